@@ -1,0 +1,40 @@
+find_package(MLIR 22.1 REQUIRED CONFIG)
+include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR})
+
+# Compile time is spent inside LLVM's libraries, so optimizing our glue harder only slows the build.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
+# Parsing MLIR's headers takes ten times as long as a pass's own code.
+add_library(MotePrecompiled OBJECT Precompiled.cpp)
+target_precompile_headers(MotePrecompiled PRIVATE Precompiled.h)
+target_compile_options(MotePrecompiled PRIVATE -fpch-instantiate-templates "SHELL:-Xclang -fno-pch-timestamp")
+target_link_libraries(MotePrecompiled PRIVATE fmt::fmt)
+
+# A library that uses MLIR: mote_mlir_library(Name A.cpp B.cpp LINK Other)
+function(mote_mlir_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" LINK)
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_precompile_headers(${name} REUSE_FROM MotePrecompiled)
+  target_link_libraries(${name} PUBLIC ${ARG_LINK} MLIR LLVM fmt::fmt)
+endfunction()
+
+# Generates files from one .td for `target`: mote_tablegen(Target Ops.td Ops.h.inc -gen-op-decls ...)
+function(mote_tablegen target source)
+  set(outputs)
+  while(ARGN)
+    list(POP_FRONT ARGN output action)
+    add_custom_command(
+      OUTPUT ${output}
+      COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${action} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+              -I ${MLIR_INCLUDE_DIRS} -I ${PROJECT_SOURCE_DIR} -o ${CMAKE_CURRENT_BINARY_DIR}/${output}
+              -d ${CMAKE_CURRENT_BINARY_DIR}/${output}.d --write-if-changed
+      DEPENDS ${source}
+      DEPFILE ${CMAKE_CURRENT_BINARY_DIR}/${output}.d)
+    list(APPEND outputs ${output})
+  endwhile()
+  get_filename_component(stem ${source} NAME_WE)
+  add_custom_target(${target}${stem}Generated DEPENDS ${outputs})
+  add_dependencies(${target} ${target}${stem}Generated)
+endfunction()
+
+add_subdirectory(dialect)

@@ -1,0 +1,76 @@
+#include "compiler/dialect/Dialect.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+#include "compiler/dialect/Dialect.cpp.inc"
+#include "compiler/dialect/Enums.cpp.inc"
+#include "compiler/dialect/Interfaces.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "compiler/dialect/Attributes.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "compiler/dialect/Ops.cpp.inc"
+
+namespace mote {
+
+static constexpr StringLiteral kRemarks = "remarks";
+
+void MoteDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "compiler/dialect/Attributes.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "compiler/dialect/Ops.cpp.inc"
+      >();
+}
+
+Operation *MoteDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type, Location loc) {
+  return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<MoteDialect, arith::ArithDialect, func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
+                  scf::SCFDialect, vector::VectorDialect>();
+}
+
+SmallVector<StringRef> getRemarks(ParallelLoop loop) {
+  auto remarks = loop->getAttrOfType<ArrayAttr>(kRemarks);
+  return remarks ? llvm::to_vector(remarks.getAsValueRange<StringAttr>()) : SmallVector<StringRef>();
+}
+
+void addRemark(ParallelLoop loop, const Twine &text) {
+  SmallVector<StringRef> remarks = getRemarks(loop);
+  const std::string line = text.str();
+  if (llvm::is_contained(remarks, line))
+    return;
+  remarks.push_back(line);
+  loop->setAttr(kRemarks, Builder(loop->getContext()).getStrArrayAttr(remarks));
+}
+
+bool GridOp::isSparse() {
+  return getLevels() && llvm::any_of(getLevels()->getAsRange<LevelAttr>(),
+                                     [](LevelAttr level) { return level.getKind() != LevelKind::Dense; });
+}
+
+int64_t FieldOp::getEntryCount() { return llvm::product_of(getShape()); }
+
+unsigned StencilAttr::getTableStart(unsigned axis, unsigned table) const {
+  int64_t start = table ? table * getSize()[axis] : 0;
+  for (unsigned earlier = 0; earlier < axis; ++earlier)
+    start += getTables()[earlier] * getSize()[earlier];
+  return start;
+}
+
+} // namespace mote

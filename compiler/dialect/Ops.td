@@ -1,0 +1,275 @@
+// The ops that the front end emits.
+include "compiler/dialect/Base.td"
+
+//===- Declarations -===//
+
+def Mote_ParticlesOp : Mote_Op<"particles", [Symbol, HasParent<"::mlir::ModuleOp">]> {
+  let summary = "A set of particles, which starts with ids 0 to `count` - 1";
+  let arguments = (ins SymbolNameAttr:$sym_name, ConfinedAttr<I64Attr, [IntNonNegative]>:$count,
+                       DefaultValuedAttr<Mote_SetLayout, "SetLayout::Aosoa">:$layout);
+  let assemblyFormat = "$sym_name `count` $count (`layout` $layout^)? attr-dict";
+}
+
+def Mote_GridOp : Mote_Op<"grid", [Symbol, HasParent<"::mlir::ModuleOp">]> {
+  let summary = "A grid of cells";
+  let description = [{
+    `origin` has one entry per axis. `shape` has as many, or none if the root level is `hash`. `levels` is
+    the SNode tree from root to leaf; a grid without one is dense.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, DenseI64ArrayAttr:$shape, DenseI64ArrayAttr:$origin,
+                       Mote_Boundary:$boundary,
+                       OptionalAttr<TypedArrayAttrBase<Mote_LevelAttr, "levels">>:$levels);
+  let assemblyFormat = "$sym_name `shape` $shape `origin` $origin `boundary` $boundary (`levels` $levels^)? attr-dict";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    unsigned getRank() { return getOrigin().size(); }
+    /// Whether some level is not `dense`.
+    bool isSparse();
+  }];
+}
+
+def Mote_FieldOp : Mote_Op<"field", [Symbol, HasParent<"::mlir::ModuleOp">, Mote_UsesSymbols]> {
+  let summary = "A field of a set or grid, or a global variable if it has no owner";
+  let description = [{
+    The symbol of an owned field is `owner.name`. `initial` lists the row-major entries of its first value;
+    without it they are zero. A `hidden` field is the compiler's own and is left out of files.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, OptionalAttr<FlatSymbolRefAttr>:$owner,
+                       TypeAttrOf<Mote_Scalar>:$element_type, DenseI64ArrayAttr:$shape,
+                       OptionalAttr<ArrayAttr>:$initial, UnitAttr:$hidden);
+  let assemblyFormat = [{
+    $sym_name (`of` $owner^)? (`hidden` $hidden^)? `:` $element_type $shape (`=` $initial^)? attr-dict
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{ int64_t getEntryCount(); }];
+}
+
+//===- Loops -===//
+
+class Mote_LoopOp<string mnemonic, list<Trait> traits = []>
+    : Mote_Op<mnemonic, traits # [Mote_ParallelLoop, RecursiveMemoryEffects,
+                                  SingleBlockImplicitTerminator<"YieldOp">]> {
+  let results = (outs Variadic<Mote_Scalar>:$totals);
+  let hasRegionVerifier = 1;
+}
+
+def Mote_ForParticlesOp : Mote_LoopOp<"for_particles", [Mote_UsesSymbols]> {
+  let summary = "Visits every particle in parallel; the body's argument is its id";
+  let description = [{
+    Blocking adds `key`, which yields the cell by which a particle is binned, and `windows`, the parts of
+    grids that a bin holds locally. Loops of one `family` share their bins. Fusion adds `clears`: grids that
+    are cleared after the body's reads and before its scatters appear.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$set, OptionalAttr<I32Attr>:$family, OptionalAttr<ArrayAttr>:$windows,
+                       OptionalAttr<FlatSymbolRefArrayAttr>:$clears);
+  let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$key);
+  let assemblyFormat = "$set (`->` type($totals)^)? attr-dict-with-keyword $region (`key` $key^)?";
+  let builders = [OpBuilder<(ins "::mlir::TypeRange":$totals, "::mlir::FlatSymbolRefAttr":$set), [{
+    build($_builder, $_state, totals, set, nullptr, nullptr, nullptr);
+  }]>];
+}
+
+def Mote_ForCellsOp : Mote_LoopOp<"for_cells", [Mote_UsesSymbols]> {
+  let summary = "Visits every active cell in parallel; the body's arguments are its indices";
+  let description = "`touched_only` allows it to skip cells that have been zero since the grid was cleared.";
+  let arguments = (ins FlatSymbolRefAttr:$grid, UnitAttr:$touched_only);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$grid (`touched_only` $touched_only^)? (`->` type($totals)^)? attr-dict-with-keyword $region";
+}
+
+def Mote_ForBoxOp : Mote_LoopOp<"for_box", [SameVariadicOperandSize]> {
+  let summary = "Visits the integer points of a box of 1 to 4 dimensions in parallel, `high` left out";
+  let arguments = (ins Variadic<AnyTypeOf<[I32, I64]>>:$low, Variadic<AnyTypeOf<[I32, I64]>>:$high);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `[` $low `:` type($low) `]` `to` `[` $high `:` type($high) `]` (`->` type($totals)^)?
+    attr-dict-with-keyword $region
+  }];
+}
+
+def Mote_NearOp : Mote_Op<"near", [AttrSizedOperandSegments, Mote_Masked, Mote_UsesSymbols, SingleBlock]> {
+  let summary = "Visits, one after another, the particles whose `field` lies within `radius` of `at`";
+  let description = [{
+    The body's arguments are the neighbour's id, `d = at - position` per axis, the carried values and, once
+    vectorized, the mask of the lanes for which this is a neighbour. `period` is empty or has a length per
+    axis, and is defined outside any parallel loop. All floats have the field's type. The op fails on a
+    position or `at` that is not finite, and on a radius that is negative, not finite or over half a period.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$field, Variadic<Mote_Float>:$at, Mote_Float:$radius,
+                       Variadic<AnyTypeOf<[F32, F64]>>:$period, Variadic<Mote_Value>:$inits, Mote_Mask:$mask);
+  let results = (outs Variadic<Mote_Value>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $field `at` `[` $at `:` type($at) `]` `radius` $radius `:` type($radius)
+    (`period` `[` $period^ `:` type($period) `]`)? (`carry` `(` $inits^ `:` type($inits) `)`)?
+    (`mask` $mask^ `:` type($mask))? (`->` type($results)^)? attr-dict-with-keyword $region
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::BlockArgument getNeighbour() { return getBody()->getArgument(0); }
+    ::mlir::Block::BlockArgListType getOffsets() { return getBody()->getArguments().slice(1, getAt().size()); }
+    ::mlir::Block::BlockArgListType getCarried() {
+      return getBody()->getArguments().slice(1 + getAt().size(), getInits().size());
+    }
+  }];
+}
+
+def Mote_YieldOp : Mote_Op<"yield", [Pure, Terminator]> {
+  let summary = "Ends a region";
+  let arguments = (ins Variadic<Mote_Value>:$values);
+  let builders = [OpBuilder<(ins), [{}]>];
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+def Mote_ReduceOp : Mote_Op<"reduce", [Mote_Masked, MemoryEffects<[MemWrite]>]> {
+  let summary = "Contributes to result `total` of the enclosing parallel loop";
+  let arguments = (ins I32Attr:$total, Mote_Combiner:$combiner, Mote_Lanes<[I32, I64, F32, F64]>:$value,
+                       Mote_Mask:$mask);
+  let assemblyFormat = "$total $combiner $value `:` type($value)" # maskFormat;
+  let hasVerifier = 1;
+}
+
+//===- Fields -===//
+
+class Mote_AccessOp<string mnemonic, MemoryEffect effect>
+    : Mote_Op<mnemonic, [AttrSizedOperandSegments, Mote_FieldAccess, Mote_Masked, Mote_UsesSymbols,
+                         MemoryEffects<[effect]>]> {
+  string place = "$field `` `[` ($indices^ `:` type($indices))? `]` `entry` $entry";
+}
+
+def Mote_LoadOp : Mote_AccessOp<"load", MemRead> {
+  let summary = "Reads one entry of a field";
+  let description = [{
+    An access never fails; `mote.check_index` does. Where there is no such element, a load gives zero and a
+    write is dropped. In a parallel loop an `own` load sees the iteration's own stores, and any other load
+    sees the value from before the loop.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Index>:$indices, UnitAttr:$own,
+                       Mote_Mask:$mask);
+  let results = (outs Mote_Value:$result);
+  let assemblyFormat = "(`own` $own^)? " # place # " `:` type($result)" # maskFormat;
+}
+
+def Mote_StoreOp : Mote_AccessOp<"store", MemWrite> {
+  let summary = "Writes one entry of a field";
+  let description = [{
+    In a parallel loop a store is `own`, and then no other iteration writes that element, or else it scatters
+    the one constant that the loop stores to this entry.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Index>:$indices,
+                       Mote_Value:$value, UnitAttr:$own, Mote_Mask:$mask);
+  let assemblyFormat = "(`own` $own^)? " # place # " `=` $value `:` type($value)" # maskFormat;
+}
+
+def Mote_AccumulateOp : Mote_AccessOp<"accumulate", MemWrite> {
+  let summary = "Scatters a contribution, whose total appears when the parallel loop ends";
+  let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Index>:$indices,
+                       Mote_Combiner:$combiner, Mote_Lanes<[I32, I64, F32, F64]>:$value, Mote_Mask:$mask);
+  let assemblyFormat = place # " $combiner $value `:` type($value)" # maskFormat;
+  let hasVerifier = 1;
+}
+
+def Mote_ClearOp : Mote_Op<"clear", [Mote_UsesSymbols, MemoryEffects<[MemWrite]>]> {
+  let summary = "Zeroes a grid, or one field of a grid, in serial code";
+  let arguments = (ins FlatSymbolRefAttr:$target);
+  let assemblyFormat = "$target attr-dict";
+}
+
+//===- Elements -===//
+
+class Mote_ElementOp<string mnemonic, MemoryEffect effect>
+    : Mote_Op<mnemonic, [AttrSizedOperandSegments, Mote_Masked, Mote_UsesSymbols, MemoryEffects<[effect]>]> {
+  let arguments = (ins FlatSymbolRefAttr:$owner, Variadic<Mote_Index>:$indices, Mote_Mask:$mask);
+  string place = "$owner `` `[` $indices `:` type($indices) `]`";
+  let assemblyFormat = place # maskFormat;
+}
+
+def Mote_CheckIndexOp : Mote_ElementOp<"check_index", MemWrite> {
+  let summary = "Fails if a set has no such id, or a grid's boundary does not allow this index";
+}
+
+def Mote_RemoveOp : Mote_ElementOp<"remove", MemWrite> {
+  let summary = "Removes a particle or deactivates a cell; in a parallel loop, when it ends";
+}
+
+def Mote_ExistsOp : Mote_ElementOp<"exists", MemRead> {
+  let summary = "Whether a set has this id, or a loop over the grid would visit this cell";
+  let results = (outs Mote_Bool:$result);
+  let assemblyFormat = place # " `:` type($result)" # maskFormat;
+}
+
+def Mote_CountOp : Mote_Op<"count", [Mote_UsesSymbols, MemoryEffects<[MemRead]>]> {
+  let summary = "The number of particles in a set, or of stored cells in a sparse grid";
+  let arguments = (ins FlatSymbolRefAttr:$owner);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$owner attr-dict";
+}
+
+def Mote_NthOp : Mote_Op<"nth", [Mote_UsesSymbols, MemoryEffects<[MemRead]>]> {
+  let summary = "The id or indices of one of the elements that `mote.count` counts";
+  let description = [{
+    It serves loops over a set or sparse grid inside a parallel loop. Particles come in id order. A stored
+    cell may be inactive, so the loop tests it with `mote.exists`.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$owner, I64:$position);
+  let results = (outs Variadic<I32>:$indices);
+  let assemblyFormat = "$owner `` `[` $position `]` `:` type($indices) attr-dict";
+}
+
+def Mote_EmitOp : Mote_Op<"emit", [AttrSizedOperandSegments, Mote_Masked, Mote_UsesSymbols,
+                                   MemoryEffects<[MemWrite]>]> {
+  let summary = "Adds a particle; in a parallel loop, when it ends and with no result";
+  let description = "`values` has every entry of every field that is not hidden, in the order of declaration.";
+  let arguments = (ins FlatSymbolRefAttr:$set, Variadic<Mote_Value>:$values, Mote_Mask:$mask);
+  let results = (outs Optional<I32>:$id);
+  let assemblyFormat = "$set `(` ($values^ `:` type($values))? `)` (`->` type($id)^)?" # maskFormat;
+}
+
+//===- Messages -===//
+
+def Mote_PrintOp : Mote_Op<"print", [AttrSizedOperandSegments, Mote_Masked, MemoryEffects<[MemWrite]>]> {
+  let summary = "Prints a line";
+  let description = "`format` has one `{}` or `{:spec}`, with Python's meaning, per value. `{{` and `}}` are braces.";
+  let arguments = (ins StrAttr:$format, Variadic<Mote_Value>:$values, Mote_Mask:$mask);
+  let assemblyFormat = "$format (`(` $values^ `:` type($values) `)`)?" # maskFormat;
+}
+
+def Mote_CheckOp : Mote_Op<"check", [AttrSizedOperandSegments, Mote_Masked, MemoryEffects<[MemWrite]>]> {
+  let summary = "Fails with a message, formatted as by `mote.print`, unless the condition holds";
+  let description = [{
+    In a parallel loop the run stops when the loop ends, so the code after a check must be safe even if it
+    failed: a divisor is replaced by 1, not merely checked.
+  }];
+  let arguments = (ins Mote_Bool:$condition, StrAttr:$format, Variadic<Mote_Value>:$values, Mote_Mask:$mask);
+  let assemblyFormat = "$condition `:` type($condition) `,` $format (`(` $values^ `:` type($values) `)`)?"
+                       # maskFormat;
+  let hasCanonicalizeMethod = 1;
+}
+
+//===- Arithmetic that upstream leaves undefined or lacks -===//
+
+def Mote_PickOp : Mote_Op<"pick", [Pure]> {
+  let summary = "The value at a run-time position in a list, or the first if there is none";
+  let arguments = (ins Mote_Index:$position, Variadic<Mote_Value>:$values);
+  let results = (outs Mote_Value:$result);
+  let assemblyFormat = "$position `:` type($position) `of` $values `:` type($values) `->` type($result) attr-dict";
+  let hasFolder = 1;
+  let hasVerifier = 1;
+}
+
+def Mote_ToIntOp : Mote_Op<"to_int", [Pure]> {
+  let summary = "Truncates a float; NaN or a value out of range gives the type's minimum";
+  let arguments = (ins Mote_Float:$value);
+  let results = (outs Mote_Integer:$result);
+  let assemblyFormat = "$value `:` type($value) `to` type($result) attr-dict";
+  let hasFolder = 1;
+}
+
+def Mote_RandomOp : Mote_Op<"random", [Pure]> {
+  let summary = "A hash of the run's seed and three counters, uniform in [0, 1)";
+  let arguments = (ins Mote_Long:$stream, Mote_Long:$element, Mote_Long:$draw);
+  let results = (outs Mote_Float:$result);
+  let assemblyFormat = "operands `:` type(operands) `->` type($result) attr-dict";
+}
+
+include "compiler/dialect/PlanOps.td"

@@ -1,0 +1,113 @@
+// The ops and attributes that passes introduce.
+
+def Mote_ColumnAttr : AttrDef<Mote_Dialect, "Column"> {
+  let mnemonic = "column";
+  let summary = "One entry of a field";
+  let parameters = (ins "::mlir::FlatSymbolRefAttr":$field, "unsigned":$entry);
+  let assemblyFormat = "`<` $field `,` $entry `>`";
+}
+
+def Mote_TileAttr : AttrDef<Mote_Dialect, "Tile"> {
+  let mnemonic = "tile";
+  let summary = "Up to four grid columns of one type, held side by side per node, to be read or added to";
+  let parameters = (ins "bool":$adds, ArrayRefParameter<"ColumnAttr">:$columns);
+  let assemblyFormat = "`<` `adds` $adds `,` `[` $columns `]` `>`";
+}
+
+def Mote_WindowAttr : AttrDef<Mote_Dialect, "Window"> {
+  let mnemonic = "window";
+  let summary = "The block-local storage around one anchor";
+  let description = [{
+    A particle touches `extent` nodes per axis from its corner, and the corner is expected between
+    `shiftLow` and `shiftHigh` cells from the particle's key.
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$extent, ArrayRefParameter<"int64_t">:$shiftLow,
+                        ArrayRefParameter<"int64_t">:$shiftHigh, ArrayRefParameter<"TileAttr">:$tiles);
+  let assemblyFormat = "`<` `[` $extent `]` `shift` `[` $shiftLow `]` `to` `[` $shiftHigh `]` `[` $tiles `]` `>`";
+}
+
+def Mote_LocateOp : Mote_Op<"locate", [AttrSizedOperandSegments, Mote_Masked, MemoryEffects<[MemWrite]>]> {
+  let summary = "The node of a window's tiles that holds a particle's corner cell";
+  let description = "It is right for any corner: one outside the bin's window gets a spare patch of its own.";
+  let arguments = (ins I32Attr:$window, Variadic<Mote_Index>:$corner, Mote_Mask:$mask);
+  let results = (outs Mote_Index:$node);
+  let assemblyFormat = "`window` $window `[` $corner `:` type($corner) `]` `:` type($node)" # maskFormat;
+}
+
+class Mote_TileOp<string mnemonic, MemoryEffect effect>
+    : Mote_Op<mnemonic, [AttrSizedOperandSegments, Mote_Masked, MemoryEffects<[effect]>]> {
+  string place = "`tile` $tile `at` $node `:` type($node)";
+  let hasVerifier = 1;
+}
+
+def Mote_TileLoadOp : Mote_TileOp<"tile_load", MemRead> {
+  let summary = "Reads every column of a tile at `offsets` from a located node";
+  let arguments = (ins I32Attr:$tile, Mote_Index:$node, Variadic<Mote_Index>:$offsets, Mote_Mask:$mask);
+  let results = (outs Variadic<Mote_Value>:$values);
+  let assemblyFormat = place # " `[` $offsets `:` type($offsets) `]` `->` type($values)" # maskFormat;
+}
+
+def Mote_TileAddOp : Mote_TileOp<"tile_add", MemWrite> {
+  let summary = "Adds to the listed columns of a tile at `offsets` from a located node";
+  let arguments = (ins I32Attr:$tile, Mote_Index:$node, Variadic<Mote_Index>:$offsets,
+                       DenseI32ArrayAttr:$columns, Variadic<Mote_Value>:$values, Mote_Mask:$mask);
+  let assemblyFormat = place # " `[` $offsets `:` type($offsets) `]` $columns `(` $values `:` type($values) `)`"
+                       # maskFormat;
+}
+
+def Mote_StencilAttr : AttrDef<Mote_Dialect, "Stencil"> {
+  let mnemonic = "stencil";
+  let summary = "A box of nodes with weights that are products of one table per axis";
+  let description = [{
+    The box has `size` nodes per axis from `start`. Axis `a` has `tables[a]` tables of `size[a]` weights, and
+    an op's weights list them axis by axis. `terms` names one table per axis for each term: with tables
+    {w, w * d} on both axes, `[0, 0, 1, 0, 0, 1]` is the three terms w, w * d0 and w * d1.
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$start, ArrayRefParameter<"int64_t">:$size,
+                        ArrayRefParameter<"int64_t">:$tables, ArrayRefParameter<"int64_t">:$terms);
+  let assemblyFormat = [{
+    `<` `start` `[` $start `]` `size` `[` $size `]` `tables` `[` $tables `]` `terms` `[` $terms `]` `>`
+  }];
+  let extraClassDeclaration = [{
+    unsigned getRank() const { return getSize().size(); }
+    unsigned getTermCount() const { return getTerms().size() / getRank(); }
+    ::llvm::ArrayRef<int64_t> getTerm(unsigned term) const {
+      return getTerms().slice(size_t{term} * getRank(), getRank());
+    }
+    /// Where a table starts among an op's weights; `getTableStart(rank, 0)` is their number.
+    unsigned getTableStart(unsigned axis, unsigned table) const;
+  }];
+}
+
+def Mote_GatherOp : Mote_TileOp<"gather", MemRead> {
+  let summary = "Weighted sums over a stencil: for each term, one result per column of the tile";
+  let arguments = (ins I32Attr:$tile, Mote_Index:$node, Mote_StencilAttr:$stencil, Variadic<Mote_Float>:$weights,
+                       Mote_Mask:$mask);
+  let results = (outs Variadic<Mote_Float>:$sums);
+  let assemblyFormat = place # " $stencil `(` $weights `:` type($weights) `)` `->` type($sums)" # maskFormat;
+}
+
+def Mote_ScatterOp : Mote_TileOp<"scatter", MemWrite> {
+  let summary = "Adds weighted values over a stencil: for each term, one value per column of the tile";
+  let arguments = (ins I32Attr:$tile, Mote_Index:$node, Mote_StencilAttr:$stencil, Variadic<Mote_Float>:$weights,
+                       Variadic<Mote_Float>:$values, Mote_Mask:$mask);
+  let assemblyFormat = place # " $stencil `(` $weights `:` type($weights) `)` `(` $values `:` type($values) `)`"
+                       # maskFormat;
+}
+
+def Mote_CopyOp : Mote_Op<"copy", [Mote_UsesSymbols, MemoryEffects<[MemWrite]>]> {
+  let summary = "Copies a field into another of the same owner and type, in serial code";
+  let arguments = (ins FlatSymbolRefAttr:$source, FlatSymbolRefAttr:$target);
+  let assemblyFormat = "$source `to` $target attr-dict";
+}
+
+def Mote_AliveOp : Mote_Op<"alive", [MemoryEffects<[MemRead]>]> {
+  let summary = "False once this element, or one before it, has failed";
+  let results = (outs Mote_Bool:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def Mote_StageOp : Mote_Op<"stage", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Splits a loop's body: a strip of particles runs up to here before any goes on";
+  let assemblyFormat = "attr-dict";
+}

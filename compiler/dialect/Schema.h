@@ -1,0 +1,44 @@
+// Look-up of a module's sets, grids and fields.
+#pragma once
+
+#include "compiler/dialect/Dialect.h"
+
+namespace mote {
+
+class Schema {
+public:
+  explicit Schema(mlir::ModuleOp module) : module(module), symbols(module) {}
+
+  /// These give null if the symbol is of another kind.
+  FieldOp field(mlir::FlatSymbolRefAttr name) const { return symbols.lookup<FieldOp>(name.getAttr()); }
+  GridOp grid(mlir::FlatSymbolRefAttr name) const {
+    return name ? symbols.lookup<GridOp>(name.getAttr()) : nullptr;
+  }
+  ParticlesOp set(mlir::FlatSymbolRefAttr name) const {
+    return name ? symbols.lookup<ParticlesOp>(name.getAttr()) : nullptr;
+  }
+
+  /// The set or grid that has this field, or null for a global.
+  mlir::FlatSymbolRefAttr ownerOf(mlir::FlatSymbolRefAttr name) const { return field(name).getOwnerAttr(); }
+  GridOp gridOf(mlir::FlatSymbolRefAttr name) const { return grid(ownerOf(name)); }
+
+  /// The fields of a set or grid, or the globals if `owner` is null, in the order of declaration.
+  llvm::SmallVector<FieldOp> fieldsOf(mlir::FlatSymbolRefAttr owner) const;
+
+  /// The hidden field of this name, which is declared if it is new.
+  mlir::FlatSymbolRefAttr hiddenField(const llvm::Twine &name, mlir::FlatSymbolRefAttr owner, mlir::Type type,
+                                      llvm::ArrayRef<int64_t> shape);
+
+private:
+  mlir::ModuleOp module;
+  mlir::SymbolTable symbols;
+};
+
+inline ColumnAttr columnOf(FieldAccess access) {
+  return ColumnAttr::get(access->getContext(), access.getFieldAttr(), access.getEntry());
+}
+
+/// The window that a located node belongs to.
+WindowAttr windowOf(mlir::Value node);
+
+} // namespace mote

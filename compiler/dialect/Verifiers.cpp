@@ -1,0 +1,247 @@
+#include "compiler/dialect/Dialect.h"
+#include "compiler/dialect/Schema.h"
+
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace mote {
+
+static bool inParallelLoop(Operation *op) { return op->getParentOfType<ParallelLoop>() != nullptr; }
+
+template <class Declaration>
+static Declaration lookUp(Operation *user, SymbolTableCollection &symbols, FlatSymbolRefAttr name) {
+  return dyn_cast_or_null<Declaration>(symbols.lookupSymbolIn(user->getParentOfType<ModuleOp>(), name));
+}
+
+/// Checks that `owner` is a set or grid whose elements have `count` indices.
+static LogicalResult verifyElement(Operation *op, SymbolTableCollection &symbols, FlatSymbolRefAttr owner,
+                                   std::optional<size_t> count) {
+  auto grid = lookUp<GridOp>(op, symbols, owner);
+  if (!grid && !lookUp<ParticlesOp>(op, symbols, owner))
+    return op->emitOpError() << owner << " is not a set or grid";
+  const size_t rank = grid ? grid.getRank() : 1;
+  if (count && *count != rank)
+    return op->emitOpError() << "needs " << rank << " indices for " << owner << ", not " << *count;
+  return success();
+}
+
+template <class Declaration>
+static FailureOr<Declaration> require(Operation *op, SymbolTableCollection &symbols, FlatSymbolRefAttr name) {
+  if (auto declaration = lookUp<Declaration>(op, symbols, name))
+    return declaration;
+  return op->emitOpError() << name << " is not a " << Declaration::getOperationName();
+}
+
+LogicalResult GridOp::verify() {
+  if (getRank() < 1 || getRank() > 4)
+    return emitOpError("needs 1 to 4 axes");
+  const auto levels =
+      getLevels() ? llvm::to_vector(getLevels()->getAsRange<LevelAttr>()) : SmallVector<LevelAttr, 6>();
+  const bool unbounded = !levels.empty() && levels.front().getKind() == LevelKind::Hash;
+  if (getShape().size() != (unbounded ? 0 : getRank()))
+    return emitOpError("needs a size per axis, unless its root is a hash");
+  for (auto [size, origin] : llvm::zip(getShape(), getOrigin()))
+    if (size < 1 || origin < -kIndexLimit || size > kIndexLimit - origin)
+      return emitOpError("has an axis that is empty or reaches beyond 2^30");
+  for (LevelAttr level : ArrayRef(levels).drop_front(unbounded))
+    if (level.getKind() == LevelKind::Hash || level.getSide() < 1)
+      return emitOpError("has an empty level, or a hash below its root");
+  return success();
+}
+
+LogicalResult FieldOp::verify() {
+  if (llvm::any_of(getShape(), [](int64_t size) { return size < 1; }))
+    return emitOpError("has no entries");
+  if (!getInitial())
+    return success();
+  const auto fits = [&](Attribute entry) {
+    return isa<IntegerAttr, FloatAttr>(entry) && cast<TypedAttr>(entry).getType() == getElementType();
+  };
+  if (std::cmp_not_equal(getInitial()->size(), getEntryCount()) || !llvm::all_of(*getInitial(), fits))
+    return emitOpError("needs one initial value of its type per entry");
+  return success();
+}
+
+LogicalResult FieldOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return getOwner() ? verifyElement(*this, symbols, getOwnerAttr(), std::nullopt) : success();
+}
+
+static LogicalResult verifyLoop(ParallelLoop loop, std::optional<size_t> rank) {
+  if (inParallelLoop(loop))
+    return loop->emitOpError("cannot nest in another parallel loop");
+  if (loop.body().getNumArguments() <= (loop.lanes() > 1) || (rank && loop.element().size() != *rank))
+    return loop->emitOpError("has the wrong number of arguments");
+  return success();
+}
+
+LogicalResult ForParticlesOp::verifyRegions() {
+  if (getKey().empty() == getWindows().has_value() || getKey().empty() == getFamily().has_value())
+    return emitOpError("needs a key, a family and windows together");
+  return verifyLoop(*this, 1);
+}
+LogicalResult ForCellsOp::verifyRegions() { return verifyLoop(*this, std::nullopt); }
+LogicalResult ForBoxOp::verifyRegions() {
+  if (getLow().empty() || getLow().size() > 4)
+    return emitOpError("needs 1 to 4 axes");
+  return verifyLoop(*this, getLow().size());
+}
+
+LogicalResult ForParticlesOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return require<ParticlesOp>(*this, symbols, getSetAttr());
+}
+LogicalResult ForCellsOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  if (failed(require<GridOp>(*this, symbols, getGridAttr())))
+    return failure();
+  return verifyElement(*this, symbols, getGridAttr(), element().size());
+}
+
+LogicalResult NearOp::verifyRegions() {
+  if (getAt().empty() || getAt().size() > 3 || (!getPeriod().empty() && getPeriod().size() != getAt().size()))
+    return emitOpError("needs 1 to 3 axes, and a period for none or all");
+  if (getBody()->getNumArguments() != 1 + getAt().size() + getInits().size() + (getMask() ? 1 : 0))
+    return emitOpError("has the wrong number of arguments");
+  auto yield = dyn_cast<YieldOp>(getBody()->getTerminator());
+  if (!yield || yield.getOperandTypes() != getResultTypes() || getInits().getTypes() != getResultTypes())
+    return emitOpError("must carry and yield the types of its results");
+  if (auto loop = (*this)->getParentOfType<ParallelLoop>())
+    for (Value length : getPeriod())
+      if (loop->isAncestor(length.getParentBlock()->getParentOp()) && !matchPattern(length, m_Constant()))
+        return emitOpError("needs a period from outside the parallel loop");
+  return success();
+}
+
+LogicalResult NearOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto position = require<FieldOp>(*this, symbols, getFieldAttr());
+  if (failed(position))
+    return failure();
+  if (!position->getOwner() || !lookUp<ParticlesOp>(*this, symbols, position->getOwnerAttr()) ||
+      std::cmp_not_equal(position->getEntryCount(), getAt().size()) ||
+      position->getElementType() != getElementTypeOrSelf(getRadius()))
+    return emitOpError("needs a particle field with the shape and type of `at`");
+  return success();
+}
+
+LogicalResult ReduceOp::verify() {
+  auto loop = (*this)->getParentOfType<ParallelLoop>();
+  if (!loop || getTotal() >= loop->getNumResults() ||
+      loop->getResult(getTotal()).getType() != getElementTypeOrSelf(getValue()))
+    return emitOpError("needs an enclosing parallel loop with such a result");
+  return success();
+}
+
+static LogicalResult verifyAccess(FieldAccess access, SymbolTableCollection &symbols, Value value) {
+  auto field = require<FieldOp>(access, symbols, access.getFieldAttr());
+  if (failed(field))
+    return failure();
+  if (access.getEntry() >= field->getEntryCount() || getElementTypeOrSelf(value) != field->getElementType())
+    return access->emitOpError() << access.getFieldAttr() << " has no such entry of this type";
+  if (field->getOwner())
+    return verifyElement(access, symbols, field->getOwnerAttr(), access.getIndices().size());
+  if (!access.getIndices().empty() || (!isa<LoadOp>(*access) && inParallelLoop(access)))
+    return access->emitOpError("a global takes no indices, and only serial code writes it");
+  return success();
+}
+
+LogicalResult LoadOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyAccess(*this, symbols, getResult());
+}
+LogicalResult StoreOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyAccess(*this, symbols, getValue());
+}
+LogicalResult AccumulateOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyAccess(*this, symbols, getValue());
+}
+LogicalResult AccumulateOp::verify() {
+  return inParallelLoop(*this) ? success() : emitOpError("needs an enclosing parallel loop");
+}
+
+LogicalResult ClearOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  if (inParallelLoop(*this))
+    return emitOpError("belongs in serial code");
+  auto field = lookUp<FieldOp>(*this, symbols, getTargetAttr());
+  return require<GridOp>(*this, symbols, field && field.getOwner() ? field.getOwnerAttr() : getTargetAttr());
+}
+
+LogicalResult CopyOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto source = lookUp<FieldOp>(*this, symbols, getSourceAttr());
+  auto target = lookUp<FieldOp>(*this, symbols, getTargetAttr());
+  if (!source || !target || !source.getOwner() || source.getOwner() != target.getOwner() ||
+      source.getShape() != target.getShape() || source.getElementType() != target.getElementType())
+    return emitOpError("needs two fields of one owner and type");
+  return success();
+}
+
+LogicalResult CheckIndexOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyElement(*this, symbols, getOwnerAttr(), getIndices().size());
+}
+LogicalResult RemoveOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyElement(*this, symbols, getOwnerAttr(), getIndices().size());
+}
+LogicalResult ExistsOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyElement(*this, symbols, getOwnerAttr(), getIndices().size());
+}
+LogicalResult NthOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyElement(*this, symbols, getOwnerAttr(), getIndices().size());
+}
+LogicalResult CountOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyElement(*this, symbols, getOwnerAttr(), std::nullopt);
+}
+
+LogicalResult EmitOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  if (failed(require<ParticlesOp>(*this, symbols, getSetAttr())))
+    return failure();
+  SmallVector<Type> expected;
+  for (FieldOp field : (*this)->getParentOfType<ModuleOp>().getOps<FieldOp>())
+    if (field.getOwnerAttr() == getSetAttr() && !field.getHidden())
+      expected.append(field.getEntryCount(), field.getElementType());
+  const auto matches = [](Type type, Value value) { return type == getElementTypeOrSelf(value); };
+  if (!llvm::all_of_zip(expected, getValues(), matches))
+    return emitOpError("needs a value for each entry of each field");
+  if (getId() && inParallelLoop(*this))
+    return emitOpError("gives no id in a parallel loop");
+  return success();
+}
+
+LogicalResult PickOp::verify() {
+  const auto matches = [&](Value value) {
+    return getElementTypeOrSelf(value) == getElementTypeOrSelf(getType());
+  };
+  if (getValues().empty() || !llvm::all_of(getValues(), matches))
+    return emitOpError("needs values of its result's type");
+  return success();
+}
+
+/// The tile that `op` uses, if it exists and is one that is added to, or read, as `adds` says.
+template <class TileOp>
+static FailureOr<TileAttr> verifyTile(TileOp op, bool adds) {
+  auto locate = op.getNode().template getDefiningOp<LocateOp>();
+  auto loop = op->template getParentOfType<ForParticlesOp>();
+  if (!locate || !loop || !loop.getWindows() || locate.getWindow() >= loop.getWindows()->size() ||
+      !isa<WindowAttr>(loop.getWindowsAttr()[locate.getWindow()]))
+    return op.emitOpError("needs a node located in one of the loop's windows");
+  const ArrayRef<TileAttr> tiles = windowOf(op.getNode()).getTiles();
+  if (op.getTile() >= tiles.size() || tiles[op.getTile()].getAdds() != adds)
+    return op.emitOpError("names no tile of its kind");
+  return tiles[op.getTile()];
+}
+
+template <class StencilOp>
+static LogicalResult verifyStencil(StencilOp op, bool adds, size_t valueCount) {
+  const FailureOr<TileAttr> tile = verifyTile(op, adds);
+  if (failed(tile))
+    return failure();
+  const StencilAttr stencil = op.getStencil();
+  if (op.getWeights().size() != stencil.getTableStart(stencil.getRank(), 0) ||
+      valueCount != stencil.getTermCount() * tile->getColumns().size())
+    return op.emitOpError("needs a weight per table entry, and a value per term and column");
+  return success();
+}
+
+LogicalResult TileLoadOp::verify() { return verifyTile(*this, /*adds=*/false); }
+LogicalResult TileAddOp::verify() { return verifyTile(*this, /*adds=*/true); }
+LogicalResult GatherOp::verify() { return verifyStencil(*this, /*adds=*/false, getSums().size()); }
+LogicalResult ScatterOp::verify() { return verifyStencil(*this, /*adds=*/true, getValues().size()); }
+
+} // namespace mote

@@ -1,0 +1,34 @@
+// The order of the passes, from the front end's output to the LLVM dialect.
+#pragma once
+
+#include "mlir/Pass/PassManager.h"
+
+#include <string>
+#include <vector>
+
+namespace mote {
+
+struct PipelineOptions {
+  bool fold = true, bls = true, factor = true, fuse = true, vectorize = true;
+  bool strictMath = false;
+  /// The f32 lanes of the target's vectors: 4, 8 or 16.
+  int lanes = 8;
+  /// Whether x86's conversion instructions and glibc's vector math functions may be used.
+  bool x86 = false;
+  /// The kernels to compile, or empty for all.
+  std::vector<std::string> entryPoints;
+};
+
+/// Leaves the module in the `mote` dialect, with every loop's plan and remarks.
+void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &options);
+
+/// Follows the optimization passes. Leaves only the LLVM dialect, and the program's abi::Description as JSON,
+/// both in the global abi::kDescriptionSymbol and in the module's string attribute kDescriptionAttribute.
+void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &options);
+
+inline constexpr const char *kDescriptionAttribute = "mote.description";
+
+/// Makes Mote's passes available by name, for `mote-opt`.
+void registerPasses();
+
+} // namespace mote

@@ -1,0 +1,154 @@
+// The structs that generated code and the runtime share. Description.h lists what else the compiler tells it.
+//
+// Columns. A field is stored as one column per tensor entry, of 4 bytes (bool, i32, f32) or 8 (i64, f64).
+// A column's `offset` is the size of the columns before it, and `recordBytes` the size of all. Column 0 of a
+// set is the i32 id. With n = kChunkLanes, an entry lies this many bytes from the start of its storage:
+//
+//   set, aosoa    slot / n * n * recordBytes + offset * n + slot % n * size
+//   set, soa      offset * capacity + slot * size
+//   set, aos      slot * recordBytes + offset
+//   dense grid    offset * planeCells + sum((index - origin) * stride) * size
+//   sparse block  offset * planeCells + (row-major position in the block) * size
+//   globals       offset
+//
+// Threads. Serial code runs with a Worker of its own. In a parallel loop each thread has a Worker, which only
+// it writes, and the views do not change. Services throw when called from serial code, never from a loop.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace mote::abi {
+
+inline constexpr int kMaxRank = 4;
+/// Particles per storage chunk, and the widest SIMD batch.
+inline constexpr int kChunkLanes = 16;
+/// Columns per tile node.
+inline constexpr int kNodeColumns = 4;
+/// A bin holds the particles whose keys have the same floor((key - kBinShift) / side). With the shift, a
+/// 3-node stencil and a drift of one cell either way cover nodes 8b to 8b + 11: three aligned groups of four.
+inline constexpr int kBinShift = 1;
+/// How many cells a key may drift out of its bin and still fit the bin's tiles.
+inline constexpr int kBinMargin = 2;
+/// Spare patches per window. They are reused in turn, so at most this many particles may be in flight.
+inline constexpr int kSparePatches = 64;
+
+/// Cells per axis of a bin.
+constexpr int binSide(int rank) { return rank == 1 ? 256 : rank == 2 ? 16 : rank == 3 ? 8 : 4; }
+
+/// One value per lane, packed by the value's own size from the start. A bool is an i32 that is 0 or 1.
+struct alignas(64) Row {
+  std::array<std::byte, std::size_t{kChunkLanes} * 8> bytes;
+};
+
+struct SetView {
+  std::byte *data;
+  int64_t capacity; ///< In slots, a multiple of kChunkLanes. Every slot of a chunk in use may be accessed.
+  int64_t count;
+  uint8_t *written; ///< Per column. Serial code sets the flag on a store, and after a loop that writes it.
+};
+
+/// A sparse grid's `data` is its root table. A table is a row-major array of pointers to the next level's
+/// tables, or to blocks. An absent child is a shared, empty table or the shared block of zeros, never null.
+struct GridView {
+  std::byte *data;      ///< At least 64 bytes before and after a dense grid or a block may be read.
+  std::byte *zeroBlock; ///< Sparse grids only.
+  /// Dense grids only. Set by serial code when it, or a loop's own stores, may have written cells that are
+  /// not marked as touched.
+  int64_t writtenAnywhere;
+};
+
+/// Where a window lies for the bin in hand. A corner with `corner - low <= span` (unsigned) on every axis is
+/// at node `sum((corner - origin) * stride)` of each of the window's tiles. Axes count from 0.
+struct WindowState {
+  std::array<int32_t, kMaxRank> low, span, origin;
+};
+
+/// A share of a parallel loop. Tasks are cut the same way for any number of threads.
+struct Task {
+  /// Particles in storage order: the chunks that hold `count` of them, all full but the last. The list goes
+  /// on for kPrefetchChunks more valid entries. In search order: their slots, readable to a whole chunk.
+  const int32_t *items;
+  int64_t count;
+  /// Boxes and dense grids: the part to visit, `high` left out. Sparse grids: `low` is the block's first
+  /// cell. Particles: `low[0]` is the position of the task's first particle in the loop, a multiple of
+  /// kChunkLanes.
+  std::array<int64_t, kMaxRank> low, high;
+  /// Sparse grids: the block. Key functions: where to write the keys, as i32[chunk][axis][kChunkLanes].
+  std::byte *data;
+};
+inline constexpr int kPrefetchChunks = 4;
+
+/// The candidates of one `near`, as positions in its search's records.
+struct Candidates {
+  const std::byte *records;
+  const int32_t *positions;
+  int64_t count;
+};
+
+struct Worker;
+using LoopFunction = void (*)(Worker *, const Task *, const void *captures);
+/// Arguments and results take 8 bytes each, the value at their start.
+using KernelFunction = void (*)(Worker *, const void *arguments, void *results);
+
+/// What generated code calls. `mask` has a bit per lane; scalar code uses lane 0. Where `rows` is said to
+/// start with the element, it has a row of i64 per index of the loop's element, and none in serial code.
+struct Services {
+  /// Serial. Runs a loop and writes its totals, 8 bytes each. `box` is low[4] then high[4], for a box loop.
+  void (*runLoop)(Worker *, int32_t loop, const void *captures, const int64_t *box, void *totals);
+  /// Serial. Zeroes `count` columns from `first`, or the whole grid if `count` is 0.
+  void (*clear)(Worker *, int32_t grid, int32_t first, int32_t count);
+  /// Serial. Copies `count` columns of a set, or of a grid.
+  void (*copy)(Worker *, int32_t isGrid, int32_t owner, int32_t source, int32_t target, int32_t count);
+  /// Carries out an Event in each lane of the mask. `rows` has the element, then the event's values.
+  /// Gives the new id for an Emit in serial code.
+  int32_t (*event)(Worker *, int32_t event, uint32_t mask, const Row *rows);
+  /// Queues a Scatter in each lane of the mask. `rows` has the target, then the value. The target is an i32
+  /// id for a set, an i64 `sum((index - origin) * stride)` for a dense grid, and a row of i32 per axis for a
+  /// sparse one, with the boundary applied.
+  void (*scatter)(Worker *, int32_t scatter, uint32_t mask, const Row *rows);
+  /// The lanes whose (phase, element) comes before this worker's first failure. `rows` has the element.
+  uint32_t (*alive)(Worker *, int32_t phase, const Row *rows);
+  /// For corners outside a window: grows it or lends spare patches, and replaces those lanes of `nodes`.
+  /// `corner` has a row of i32 per axis, with any values. Nodes given out before stay valid.
+  void (*locate)(Worker *, int32_t window, uint32_t mask, const Row *corner, Row *nodes);
+  /// Replaces i32 ids with their slots, or -1, in the lanes of the mask.
+  void (*findSlots)(Worker *, int32_t set, uint32_t mask, Row *ids);
+  /// The table or block under a hash root, as a pointer per lane, for a row of i32 indices per axis.
+  void (*findRoots)(Worker *, int32_t grid, uint32_t mask, const Row *indices, Row *children);
+  /// Like findRoots, but gives each cell's block in any sparse grid, activating it. Safe under threads.
+  void (*activate)(Worker *, int32_t grid, uint32_t mask, const Row *indices, Row *blocks);
+  /// The lanes whose cell's block was active when the current loop began (in serial code, is now).
+  uint32_t (*activeBlocks)(Worker *, int32_t grid, uint32_t mask, const Row *indices);
+  /// The cells in a sparse grid's blocks, as they were when the current loop began.
+  int64_t (*countCells)(Worker *, int32_t grid);
+  /// The id of a set's particle in id order, or the indices of one of countCells' cells.
+  void (*nth)(Worker *, int32_t isGrid, int32_t owner, int64_t position, int32_t *indices);
+  /// Serial. Readies a Search, before its `near` or the loop around it. `period` has a length per axis.
+  void (*prepareSearch)(Worker *, int32_t search, const double *period);
+  /// Lists, in a fixed order, at least every particle in range of some lane. `rows` has `at` per axis and the
+  /// radius, all valid. `batch` is the batch's position in the loop, under which the list may be kept for
+  /// reuse, or -1. The list stays valid until this worker asks for the same search again.
+  void (*findCandidates)(Worker *, int32_t search, int64_t batch, uint32_t mask, const Row *rows,
+                         Candidates *);
+};
+
+struct Worker {
+  const Services *services;
+  std::byte *globals;
+  SetView *sets;
+  GridView *grids;
+  uint64_t seed;
+  int64_t failed; ///< Nonzero once an element of this worker has failed in the current loop.
+  WindowState *windows;
+  std::byte *tiles; ///< Aligned to 64 bytes.
+  /// Two rows per total of the loop: each lane's partial result, and for an f64 sum its rounding error. An
+  /// f32 sum is held as f64. The runtime sets them to the identity before a task and folds them after it.
+  Row *partials;
+};
+
+static_assert(sizeof(Row) == 128 && sizeof(SetView) == 32 && sizeof(GridView) == 24);
+static_assert(sizeof(WindowState) == 48 && sizeof(Task) == 88 && sizeof(Worker) == 72);
+
+} // namespace mote::abi

@@ -1,0 +1,188 @@
+// What the compiler tells the runtime about a program. Compiled code holds it as JSON, in the C string
+// kDescriptionSymbol. Sets, grids, columns, loops, events, scatters and searches are named by their position.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mote::abi {
+
+inline constexpr const char *kDescriptionSymbol = "mote_description";
+
+enum class Scalar : uint8_t { Bool, I32, I64, F32, F64 };
+enum class Boundary : uint8_t { Error, Periodic, Clamp, Zero };
+enum class SetLayout : uint8_t { Aosoa, Soa, Aos };
+enum class Combiner : uint8_t { Add, Min, Max, Store };
+
+constexpr int sizeOf(Scalar type) { return type == Scalar::I64 || type == Scalar::F64 ? 8 : 4; }
+
+struct Place {
+  std::string file;
+  int line = 0, column = 0;
+};
+/// A place in the source, then the calls that lead to it, innermost first.
+using Trace = std::vector<Place>;
+
+struct Column {
+  Scalar type{};
+  int64_t offset = 0;
+  uint64_t initialBits = 0;
+};
+
+struct Field {
+  std::string name;
+  Scalar type{};
+  std::vector<int64_t> shape;
+  int firstColumn = 0;
+  bool hidden = false;
+};
+
+/// The fields of one particle, of one cell, or the globals. A set's id is column 0 but no field.
+struct Record {
+  std::vector<Field> fields;
+  std::vector<Column> columns;
+  int64_t recordBytes = 0;
+};
+
+struct Set {
+  std::string name;
+  Trace trace;
+  Record record;
+  int64_t count = 0;
+  SetLayout layout{};
+};
+
+struct Grid {
+  std::string name;
+  Trace trace;
+  Record record;
+  std::vector<int64_t> origin; ///< One entry per axis.
+  std::vector<int64_t> shape;  ///< Empty if the grid is unbounded.
+  Boundary boundary{};
+  int64_t planeCells = 0; ///< Cells per column, padding included: of the grid if dense, else of a block.
+  std::vector<int64_t> strides; ///< Dense. In cells; the last is 1, and rows are padded to a multiple of 4.
+
+  /// Sparse, and otherwise empty: children per axis of each table below the root, then cells per axis of a
+  /// block. With `span` their product, the root's child for a cell is `floor((index - rootOrigin) / span)`.
+  std::vector<int64_t> levelSides;
+  std::vector<int64_t> rootOrigin; ///< A multiple of `span`.
+  std::vector<int64_t> rootShape;  ///< Empty if the root is a hash.
+  /// A hidden column that is nonzero in just the active cells, or -1 if whole blocks are active.
+  int activeColumn = -1;
+};
+
+struct GridColumn {
+  int grid = 0, column = 0;
+};
+
+/// Nodes of kNodeColumns values of one type. A tile that is read holds the grids' values, with boundaries
+/// applied and zero where there is no cell. One that is added to starts as zero, and is added to the grids
+/// when the loop ends. Generated code may read, and write back unchanged, up to 3 nodes after those it uses.
+struct Tile {
+  bool adds = false;
+  Scalar type{};
+  std::vector<GridColumn> columns;
+  int64_t byteOffset = 0; ///< Of node 0, in Worker::tiles.
+};
+
+/// Each vector has an entry per axis. A window's origin is `binLow - kBinMargin + shiftLow`, rounded down to
+/// a multiple of 4 on the last axis; `size` then holds every particle whose key is within the margin.
+struct Window {
+  std::vector<int64_t> extent;              ///< Nodes that a particle touches from its corner.
+  std::vector<int64_t> shiftLow, shiftHigh; ///< The expected range of corner - key.
+  std::vector<int64_t> size, strides;       ///< In nodes.
+  int64_t firstSpare = 0,
+          spareStride = 0; ///< Spare patch k has its corner at node firstSpare + k * spareStride.
+  std::vector<Tile> tiles;
+};
+
+struct Total {
+  Scalar type{};
+  Combiner combiner{};
+};
+
+struct Loop {
+  enum class Kind : uint8_t { Particles, Cells, Box };
+  Kind kind{};
+  int owner = -1;
+  int rank = 1; ///< Indices per element.
+  std::string function;
+  std::string kernel; ///< The entry point that it was compiled into.
+  Trace trace;
+  std::vector<std::string> remarks;
+  std::vector<Total> totals;
+  int64_t cost = 1; ///< Roughly the operations per element, to judge whether threads pay.
+
+  std::vector<int> slotSets; ///< The sets for which it calls findSlots or nth.
+  bool queuesScatters = false;
+  bool touchedOnly = false;
+  /// If not negative, tasks list slots, in an order that keeps this own position column's particles close.
+  int orderColumn = -1;
+  /// The Search whose period applies to that order.
+  int orderSearch = -1;
+
+  std::string keyFunction; ///< A LoopFunction, if there are windows.
+  int family = -1;
+  std::vector<int> keyColumns; ///< The set's columns that the key reads.
+  std::vector<Window> windows;
+  int64_t tileBytes = 0;
+  std::vector<int> clears; ///< Grids to clear after all tasks have run and before tiles are added.
+};
+
+/// Something that a loop defers and then does in element order, and serial code does at once.
+struct Event {
+  enum class Kind : uint8_t { Fail, Print, Emit, RemoveParticle, DeactivateCell };
+  Kind kind{};
+  Trace trace;
+  int owner = -1;
+  /// Which of a fused loop's parts it is in. The first failure is the least (phase, element).
+  int phase = 0;
+  std::string format; ///< One `{}` or `{:spec}`, with Python's meaning, per value; `{{` and `}}` are braces.
+  /// Emit: the set's columns from 1 on; any further ones are hidden. Remove, Deactivate: the id or indices,
+  /// with the boundary applied.
+  std::vector<Scalar> values;
+};
+
+/// Contributions that bypass tiles. They may be applied, in task order, while later tasks have yet to run.
+struct Scatter {
+  bool toGrid = false;
+  int owner = 0, column = 0;
+  Combiner combiner{};
+};
+
+struct Search {
+  Trace trace;
+  int set = 0, positionColumn = 0, rank = 0;
+  /// What a record holds, packed in this order without padding: the id, the position, then other columns.
+  std::vector<int> columns;
+};
+
+struct Value {
+  std::string name;
+  Scalar type{};
+  std::vector<int64_t> shape;
+};
+
+struct Kernel {
+  std::string name, function;
+  std::vector<Value> arguments, results; ///< A tensor is passed as its row-major entries.
+};
+
+struct Description {
+  std::vector<Set> sets;
+  std::vector<Grid> grids;
+  Record globals;
+  std::vector<Kernel> kernels;
+  std::vector<Loop> loops;
+  std::vector<Event> events;
+  std::vector<Scatter> scatters;
+  std::vector<Search> searches;
+  int64_t frames = 100; ///< The program's `param frames`.
+};
+
+std::string toJson(const Description &description);
+Description fromJson(std::string_view json);
+
+} // namespace mote::abi
