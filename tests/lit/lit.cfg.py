@@ -1,0 +1,20 @@
+"""Run with `/usr/lib/llvm-22/bin/lit -sv tests/lit`; `--param build=DIR` picks another build."""
+
+import os
+from pathlib import Path
+
+import lit.formats
+
+source = Path(__file__).resolve().parent
+build = Path(lit_config.params.get("build", source.parents[1] / "build" / "release")).resolve()
+llvm = lit_config.params.get("llvm", "/usr/lib/llvm-22/bin")
+
+config.name = "Mote"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".mote"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(source)
+config.test_exec_root = str(build / "tests" / "lit")
+config.environment["PATH"] = os.pathsep.join([str(build / "bin"), llvm, os.environ["PATH"]])
+config.environment["MOTE_CACHE_DIR"] = str(build / "tests" / "cache")
+config.substitutions.append(("%root", str(source.parents[1])))
