@@ -1,0 +1,2 @@
+mote_mlir_library(MoteMachineCode CodeGenerator.cpp Jit.cpp ObjectCache.cpp Target.cpp)
+mote_mlir_library(MoteDriver Compilation.cpp LINK MoteAbi MoteDialect MoteMachineCode)

@@ -1,0 +1,164 @@
+#include "compiler/driver/Compilation.h"
+
+#include "compiler/dialect/Dialect.h"
+#include "compiler/driver/CodeGenerator.h"
+#include "compiler/driver/ObjectCache.h"
+#include "compiler/driver/Pipeline.h"
+#include "compiler/irgen/Frontend.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Support/Timing.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <fmt/ranges.h>
+
+namespace mote {
+namespace {
+
+PipelineOptions pipelineOptions(const CompileOptions &options, const Target &target) {
+  const auto enabled = [&](Optimization pass) { return !llvm::is_contained(options.disabled, pass); };
+  return {.fold = enabled(Optimization::Fold),
+          .bls = enabled(Optimization::Bls),
+          .factor = enabled(Optimization::Factor),
+          .fuse = enabled(Optimization::Fuse),
+          .vectorize = enabled(Optimization::Vectorize),
+          .strictMath = options.strictMath,
+          .lanes = target.lanes,
+          .x86 = target.x86};
+}
+
+/// The binding stops compiling when an option is added, so that none is left out of the cache's key.
+std::string spell(const PipelineOptions &options) {
+  const auto &[fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, entryPoints] = options;
+  return fmt::format("{}", std::tie(fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, entryPoints));
+}
+
+} // namespace
+
+class Compilation::State {
+public:
+  explicit State(const CompileOptions &options)
+      : options(options), target(hostTarget(options.lanes)), pipeline(pipelineOptions(options, target)) {
+    mlir::DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.loadAllAvailableDialects();
+    context.printOpOnDiagnostic(false);
+    timings.setEnabled(options.timePasses);
+    timing = timings.getRootScope();
+
+    const mlir::TimingScope scope = timing.nest("Front end");
+    module = compileToDialect(context, options.path, {options.definitions, options.realBits}, llvm::errs());
+    if (!module)
+      throw CompileError();
+  }
+
+  void optimize() { runPasses(addOptimizationPasses, "Optimization"); }
+
+  void lower() {
+    optimize();
+    runPasses(addLoweringPasses, "Lowering");
+  }
+
+  std::unique_ptr<CodeGenerator> generate() {
+    lower();
+    mlir::TimingScope translation = timing.nest("Translation to LLVM IR");
+    auto generator = std::make_unique<CodeGenerator>(*module, target);
+    translation.stop();
+    const mlir::TimingScope scope = timing.nest("LLVM's passes");
+    generator->optimize();
+    return generator;
+  }
+
+  std::string emit(llvm::CodeGenFileType type) {
+    const std::unique_ptr<CodeGenerator> generator = generate();
+    const mlir::TimingScope scope = timing.nest("Machine code");
+    return generator->emit(type);
+  }
+
+  /// The front end's IR stands for the sources and every `-D`. Its locations end up in run-time errors.
+  std::optional<CacheEntry> cacheEntry() {
+    const std::optional<std::string> folder = cacheFolder();
+    if (!folder || !options.useCache || options.printIrAfterAll || options.timePasses)
+      return std::nullopt;
+    std::string ir;
+    llvm::raw_string_ostream out(ir);
+    module->print(out, mlir::OpPrintingFlags().enableDebugInfo().printGenericOpForm());
+    return CacheEntry(*folder, {ir, spell(pipeline), target.triple.str(), target.cpu, target.features});
+  }
+
+  const CompileOptions options;
+  const Target target;
+  PipelineOptions pipeline;
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+
+private:
+  void runPasses(void (&add)(mlir::OpPassManager &, const PipelineOptions &), const char *name) {
+    mlir::TimingScope scope = timing.nest(name);
+    auto passes = mlir::PassManager::on<mlir::ModuleOp>(&context);
+    add(passes, pipeline);
+    passes.enableTiming(scope);
+    if (options.printIrAfterAll)
+      passes.enableIRPrinting(nullptr, [](mlir::Pass *, mlir::Operation *) { return true; });
+    if (mlir::failed(passes.run(*module)))
+      throw CompileError();
+  }
+
+  llvm::SourceMgr sources;
+  mlir::SourceMgrDiagnosticHandler diagnostics{sources, &context};
+  mlir::DefaultTimingManager timings;
+  mlir::TimingScope timing;
+};
+
+Compilation::Compilation(const CompileOptions &options) : state(std::make_unique<State>(options)) {}
+Compilation::~Compilation() = default;
+
+std::optional<std::vector<std::string>> Compilation::argumentsOf(const std::string &kernel) const {
+  auto function = state->module->lookupSymbol<mlir::func::FuncOp>(kernel);
+  if (!function || !function.isPublic())
+    return std::nullopt;
+  std::vector<std::string> names;
+  if (auto arguments = function->getAttrOfType<mlir::ArrayAttr>("mote.arguments"))
+    for (auto argument : arguments.getAsRange<mlir::DictionaryAttr>())
+      names.push_back(argument.getAs<mlir::StringAttr>("name").str());
+  return names;
+}
+
+CompiledCode Compilation::compile(std::vector<std::string> entryPoints) && {
+  state->pipeline.entryPoints = std::move(entryPoints);
+  const std::optional<CacheEntry> entry = state->cacheEntry();
+  const std::optional<std::string> cached = entry ? entry->load() : std::nullopt;
+  CompiledCode code{.object = cached ? *cached : state->emit(llvm::CodeGenFileType::ObjectFile),
+                    .fromCache = cached.has_value(),
+                    .cpu = state->target.cpu,
+                    .lanes = state->target.lanes};
+  if (entry && !cached)
+    entry->store(code.object);
+  return code;
+}
+
+abi::Description Compilation::describe() && {
+  state->lower();
+  return abi::fromJson(state->module.get()->getAttrOfType<mlir::StringAttr>(kDescriptionAttribute).strref());
+}
+
+void Compilation::print(const CompileOptions &options, Stage stage, llvm::raw_ostream &out) {
+  if (stage == Stage::Ast) {
+    if (mlir::failed(printSyntaxTree(options.path, out, llvm::errs())))
+      throw CompileError();
+    return;
+  }
+  State state(options);
+  if (stage == Stage::Asm) {
+    out << state.emit(llvm::CodeGenFileType::AssemblyFile);
+  } else if (stage == Stage::Llvm) {
+    state.generate()->printIr(out);
+  } else {
+    if (stage == Stage::Optimized)
+      state.optimize();
+    out << *state.module << '\n';
+  }
+}
+
+} // namespace mote

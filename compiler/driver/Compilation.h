@@ -1,0 +1,65 @@
+// One source file on its way to machine code: what tools see of the compiler.
+#pragma once
+
+#include "runtime/abi/Description.h"
+
+#include <memory>
+#include <optional>
+#include <stdexcept>
+
+namespace llvm {
+class raw_ostream;
+} // namespace llvm
+
+namespace mote {
+
+/// The program has errors, which have been written to standard error.
+class CompileError : public std::runtime_error {
+public:
+  CompileError() : runtime_error("the program has errors") {}
+};
+
+enum class Optimization : uint8_t { Fold, Bls, Factor, Fuse, Vectorize };
+enum class Stage : uint8_t { Ast, Mote, Optimized, Llvm, Asm };
+
+struct CompileOptions {
+  std::string path;
+  /// Each `-D name=value`, as typed.
+  std::vector<std::string> definitions;
+  std::optional<unsigned> realBits;
+  std::vector<Optimization> disabled;
+  bool strictMath = false;
+  std::optional<int> lanes;
+  bool useCache = true;
+  /// These write to standard error, and bypass the cache.
+  bool printIrAfterAll = false, timePasses = false;
+};
+
+struct CompiledCode {
+  std::string object;
+  bool fromCache = false;
+  std::string cpu;
+  int lanes = 0;
+};
+
+class Compilation {
+public:
+  /// Runs the front end.
+  explicit Compilation(const CompileOptions &options);
+  ~Compilation();
+
+  /// The names of a kernel's arguments, if there is such a kernel.
+  std::optional<std::vector<std::string>> argumentsOf(const std::string &kernel) const;
+
+  /// These consume the module. Empty `entryPoints` means every kernel.
+  CompiledCode compile(std::vector<std::string> entryPoints) &&;
+  abi::Description describe() &&;
+
+  static void print(const CompileOptions &options, Stage stage, llvm::raw_ostream &out);
+
+private:
+  class State;
+  std::unique_ptr<State> state;
+};
+
+} // namespace mote

@@ -1,0 +1,12 @@
+// The commands that do more than call the driver. They throw on failure.
+#pragma once
+
+#include "compiler/tools/mote/Options.h"
+
+namespace mote::tool {
+
+void run(const Options &options);
+void explain(const Options &options);
+void bench(const Options &options);
+
+} // namespace mote::tool

@@ -1,0 +1,47 @@
+// A source file, compiled and loaded for `run` or `bench`.
+#pragma once
+
+#include "compiler/driver/Jit.h"
+#include "compiler/tools/mote/Options.h"
+#include "runtime/program/Program.h"
+
+#include <chrono>
+
+namespace mote::tool {
+
+class Stopwatch {
+public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = Clock::now();
+};
+
+class Executable {
+public:
+  /// Compiles `main` if the program has one, and otherwise `init` and `frame`.
+  Executable(const Options &options, runtime::RunOptions runOptions);
+
+  bool has(std::string_view kernel) const;
+  bool isSimulation() const { return !has("main"); }
+  /// Calls one of those kernels, if the program has it, and drops its results.
+  void call(std::string_view kernel);
+
+  const runtime::Program &program() const { return *loaded; }
+  runtime::Program &program() { return *loaded; }
+  const CompiledCode &code() const { return compiled; }
+  /// From reading the source until the code is linked.
+  double compileSeconds() const { return secondsToLink; }
+  int64_t frames() const { return frameCount; }
+
+private:
+  std::vector<std::string> entryPoints;
+  CompiledCode compiled;
+  std::unique_ptr<Jit> jit;
+  std::unique_ptr<runtime::Program> loaded;
+  double secondsToLink = 0;
+  int64_t frameCount = 0;
+};
+
+} // namespace mote::tool

@@ -1,0 +1,169 @@
+#include "compiler/tools/mote/Options.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace mote::tool {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+constexpr const char *kFooter = R"(Examples:
+  mote run mpm88.mote                     Simulate, and write the frames and a preview to out/mpm88
+  mote run mpm88.mote -D dt=1e-4 --frames 200 --color J
+  mote explain mpm88.mote                 See how each loop runs, or why it is slow
+  mote bench mpm88.mote --json times.json
+  mote emit mpm88.mote --stage asm
+
+`mote COMMAND --help` lists a command's options.
+Exit status: 0, 1 for an error in the program or its input, 2 for a wrong command line.)";
+
+const std::map<std::string, std::vector<Optimization>> kOptimizations = {
+    {"fold", {Optimization::Fold}},
+    {"bls", {Optimization::Bls}},
+    {"factor", {Optimization::Factor}},
+    {"fuse", {Optimization::Fuse}},
+    {"vectorize", {Optimization::Vectorize}},
+    {"all",
+     {Optimization::Fold, Optimization::Bls, Optimization::Factor, Optimization::Fuse, Optimization::Vectorize}}};
+
+/// Adds an option whose value is one of some names.
+template <typename Value, typename Result>
+CLI::Option *addChoice(CLI::App &command, const std::string &name, Result &result,
+                       const std::map<std::string, Value> &choices, const std::string &help) {
+  const auto choose = [&result, choices](const std::string &choice) { result = choices.at(choice); };
+  return command.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(choices));
+}
+
+/// Adds a decimal option. CLI11's own conversion reads 010 as octal, and lets some values out of range wrap.
+template <typename Integer, typename Result>
+void addInteger(CLI::App &command, const std::string &name, Result &result, Integer low, Integer high,
+                const std::string &help) {
+  const auto convert = [=, &result](const std::string &text) {
+    Integer value{};
+    const char *last = text.data() + text.size();
+    const auto [end, error] = std::from_chars(text.data(), last, value);
+    if (error != std::errc() || end != last || value < low || value > high)
+      throw CLI::ValidationError(name, fmt::format("`{}` is not a whole number from {} to {}", text, low, high));
+    result = value;
+  };
+  command.add_option_function<std::string>(name, convert, help)->type_name("N");
+}
+
+std::string checkNotEmpty(const std::string &text) { return text.empty() ? "the value is empty" : ""; }
+
+std::string checkDefinition(const std::string &text) {
+  const size_t equals = text.find('=');
+  return equals == 0 || equals == std::string::npos ? fmt::format("`{}` is not NAME=VALUE", text) : "";
+}
+
+void addSourceOptions(CLI::App &command, CompileOptions &options) {
+  command.add_option("file", options.path, "The program")->required()->type_name("FILE");
+  command.add_option("-D", options.definitions, "Set a `param`, or the first value of a global `var`")
+      ->allow_extra_args(false)
+      ->check(checkDefinition)
+      ->type_name("NAME=VALUE");
+  addChoice<unsigned>(command, "--real", options.realBits, {{"f32", 32}, {"f64", 64}}, "The type of `real`");
+}
+
+void addCompilerOptions(CLI::App &command, CompileOptions &options) {
+  const char *group = "Compiler";
+  const auto disable = [&options](const std::vector<std::string> &names) {
+    for (const std::string &name : names)
+      std::ranges::copy(kOptimizations.at(name), std::back_inserter(options.disabled));
+  };
+  command.add_option_function<std::vector<std::string>>("--disable", disable, "Switch off passes, as in bls,fuse")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(CLI::IsMember(kOptimizations))
+      ->group(group);
+  command.add_flag("--strict-math", options.strictMath, "Keep float arithmetic as written")->group(group);
+  command.add_option("--target", "What runs the program")->check(CLI::IsMember({"cpu"}))->group(group);
+  addChoice<int>(command, "--lanes", options.lanes, {{"4", 4}, {"8", 8}, {"16", 16}},
+                 "SIMD width (default: the processor's)")
+      ->group(group);
+  command.add_flag("--print-ir-after-all", options.printIrAfterAll, "Print the IR after each pass that changes it")
+      ->group(group);
+  command.add_flag("--time-passes", options.timePasses, "Print the time that each pass takes")->group(group);
+}
+
+void addRunOptions(CLI::App &command, Options &options, int64_t minFrames) {
+  addInteger<int64_t>(command, "--frames", options.frames, minFrames,
+                      std::numeric_limits<int64_t>::max(), "Frames to run (default: `param frames`, else 100)");
+  addInteger(command, "--threads", options.threads, 1, kMaxThreads, "Threads (default: one per core)");
+  addInteger<uint64_t>(command, "--seed", options.seed, 0, std::numeric_limits<uint64_t>::max(),
+                       "The seed of random() (default: 0)");
+  command.add_flag_callback(
+      "--no-cache", [&options] { options.compile.useCache = false; }, "Neither read nor write compiled code");
+}
+
+void addOutputOptions(CLI::App &command, Options &options) {
+  const char *group = "Output";
+  CLI::Option *none = command.add_flag("--no-output", options.noOutput, "Write no files")->group(group);
+  for (CLI::Option *option :
+       {command.add_option("--out", options.outputFolder, "An empty or new folder (default: out/PROGRAM)")
+            ->check(checkNotEmpty)
+            ->type_name("DIR"),
+        command.add_flag("--overwrite", options.overwrite, "Replace an earlier run's results"),
+        command.add_flag("--grids", options.recorder.grids, "Write the grids as well as the particles"),
+        command.add_option("--color", options.recorder.colorField, "Colour the preview by this (default: speed)")
+            ->check(checkNotEmpty)
+            ->type_name("FIELD")})
+    option->group(group)->excludes(none);
+}
+
+} // namespace
+
+std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
+  Options options;
+  CLI::App app("Compiles and runs particle-grid simulations.", "mote");
+  app.set_version_flag("--version", "mote " MOTE_VERSION);
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App *, const CLI::Error &error) {
+    return fmt::format("mote: error: {}\nTry `mote --help`.\n", error.what());
+  });
+  const auto add = [&](Command which, const char *name, const char *help, const char *example) -> CLI::App & {
+    CLI::App &command = *app.add_subcommand(name, help);
+    command.footer(fmt::format("Example:\n  mote {} {}", name, example));
+    command.callback([&options, which] { options.command = which; });
+    addSourceOptions(command, options.compile);
+    if (which != Command::Check)
+      addCompilerOptions(command, options.compile);
+    return command;
+  };
+
+  CLI::App &run = add(Command::Run, "run", "Compile and run a program", "mpm88.mote -D dt=1e-4 --out slow");
+  addRunOptions(run, options, 0);
+  addOutputOptions(run, options);
+  add(Command::Check, "check", "Report a program's errors", "mpm88.mote -D n_grid=256");
+  add(Command::Explain, "explain", "Say how each parallel loop will run", "mpm88.mote --lanes 8");
+  CLI::App &emit = add(Command::Emit, "emit", "Print one stage of compilation", "mpm88.mote --stage optimized");
+  addChoice<Stage>(emit, "--stage", options.stage,
+                   {{"ast", Stage::Ast},
+                    {"mote", Stage::Mote},
+                    {"optimized", Stage::Optimized},
+                    {"llvm", Stage::Llvm},
+                    {"asm", Stage::Asm}},
+                   "What to print")
+      ->required();
+  CLI::App &bench = add(Command::Bench, "bench", "Time a program and its loops", "mpm88.mote --frames 10");
+  addRunOptions(bench, options, 1);
+  bench.add_option("--json", options.jsonPath, "Also write the report here")->type_name("FILE");
+  bench.add_flag("--no-output", "Has no effect, since a benchmark writes no frames");
+  app.footer(kFooter);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError &error) {
+    return app.exit(error) == 0 ? 0 : kUsageErrorStatus;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kUsageErrorStatus;
+  }
+  return options;
+}
+
+} // namespace mote::tool

@@ -1,0 +1,52 @@
+// A bounded sample of a run, kept so that the preview's view and colours can be chosen knowing all of it.
+#pragma once
+
+#include "runtime/io/Source.h"
+
+#include <array>
+
+namespace mote::io {
+
+using Point = std::array<float, 3>;
+
+/// A particle or cell. Its position is finite, and its value is NaN if it has none.
+struct Dot {
+  Point at;
+  float value;
+};
+
+struct Shot {
+  std::string caption;
+  /// One for each set or grid that is drawn.
+  std::vector<std::vector<Dot>> layers;
+  /// A grid's dots stand for squares of this many cells a side. Zero for particles.
+  int64_t cellsPerDot = 0;
+};
+
+class Film {
+public:
+  /// At 16 bytes a dot, a film takes at most 128 MiB.
+  static constexpr int64_t kMaxDots = 65536, kMaxShots = 128;
+
+  /// Takes those of the sources that are drawn. They must outlive the film.
+  Film(const std::vector<Source> &sources, const std::string &colorField);
+
+  /// Takes a snapshot for each source. A long run is thinned evenly, but keeps its first and last frame.
+  void add(std::span<const runtime::Snapshot> snapshots, std::string caption);
+
+  const std::vector<Shot> &shots() const { return kept; }
+  const std::vector<std::string> &layerNames() const { return names; }
+  /// What the values are, such as "speed".
+  const std::string &valueName() const { return label; }
+  int dimensions() const { return axes; }
+
+private:
+  std::span<const Source> sources;
+  std::string field, label;
+  std::vector<std::string> names;
+  int axes = 0;
+  std::vector<Shot> kept;
+  int64_t frames = 0, framesPerShot = 1;
+};
+
+} // namespace mote::io
