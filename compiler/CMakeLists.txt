@@ -38,3 +38,5 @@ function(mote_tablegen target source)
 endfunction()
 
 add_subdirectory(dialect)
+add_subdirectory(driver)
+add_subdirectory(tools/mote)

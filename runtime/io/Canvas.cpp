@@ -77,7 +77,8 @@ void Canvas::drawBall(Pixel centre, float radius, Color color) {
 
 void Canvas::shadeByDepth(int reach) {
   // Looking mostly upwards makes the shade fall below what casts it.
-  constexpr std::array<std::array<int, 2>, 6> kLooks = {{{0, -1}, {0, -2}, {-1, -1}, {1, -1}, {-1, 0}, {1, 0}}};
+  constexpr std::array<std::array<int, 2>, 6> kLooks = {
+      {{0, -1}, {0, -2}, {-1, -1}, {1, -1}, {-1, 0}, {1, 0}}};
   for (int y = 0; y < image.height; ++y) {
     for (int x = 0; x < image.width; ++x) {
       const int pixel = y * image.width + x;
@@ -85,7 +86,8 @@ void Canvas::shadeByDepth(int reach) {
         continue;
       float hidden = 0;
       for (const auto [dx, dy] : kLooks) {
-        const int other = std::max(y + dy * reach, 0) * image.width + std::clamp(x + dx * reach, 0, image.width - 1);
+        const int other =
+            std::max(y + dy * reach, 0) * image.width + std::clamp(x + dx * reach, 0, image.width - 1);
         hidden += std::clamp((heights[other] - heights[pixel]) / static_cast<float>(3 * reach), 0.0F, 1.0F);
       }
       image.pixels[pixel] = mix(image.pixels[pixel], kBlack, 0.7F * hidden / kLooks.size());

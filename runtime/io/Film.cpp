@@ -71,8 +71,9 @@ int64_t strideFor(const abi::Grid &grid, int64_t cells) {
   for (int64_t stride = 1;; ++stride) {
     int64_t dots = cells;
     for (size_t axis = 0; axis < grid.origin.size(); ++axis)
-      dots = grid.levelSides.empty() && cells > 0 ? dots / grid.shape[axis] * ((grid.shape[axis] - 1) / stride + 1)
-                                                  : dots / stride;
+      dots = grid.levelSides.empty() && cells > 0
+                 ? dots / grid.shape[axis] * ((grid.shape[axis] - 1) / stride + 1)
+                 : dots / stride;
     if (dots <= Film::kMaxDots)
       return stride;
   }

@@ -53,7 +53,8 @@ std::array<Range, 3> chooseBox(const Film &film) {
   bool fillsUnitBox = particles && longest > 0.5;
   for (int axis = 0; axis < axes; ++axis) {
     const double reach = longest > 0 ? longest / 2 : 1;
-    box[axis] = {std::max(box[axis].low, bulk[axis].low - reach), std::min(box[axis].high, bulk[axis].high + reach)};
+    box[axis] = {std::max(box[axis].low, bulk[axis].low - reach),
+                 std::min(box[axis].high, bulk[axis].high + reach)};
     fillsUnitBox = fillsUnitBox && box[axis].low >= 0 && box[axis].high <= 1;
   }
   for (int axis = 0; axis < axes; ++axis) {
@@ -98,11 +99,12 @@ double spacingOf(const Film &film, size_t layer) {
     distances.clear();
     for (const Dot &dot : dots)
       if (dot.at != from)
-        distances.push_back(static_cast<float>(
-            std::hypot(double{dot.at[0]} - from[0], double{dot.at[1]} - from[1], double{dot.at[2]} - from[2])));
+        distances.push_back(static_cast<float>(std::hypot(
+            double{dot.at[0]} - from[0], double{dot.at[1]} - from[1], double{dot.at[2]} - from[2])));
     if (distances.empty())
       return 0;
-    const auto neighbour = distances.begin() + static_cast<int64_t>(std::min(kNeighbour, distances.size()) - 1);
+    const auto neighbour =
+        distances.begin() + static_cast<int64_t>(std::min(kNeighbour, distances.size()) - 1);
     std::nth_element(distances.begin(), neighbour, distances.end());
     spacings.push_back(*neighbour);
   }

@@ -121,7 +121,8 @@ void writeGif(File &file, size_t count, const std::function<Image(size_t)> &pain
   checkGif(EGifPutScreenDesc(gif.get(), samples[0].width, samples[0].height, 8, 0, &colors));
   putLoopForever(gif.get());
   for (size_t index = 0; index < count; ++index)
-    putPicture(gif.get(), paint(index), palette, index + 1 < count ? kFrameCentiseconds : kLastFrameCentiseconds);
+    putPicture(gif.get(), paint(index), palette,
+               index + 1 < count ? kFrameCentiseconds : kLastFrameCentiseconds);
   gif.reset();
   file.write(std::as_bytes(std::span(encoded)));
 }

@@ -54,8 +54,9 @@ fs::path claimFolder(const fs::path &folder, bool overwrite) {
     create(folder / kFramesName);
     removeResults(folder);
   } else if (!tryClaim(folder)) {
-    throw std::runtime_error(fmt::format(
-        "the folder {} is not empty; name another, or add --overwrite to replace its results", folder.string()));
+    throw std::runtime_error(
+        fmt::format("the folder {} is not empty; name another, or add --overwrite to replace its results",
+                    folder.string()));
   }
   return folder;
 }

@@ -10,7 +10,8 @@ namespace {
 
 constexpr int kViewPixels = 560, kMargin = 14, kLegendRow = 18, kScalePixels = 120;
 constexpr size_t kMaxLegendRows = 6;
-constexpr Color kBackdrop{16, 20, 28}, kFloor{30, 36, 48}, kShadow{20, 24, 33}, kEdge{70, 80, 98}, kText{190, 198, 210};
+constexpr Color kBackdrop{16, 20, 28}, kFloor{30, 36, 48}, kShadow{20, 24, 33}, kEdge{70, 80, 98},
+    kText{190, 198, 210};
 
 using Ramp = std::array<Color, 5>;
 /// Each set has a hue of its own, which brightens with the value.
@@ -63,7 +64,8 @@ Pixel Painter::project(const Vector &point) const {
   Vector seen{};
   for (int direction = 0; direction < 3; ++direction)
     for (int axis = 0; axis < 3; ++axis)
-      seen[direction] += axes[direction][axis] * (point[axis] - (box[axis].low + box[axis].high) / 2) * pixelsPerUnit;
+      seen[direction] +=
+          axes[direction][axis] * (point[axis] - (box[axis].low + box[axis].high) / 2) * pixelsPerUnit;
   return {static_cast<float>(width / 2.0 + seen[0]), static_cast<float>(viewHeight / 2.0 - seen[1]),
           static_cast<float>(seen[2])};
 }
@@ -141,7 +143,9 @@ void Painter::paintLegend(Canvas &canvas, const Shot &shot) const {
   const auto top = static_cast<float>(viewHeight);
   canvas.fillRectangle({0, top}, {INFINITY, INFINITY}, kBackdrop);
   canvas.drawText(kMargin, viewHeight, shot.caption, kText);
-  const auto widthOf = [](const std::string &text) { return static_cast<int>(text.size()) * Canvas::kLetterSize; };
+  const auto widthOf = [](const std::string &text) {
+    return static_cast<int>(text.size()) * Canvas::kLetterSize;
+  };
   const std::string high = values ? fmt::format(" {:.3g}", values->high) : "";
   const int scaleLeft = width - kMargin - widthOf(high) - kScalePixels;
   const size_t rows = std::min(shot.layers.size(), kMaxLegendRows);
@@ -154,8 +158,9 @@ void Painter::paintLegend(Canvas &canvas, const Shot &shot) const {
     canvas.drawText(scaleLeft + kScalePixels, y, high, kText);
     for (int step = 0; step < kScalePixels; ++step) {
       const Pixel corner{static_cast<float>(scaleLeft + step), static_cast<float>(y)};
-      canvas.fillRectangle(corner, {corner.x + 1, corner.y + Canvas::kLetterSize},
-                           colorOf(layer, values ? static_cast<float>(step) / (kScalePixels - 1) : level(NAN)));
+      canvas.fillRectangle(
+          corner, {corner.x + 1, corner.y + Canvas::kLetterSize},
+          colorOf(layer, values ? static_cast<float>(step) / (kScalePixels - 1) : level(NAN)));
     }
   }
 }

@@ -60,8 +60,11 @@ std::vector<Source> chooseSources(const abi::Description &description, const Rec
   for (int index = 0; const abi::Set &set : description.sets)
     sources.push_back({.name = set.name, .index = index++, .record = &set.record, .written = true});
   for (int index = 0; const abi::Grid &grid : description.grids)
-    sources.push_back(
-        {.name = grid.name, .index = index++, .record = &grid.record, .grid = &grid, .written = options.grids});
+    sources.push_back({.name = grid.name,
+                       .index = index++,
+                       .record = &grid.record,
+                       .grid = &grid,
+                       .written = options.grids});
   chooseDrawn(sources, options.colorField);
   std::erase_if(sources, [](const Source &source) { return !source.written && !source.drawn; });
   return sources;
@@ -116,7 +119,8 @@ std::vector<Recorder::Result> Recorder::finish() {
   const Painter painter(film);
   const auto paint = [&](size_t shot) { return painter.paint(film.shots()[shot]); };
   writeAtomically(folder / kAnimationName, [&](File &file) { writeGif(file, film.shots().size(), paint); });
-  writeAtomically(folder / kLastPictureName, [&](File &file) { writePng(file, paint(film.shots().size() - 1)); });
+  writeAtomically(folder / kLastPictureName,
+                  [&](File &file) { writePng(file, paint(film.shots().size() - 1)); });
   results.push_back({"Animation", folder / kAnimationName});
   results.push_back({"Last frame", folder / kLastPictureName});
   return results;

@@ -4,8 +4,8 @@
 #include "runtime/io/Film.h"
 #include "runtime/io/Vtk.h"
 
-#include <map>
 #include <future>
+#include <map>
 
 namespace mote::io {
 

@@ -55,7 +55,8 @@ public:
   Document(const char *type, int64_t count) : count(count), root(document.append_child("VTKFile")) {
     root.append_attribute("type") = type;
     root.append_attribute("version") = "1.0";
-    root.append_attribute("byte_order") = std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian";
+    root.append_attribute("byte_order") =
+        std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian";
     root.append_attribute("header_type") = "UInt64";
     dataSet = root.append_child(type);
   }
@@ -102,7 +103,8 @@ public:
     const bool planeVector = data.field.shape.size() == 1 && entries == 2;
     addArray(parent, data.field.name, data.field.type, std::max(planeVector ? 3 : entries, minComponents),
              [=, &data](int64_t element, std::byte *bytes) {
-               std::memcpy(bytes, &data.bytes[(shape ? fromImageOrder(*shape, element) : element) * size], size);
+               std::memcpy(bytes, &data.bytes[(shape ? fromImageOrder(*shape, element) : element) * size],
+                           size);
              });
   }
 
@@ -157,14 +159,17 @@ void addCells(Document &document, pugi::xml_node points, pugi::xml_node values, 
   const auto index = [&grid, &snapshot, rank](int64_t cell, int64_t axis) {
     return axis < rank ? static_cast<int32_t>(cellIndex(grid, snapshot, cell, axis)) : 0;
   };
-  document.addComputed(points, "Points", 3, [=](int64_t cell, int64_t axis) -> double { return index(cell, axis); });
+  document.addComputed(points, "Points", 3,
+                       [=](int64_t cell, int64_t axis) -> double { return index(cell, axis); });
   document.addComputed(values, "index", rank, index);
   for (const FieldData &data : snapshot.fields)
     document.addField(values, data);
 }
 
-void addParticles(Document &document, pugi::xml_node points, pugi::xml_node values, const Snapshot &snapshot) {
-  document.addComputed(values, "id", 1, [&](int64_t particle, int64_t) { return snapshot.indices[particle]; });
+void addParticles(Document &document, pugi::xml_node points, pugi::xml_node values,
+                  const Snapshot &snapshot) {
+  document.addComputed(values, "id", 1,
+                       [&](int64_t particle, int64_t) { return snapshot.indices[particle]; });
   const FieldData *position = nullptr;
   for (const FieldData &data : snapshot.fields) {
     if (isPosition(data.field))
@@ -196,8 +201,10 @@ void writePoints(File &file, const Source &source, const Snapshot &snapshot) {
     addParticles(document, points, values, snapshot);
   // ParaView shows only the points that belong to a cell.
   const pugi::xml_node vertices = piece.append_child("Verts");
-  document.addComputed(vertices, "connectivity", 1, [](int64_t point, int64_t) { return static_cast<int32_t>(point); });
-  document.addComputed(vertices, "offsets", 1, [](int64_t point, int64_t) { return static_cast<int32_t>(point + 1); });
+  document.addComputed(vertices, "connectivity", 1,
+                       [](int64_t point, int64_t) { return static_cast<int32_t>(point); });
+  document.addComputed(vertices, "offsets", 1,
+                       [](int64_t point, int64_t) { return static_cast<int32_t>(point + 1); });
   document.write(file);
 }
 

@@ -87,7 +87,9 @@ Json measure(const Options &options) {
 }
 
 void print(const Json &report) {
-  const auto text = [](const Json &value) { return value.is_string() ? value.get<std::string>() : value.dump(); };
+  const auto text = [](const Json &value) {
+    return value.is_string() ? value.get<std::string>() : value.dump();
+  };
   const auto mebibytes = [](double bytes) { return fmt::format("{:.1f} MiB", bytes / (1 << 20)); };
   fmt::print("{} on {}: {} lanes, {} threads\n", text(report["program"]), text(report["cpu"]),
              text(report["lanes"]), text(report["threads"]));
@@ -111,7 +113,8 @@ void print(const Json &report) {
   for (const Json &loop : report["loops"]) {
     const double seconds = loop["seconds"], elements = loop["elements"];
     row(spellSeconds(seconds), fmt::format("{:.0f}%", 100 * seconds / total), text(loop["runs"]),
-        elements > 0 ? fmt::format("{:.2f}", 1e9 * seconds / elements) : "", "  loop at " + text(loop["place"]));
+        elements > 0 ? fmt::format("{:.2f}", 1e9 * seconds / elements) : "",
+        "  loop at " + text(loop["place"]));
   }
 }
 

@@ -13,9 +13,10 @@ std::vector<std::string> findEntryPoints(const Compilation &compilation, const s
   const auto add = [&](const std::string &name) {
     const auto arguments = compilation.argumentsOf(name);
     if (arguments && !arguments->empty())
-      throw std::runtime_error(fmt::format("{}: kernel `{}` cannot be run, because it takes the argument `{}`; "
-                                           "make that a `param` and set it with -D",
-                                           path, name, arguments->front()));
+      throw std::runtime_error(
+          fmt::format("{}: kernel `{}` cannot be run, because it takes the argument `{}`; "
+                      "make that a `param` and set it with -D",
+                      path, name, arguments->front()));
     if (arguments)
       names.push_back(name);
     return arguments.has_value();
@@ -24,8 +25,8 @@ std::vector<std::string> findEntryPoints(const Compilation &compilation, const s
     return names;
   add("init");
   if (!add("frame"))
-    throw std::runtime_error(
-        fmt::format("{} has nothing to run: add `kernel main()`, or `kernel init()` and `kernel frame()`", path));
+    throw std::runtime_error(fmt::format(
+        "{} has nothing to run: add `kernel main()`, or `kernel init()` and `kernel frame()`", path));
   return names;
 }
 

@@ -27,7 +27,8 @@ const std::map<std::string, std::vector<Optimization>> kOptimizations = {
     {"fuse", {Optimization::Fuse}},
     {"vectorize", {Optimization::Vectorize}},
     {"all",
-     {Optimization::Fold, Optimization::Bls, Optimization::Factor, Optimization::Fuse, Optimization::Vectorize}}};
+     {Optimization::Fold, Optimization::Bls, Optimization::Factor, Optimization::Fuse,
+      Optimization::Vectorize}}};
 
 /// Adds an option whose value is one of some names.
 template <typename Value, typename Result>
@@ -46,7 +47,8 @@ void addInteger(CLI::App &command, const std::string &name, Result &result, Inte
     const char *last = text.data() + text.size();
     const auto [end, error] = std::from_chars(text.data(), last, value);
     if (error != std::errc() || end != last || value < low || value > high)
-      throw CLI::ValidationError(name, fmt::format("`{}` is not a whole number from {} to {}", text, low, high));
+      throw CLI::ValidationError(name,
+                                 fmt::format("`{}` is not a whole number from {} to {}", text, low, high));
     result = value;
   };
   command.add_option_function<std::string>(name, convert, help)->type_name("N");
@@ -74,7 +76,9 @@ void addCompilerOptions(CLI::App &command, CompileOptions &options) {
     for (const std::string &name : names)
       std::ranges::copy(kOptimizations.at(name), std::back_inserter(options.disabled));
   };
-  command.add_option_function<std::vector<std::string>>("--disable", disable, "Switch off passes, as in bls,fuse")
+  command
+      .add_option_function<std::vector<std::string>>("--disable", disable,
+                                                     "Switch off passes, as in bls,fuse")
       ->allow_extra_args(false)
       ->delimiter(',')
       ->check(CLI::IsMember(kOptimizations))
@@ -84,14 +88,16 @@ void addCompilerOptions(CLI::App &command, CompileOptions &options) {
   addChoice<int>(command, "--lanes", options.lanes, {{"4", 4}, {"8", 8}, {"16", 16}},
                  "SIMD width (default: the processor's)")
       ->group(group);
-  command.add_flag("--print-ir-after-all", options.printIrAfterAll, "Print the IR after each pass that changes it")
+  command
+      .add_flag("--print-ir-after-all", options.printIrAfterAll,
+                "Print the IR after each pass that changes it")
       ->group(group);
   command.add_flag("--time-passes", options.timePasses, "Print the time that each pass takes")->group(group);
 }
 
 void addRunOptions(CLI::App &command, Options &options, int64_t minFrames) {
-  addInteger<int64_t>(command, "--frames", options.frames, minFrames,
-                      std::numeric_limits<int64_t>::max(), "Frames to run (default: `param frames`, else 100)");
+  addInteger<int64_t>(command, "--frames", options.frames, minFrames, std::numeric_limits<int64_t>::max(),
+                      "Frames to run (default: `param frames`, else 100)");
   addInteger(command, "--threads", options.threads, 1, kMaxThreads, "Threads (default: one per core)");
   addInteger<uint64_t>(command, "--seed", options.seed, 0, std::numeric_limits<uint64_t>::max(),
                        "The seed of random() (default: 0)");
@@ -108,7 +114,8 @@ void addOutputOptions(CLI::App &command, Options &options) {
             ->type_name("DIR"),
         command.add_flag("--overwrite", options.overwrite, "Replace an earlier run's results"),
         command.add_flag("--grids", options.recorder.grids, "Write the grids as well as the particles"),
-        command.add_option("--color", options.recorder.colorField, "Colour the preview by this (default: speed)")
+        command
+            .add_option("--color", options.recorder.colorField, "Colour the preview by this (default: speed)")
             ->check(checkNotEmpty)
             ->type_name("FIELD")})
     option->group(group)->excludes(none);
@@ -139,7 +146,8 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
   addOutputOptions(run, options);
   add(Command::Check, "check", "Report a program's errors", "mpm88.mote -D n_grid=256");
   add(Command::Explain, "explain", "Say how each parallel loop will run", "mpm88.mote --lanes 8");
-  CLI::App &emit = add(Command::Emit, "emit", "Print one stage of compilation", "mpm88.mote --stage optimized");
+  CLI::App &emit =
+      add(Command::Emit, "emit", "Print one stage of compilation", "mpm88.mote --stage optimized");
   addChoice<Stage>(emit, "--stage", options.stage,
                    {{"ast", Stage::Ast},
                     {"mote", Stage::Mote},
@@ -151,7 +159,7 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
   CLI::App &bench = add(Command::Bench, "bench", "Time a program and its loops", "mpm88.mote --frames 10");
   addRunOptions(bench, options, 1);
   bench.add_option("--json", options.jsonPath, "Also write the report here")->type_name("FILE");
-  bench.add_flag("--no-output", "Has no effect, since a benchmark writes no frames");
+  bench.add_flag("--no-output", options.noOutput, "Has no effect, since a benchmark writes no frames");
   app.footer(kFooter);
 
   try {

@@ -31,8 +31,8 @@ std::string spellSeconds(double seconds) {
     return fmt::format("{:.3g} s", seconds);
   const bool hours = seconds >= 3600;
   const double small = std::floor(hours ? seconds / 60 : seconds);
-  return fmt::format("{:.0f} {} {:02.0f} {}", std::floor(small / 60), hours ? "h" : "min", std::fmod(small, 60),
-                     hours ? "min" : "s");
+  return fmt::format("{:.0f} {} {:02.0f} {}", std::floor(small / 60), hours ? "h" : "min",
+                     std::fmod(small, 60), hours ? "min" : "s");
 }
 
 Progress::Progress() : onTerminal(isatty(STDERR_FILENO) != 0) {}
@@ -51,8 +51,9 @@ void Progress::update(int64_t done) {
     return;
   shownAt = now;
   const double rate = static_cast<double>(done) / now;
-  const std::string status = fmt::format("frame {}/{}, {:.{}f} frames/s, {} left", done, total, rate,
-                                         rate < 1 ? 3 : 1, spellSeconds(static_cast<double>(total - done) / rate));
+  const std::string status =
+      fmt::format("frame {}/{}, {:.{}f} frames/s, {} left", done, total, rate, rate < 1 ? 3 : 1,
+                  spellSeconds(static_cast<double>(total - done) / rate));
   if (onTerminal)
     drawBar(done, status);
   else

@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# What the other scripts share. Everything here reports on standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}
+
+build_packages=(
+  ccache clang-22 cmake libcli11-dev libfmt-dev libgif-dev libgmock-dev libgtest-dev libmlir-22-dev
+  libomp-22-dev libpng-dev libpugixml-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
+  ninja-build nlohmann-json3-dev zlib1g-dev
+)
+
+# Installs those of some Debian packages that are missing.
+install_packages() {
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  echo "Installing ${missing[*]}"
+  "${apt[@]}" update
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+} >&2
+
+# Builds one target of the release preset.
+build() {
+  install_packages "${build_packages[@]}"
+  [[ -f $root/build/release/build.ninja ]] || cmake -S "$root" --preset release
+  cmake --build "$root/build/release" --target "$1" --parallel "$(nproc)"
+} >&2
+
+# Puts the Python tools of tests/requirements.txt on PATH.
+use_python_tools() {
+  local venv=$cache/mote-venv requirements=$root/tests/requirements.txt
+  if ! cmp -s "$requirements" "$venv/requirements.txt"; then
+    install_packages python3-venv
+    /usr/bin/python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --requirement "$requirements"
+    cp "$requirements" "$venv"
+  fi
+  PATH=$venv/bin:$PATH
+} >&2
