@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 namespace mote::io {
 namespace {
@@ -64,7 +65,39 @@ void Canvas::drawDisc(Pixel centre, float radius, Color color) {
   });
 }
 
-void Canvas::drawBall(Pixel centre, float radius, Color color) {
+Color Canvas::colorAt(Pixel place) const {
+  return image.pixels[edgeAt(place.y - 0.5F, image.height - 1) * image.width +
+                      edgeAt(place.x - 0.5F, image.width - 1)];
+}
+
+std::vector<Ball> Canvas::visibleAmong(const std::vector<Ball> &balls) {
+  std::vector<char> covered(image.pixels.size());
+  std::vector<Ball> visible;
+  for (const Ball &ball : balls) {
+    const float x = ball.centre.x, y = ball.centre.y, reach = ball.radius + 0.5F;
+    const int left = edgeAt(x - reach, image.width), right = edgeAt(x + reach, image.width);
+    bool shows = false;
+    for (int row = edgeAt(y - reach, image.height); row < edgeAt(y + reach, image.height) && !shows; ++row)
+      shows = std::memchr(covered.data() + (row * image.width + left), 0, right - left) != nullptr;
+    if (!shows)
+      continue;
+    visible.push_back(ball);
+    forDisc(ball.centre, ball.radius, [&](int pixel, float, float, float coverage) {
+      if (coverage == 1)
+        covered[pixel] = 1;
+    });
+  }
+  return visible;
+}
+
+void Canvas::drawBalls(std::vector<Ball> balls) {
+  std::ranges::sort(balls, std::greater(), [](const Ball &ball) { return ball.centre.height; });
+  const std::vector<Ball> visible = visibleAmong(balls);
+  std::for_each(visible.rbegin(), visible.rend(), [&](const Ball &ball) { drawBall(ball); });
+}
+
+void Canvas::drawBall(const Ball &ball) {
+  const auto &[centre, radius, color] = ball;
   forDisc(centre, radius, [&](int pixel, float dx, float dy, float coverage) {
     const float bulge = std::sqrt(std::max(0.0F, 1 - dx * dx - dy * dy));
     // The light comes from above, to the left.

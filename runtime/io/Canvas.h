@@ -14,6 +14,12 @@ struct Pixel {
   float height = 0;
 };
 
+struct Ball {
+  Pixel centre;
+  float radius = 0;
+  Color color{};
+};
+
 class Canvas {
 public:
   static constexpr int kLetterSize = 8;
@@ -23,8 +29,10 @@ public:
   void fillRectangle(Pixel topLeft, Pixel bottomRight, Color color);
   void drawLine(Pixel from, Pixel to, Color color);
   void drawDisc(Pixel centre, float radius, Color color);
-  /// A lit sphere. It covers what was drawn before, so draw from the back to the front.
-  void drawBall(Pixel centre, float radius, Color color);
+  /// The colour of the nearest pixel.
+  Color colorAt(Pixel place) const;
+  /// Lit spheres, the nearer hiding the farther.
+  void drawBalls(std::vector<Ball> balls);
   /// Darkens balls beside nearer ones, which brings out the shape of a cloud of them (eye-dome lighting).
   void shadeByDepth(int reach);
   /// Characters outside ASCII show as `?`.
@@ -33,6 +41,9 @@ public:
   Image image;
 
 private:
+  void drawBall(const Ball &ball);
+  /// The balls that are not wholly behind others. Both lists run from the front to the back.
+  std::vector<Ball> visibleAmong(const std::vector<Ball> &balls);
   /// Calls `visit(pixel, dx, dy, coverage)`, with offsets in radii.
   template <typename Visit>
   void forDisc(Pixel centre, float radius, Visit visit);

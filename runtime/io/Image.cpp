@@ -23,13 +23,16 @@ public:
   static constexpr int kSize = 256;
 
   explicit Palette(const std::vector<Image> &samples) : nearest(size_t{1} << 3 * kBits, -1) {
-    // The backdrop is kept exact, and left out of the count, where it would crowd out the other colours.
+    // Large areas count only so far, or they would crowd out the other colours. The backdrop is kept exact.
+    constexpr int kMaxVotes = 50;
+    std::vector<int> votes(nearest.size());
     const Color backdrop = samples.front().pixels.front();
-    std::array<std::vector<GifByteType>, 3> channels{{{0}, {0}, {0}}};
+    std::array<std::vector<GifByteType>, 3> channels;
     for (const Image &image : samples)
       for (const Color &color : image.pixels)
-        for (int channel = 0; channel < 3 && color != backdrop; ++channel)
-          channels[channel].push_back(color[channel]);
+        if (++votes[cellOf(color)] <= kMaxVotes)
+          for (int channel = 0; channel < 3; ++channel)
+            channels[channel].push_back(color[channel]);
     std::vector<GifByteType> unused(channels[0].size());
     int count = kSize - 1;
     checkGif(GifQuantizeBuffer(unused.size(), 1, &count, channels[0].data(), channels[1].data(),

@@ -41,6 +41,10 @@ Painter::Painter(const Film &film) : film(film), box(chooseBox(film)), values(ch
     const double radius = spacing > 0 ? spacing * (film.dimensions() == 3 ? 0.7 : 0.55) : INFINITY;
     radii.push_back(static_cast<float>(std::clamp(radius, 1.2, film.dimensions() == 1 ? 2.5 : 7)));
   }
+  stage = Canvas(width, viewHeight + static_cast<int>(std::min(radii.size(), kMaxLegendRows)) * kLegendRow,
+                 kBackdrop);
+  if (film.dimensions() == 3)
+    paintFloor(stage);
 }
 
 void Painter::fitView() {
@@ -115,27 +119,24 @@ void Painter::paintFlat(Canvas &canvas, const Shot &shot) const {
   }
 }
 
-void Painter::paintSolid(Canvas &canvas, const Shot &shot) const {
+void Painter::paintFloor(Canvas &canvas) const {
   for (int step = 0; step <= kViewPixels; ++step) {
     const double x = std::lerp(box[0].low, box[0].high, static_cast<double>(step) / kViewPixels);
     canvas.drawLine(project({x, box[1].low, box[2].low}), project({x, box[1].low, box[2].high}), kFloor);
   }
-  struct Ball {
-    Pixel at;
-    float radius;
-    Color color;
-  };
+}
+
+void Painter::paintSolid(Canvas &canvas, const Shot &shot) const {
   std::vector<Ball> balls;
   for (size_t layer = 0; layer < shot.layers.size(); ++layer) {
     for (const Dot &dot : shot.layers[layer]) {
-      canvas.drawDisc(project({dot.at[0], box[1].low, dot.at[2]}), radii[layer], kShadow);
+      if (const Pixel below = project({dot.at[0], box[1].low, dot.at[2]}); canvas.colorAt(below) != kShadow)
+        canvas.drawDisc(below, radii[layer], kShadow);
       balls.push_back({place(dot), radii[layer], colorOf(layer, level(dot.value))});
     }
   }
   paintBox(canvas);
-  std::ranges::sort(balls, {}, [](const Ball &ball) { return ball.at.height; });
-  for (const Ball &ball : balls)
-    canvas.drawBall(ball.at, ball.radius, ball.color);
+  canvas.drawBalls(std::move(balls));
   canvas.shadeByDepth(static_cast<int>(2 * std::ranges::max(radii)) + 2);
 }
 
@@ -166,8 +167,7 @@ void Painter::paintLegend(Canvas &canvas, const Shot &shot) const {
 }
 
 Image Painter::paint(const Shot &shot) const {
-  const int rows = static_cast<int>(std::min(shot.layers.size(), kMaxLegendRows));
-  Canvas canvas(width, viewHeight + rows * kLegendRow, kBackdrop);
+  Canvas canvas = stage;
   if (film.dimensions() == 3)
     paintSolid(canvas, shot);
   else

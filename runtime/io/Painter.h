@@ -25,6 +25,7 @@ private:
   float level(float value) const;
   Color colorOf(size_t layer, float level) const;
 
+  void paintFloor(Canvas &canvas) const;
   void paintBox(Canvas &canvas) const;
   void paintFlat(Canvas &canvas, const Shot &shot) const;
   void paintSolid(Canvas &canvas, const Shot &shot) const;
@@ -38,6 +39,8 @@ private:
   double pixelsPerUnit = 1;
   int width = 0, viewHeight = 0;
   std::vector<float> radii;
+  /// What all pictures start from.
+  Canvas stage{0, 0, {}};
 };
 
 } // namespace mote::io
