@@ -19,7 +19,7 @@ struct Image {
 
 void writePng(File &file, const Image &image);
 
-/// A loop of `count` pictures of one size. `paint` may be asked for a picture twice.
+/// A loop of `count` pictures of one size. `paint` is called from several threads.
 void writeGif(File &file, size_t count, const std::function<Image(size_t)> &paint);
 
 } // namespace mote::io
