@@ -4,4 +4,19 @@ find_package(nlohmann_json REQUIRED)
 add_library(MoteAbi STATIC abi/Description.cpp)
 target_link_libraries(MoteAbi PRIVATE nlohmann_json::nlohmann_json)
 
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_library(MoteRuntime STATIC
+  device/Memory.cpp device/Team.cpp
+  fields/DenseGrid.cpp fields/Grid.cpp fields/HashRoot.cpp fields/NodePool.cpp fields/Patches.cpp
+  fields/SparseGrid.cpp fields/Tiles.cpp fields/TouchedBlocks.cpp fields/Windows.cpp
+  particles/Binner.cpp particles/ChunkPool.cpp particles/Neighbours.cpp particles/ParticleSet.cpp
+  particles/SearchTree.cpp
+  program/Events.cpp program/Format.cpp program/LoopRunner.cpp program/Machine.cpp program/Program.cpp
+  program/Scatters.cpp program/Services.cpp program/Snapshots.cpp program/TaskPlan.cpp program/Totals.cpp
+  program/World.cpp)
+target_link_libraries(MoteRuntime PUBLIC MoteAbi fmt::fmt PRIVATE OpenMP::OpenMP_CXX)
+# Wide vectors are passed only to functions that are always inlined, so their calling convention does not matter.
+target_compile_options(MoteRuntime PRIVATE -Wno-psabi)
+
 add_subdirectory(io)

@@ -2,21 +2,14 @@
 #pragma once
 
 #include "runtime/abi/Description.h"
+#include "runtime/device/RunError.h"
 
 #include <cstddef>
 #include <functional>
 #include <memory>
 #include <span>
-#include <stdexcept>
 
 namespace mote::runtime {
-
-/// A failed check, or a lack of memory. The message names the particle or cell, but not the place.
-class RunError : public std::runtime_error {
-public:
-  RunError(const std::string &message, abi::Trace trace) : runtime_error(message), trace(std::move(trace)) {}
-  abi::Trace trace;
-};
 
 struct RunOptions {
   int threads = 0; ///< 0 means one per core.

@@ -1,0 +1,44 @@
+// Portable vectors for the runtime's own hot loops.
+#pragma once
+
+#include "runtime/abi/Abi.h"
+
+namespace mote::runtime {
+
+template <class T, int Width>
+using Vector = T __attribute__((ext_vector_type(Width)));
+template <class T>
+using Lanes = Vector<T, abi::kChunkLanes>;
+
+/// A bit for each lane in which a comparison holds.
+template <class Comparison>
+[[gnu::always_inline]] inline uint32_t maskOf(Comparison holds) {
+  return __builtin_bit_cast(uint16_t, __builtin_convertvector(holds, Lanes<bool>));
+}
+
+#ifdef __x86_64__
+template <class Work>
+[[gnu::target("arch=x86-64-v4"), clang::min_vector_width(512)]] auto withAvx512(Work work) {
+  [[clang::always_inline]] return work();
+}
+
+template <class Work>
+[[gnu::target("arch=x86-64-v3")]] auto withAvx2(Work work) {
+  [[clang::always_inline]] return work();
+}
+#endif
+
+/// Runs `work`, and the always-inline functions that it calls, compiled for this processor's widest vectors.
+/// Clang 22's `target_clones` would do the same, but leaves constructors undefined when used in a template.
+template <class Work>
+auto withWidestVectors(Work work) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("x86-64-v4"))
+    return withAvx512(work);
+  if (__builtin_cpu_supports("x86-64-v3"))
+    return withAvx2(work);
+#endif
+  return work();
+}
+
+} // namespace mote::runtime

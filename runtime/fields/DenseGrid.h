@@ -1,0 +1,51 @@
+// A grid that is one array per column.
+#pragma once
+
+#include "runtime/fields/Grid.h"
+#include "runtime/fields/TouchedBlocks.h"
+
+namespace mote::runtime {
+
+class DenseGrid final : public Grid {
+public:
+  DenseGrid(const abi::Grid &description, abi::GridView &view, Team &team);
+
+  Cell find(const Index &index) const override {
+    return {view.data, offsetOf(index, shape.low, cellStrides)};
+  }
+  void touch(const Box &cells) override { touched.mark(cells); }
+  void deactivate(const Index &index) override { zeroCell(find(index)); }
+  void clear() override;
+  void clearColumns(int first, int count) override;
+  void copyColumns(int source, int target, int count) override;
+  int64_t activeBlocks() override;
+  int64_t bytes() const override { return int64_t(memory.size()); }
+
+  /// Announces a write to the cell at a position in the array.
+  void touchCell(int64_t position);
+
+  /// Whether every cell outside the touched blocks is zero.
+  bool knowsTouched() const { return !view.writtenAnywhere; }
+  TouchedBlocks &touchedBlocks() { return touched; }
+
+  /// A clear in two steps, for a grid that knows its touched blocks: this forgets them, so that new ones can
+  /// be marked, and `finishClear` must then zero them for slabs that cover the grid.
+  void beginClear();
+  void finishClear(Slab slab) const;
+
+private:
+  /// Calls `visit(column, first cell, count)` in parallel, for rows that cover the cells that may be nonzero.
+  template <class Visit>
+  void forEachWrittenRow(int firstColumn, int columnCount, Visit visit);
+  template <class Visit>
+  void forEachRowIn(const Box &cells, int firstColumn, int columnCount, Visit visit) const;
+  void zeroRow(int column, int64_t position, int64_t count) const;
+  void forgetWrites();
+
+  Mapping memory;
+  TouchedBlocks touched;
+  int64_t singleTouches = 0;
+  std::vector<Box> runsToClear;
+};
+
+} // namespace mote::runtime

@@ -1,0 +1,161 @@
+#include "runtime/particles/ParticleSet.h"
+
+#include <fmt/format.h>
+
+namespace mote::runtime {
+namespace {
+
+/// Setting up a task's tiles costs about as much as this many particles.
+constexpr int64_t kPieceOverhead = 48;
+constexpr int64_t kMaxId = std::numeric_limits<int32_t>::max();
+
+} // namespace
+
+ParticleSet::ParticleSet(const abi::Set &description, abi::SetView &view, Team &team)
+    : info(description), view(view), team(team), pool(description, view), nextId(description.count),
+      written(pool.columnCount()), writeStamps(pool.columnCount()) {
+  view.count = info.count;
+  view.written = written.data();
+  while (loose.count < info.count)
+    appendSlot(loose);
+  team.forRanges(info.count, kMaxPieceParticles, int64_t(pool.columnCount()),
+                 [&](int64_t begin, int64_t end) {
+                   for (size_t index = 0; index < pool.columnCount(); ++index) {
+                     const ColumnView column = pool.column(index);
+                     uint64_t bits = info.record.columns[index].initialBits;
+                     if (index == 0 || bits)
+                       for (int64_t id = begin; id < end; ++id)
+                         storeBits(column[int32_t(id)], column.size, index == 0 ? id : bits);
+                   }
+                 });
+}
+
+int32_t ParticleSet::appendSlot(Bin &bin) {
+  if (bin.count % abi::kChunkLanes == 0) {
+    int32_t chunk = bin.chunks.emplace_back(pool.allocate());
+    binOfChunk.resize(view.capacity / abi::kChunkLanes);
+    binOfChunk[chunk] = &bin;
+  }
+  return bin.slotAt(bin.count++);
+}
+
+void ParticleSet::fillHole(Bin &bin, int32_t slot) {
+  int32_t last = bin.slotAt(--bin.count);
+  if (last == slot)
+    return;
+  pool.copySlot(last, slot);
+  if (index)
+    index->move(pool.idAt(slot), slot);
+}
+
+void ParticleSet::releaseSpareChunks(Bin &bin) {
+  for (; std::ssize(bin.chunks) > ceilDiv(bin.count, abi::kChunkLanes); bin.chunks.pop_back())
+    pool.release(bin.chunks.back());
+}
+
+int32_t ParticleSet::emit(std::span<const uint64_t> values) {
+  if (nextId > kMaxId)
+    throw RunError(fmt::format("set `{}` has run out of ids: all {} have been used", info.name, nextId),
+                   info.trace);
+  int32_t slot = appendSlot(loose);
+  auto id = int32_t(nextId++);
+  store(pool.column(0)[slot], id);
+  for (size_t column = 1; column < pool.columnCount(); ++column)
+    storeBits(pool.column(column)[slot], pool.column(column).size,
+              column <= values.size() ? values[column - 1] : info.record.columns[column].initialBits);
+  if (index)
+    index->add(id, slot);
+  ++view.count;
+  membershipStamp = moveStamp = ++clock;
+  return id;
+}
+
+void ParticleSet::remove(int32_t id) {
+  int32_t slot = slotIndex().find(id);
+  if (slot == SlotIndex::kAbsent)
+    return;
+  Bin &bin = *binOfChunk[slot / abi::kChunkLanes];
+  fillHole(bin, slot);
+  releaseSpareChunks(bin);
+  if (bin.count == 0 && &bin != &loose)
+    bins.erase(bins.find(bin.low));
+  index->remove(id);
+  --view.count;
+  membershipStamp = moveStamp = ++clock;
+}
+
+void ParticleSet::copyColumns(int source, int target, int count) {
+  const Listing &all = listing();
+  team.forRanges(all.chunkCount(), kMaxPieceParticles / abi::kChunkLanes, int64_t{count} * abi::kChunkLanes,
+                 [&](int64_t begin, int64_t end) {
+                   for (int32_t chunk : std::span(all.chunks).subspan(begin, end - begin))
+                     for (int column = 0; column < count; ++column)
+                       pool.copyLanes(source + column, chunk, target + column, chunk);
+                 });
+  for (int column = target; column < target + count; ++column)
+    noteWrite(column);
+}
+
+const ParticleSet::Listing &ParticleSet::listing() {
+  if (listedMove == moveStamp)
+    return listed;
+  listed.chunks.clear();
+  listed.pieces.clear();
+  listed.workBefore.assign(1, 0);
+  auto list = [&](Bin &bin) {
+    int64_t size =
+        bin.count <= kMaxPieceParticles
+            ? kMaxPieceParticles
+            : roundUp(ceilDiv(bin.count, ceilDiv(bin.count, kMaxPieceParticles)), abi::kChunkLanes);
+    for (int64_t done = 0; done < bin.count; done += size) {
+      int64_t count = std::min(size, bin.count - done);
+      listed.pieces.push_back({&bin, std::ssize(listed.chunks) + done / abi::kChunkLanes, count});
+      listed.workBefore.push_back(listed.workBefore.back() + count + kPieceOverhead);
+    }
+    listed.chunks.insert(listed.chunks.end(), bin.chunks.begin(), bin.chunks.end());
+  };
+  for (auto &[low, bin] : bins)
+    list(bin);
+  list(loose);
+  int32_t last = listed.chunks.empty() ? 0 : listed.chunks.back();
+  listed.chunks.insert(listed.chunks.end(), abi::kPrefetchChunks, last);
+  listedMove = moveStamp;
+  return listed;
+}
+
+std::vector<SlotIndex::Entry> ParticleSet::listById() {
+  std::vector<SlotIndex::Entry> entries;
+  if (nextId <= 2 * count()) {
+    entries.assign(nextId, {0, SlotIndex::kAbsent});
+    forEachSlot([&](int32_t slot) { entries[pool.idAt(slot)] = {pool.idAt(slot), slot}; });
+    std::erase_if(entries, [](SlotIndex::Entry entry) { return entry.slot == SlotIndex::kAbsent; });
+  } else {
+    forEachSlot([&](int32_t slot) { entries.push_back({pool.idAt(slot), slot}); });
+    std::ranges::sort(entries, {}, &SlotIndex::Entry::id);
+  }
+  return entries;
+}
+
+SlotIndex &ParticleSet::slotIndex() {
+  if (!index)
+    index.emplace(listById());
+  return *index;
+}
+
+uint64_t ParticleSet::lastWrite(std::span<const int> columns) {
+  uint64_t last = 0;
+  for (int column : columns) {
+    if (std::exchange(written[column], 0))
+      writeStamps[column] = ++clock;
+    last = std::max(last, writeStamps[column]);
+  }
+  return last;
+}
+
+void ParticleSet::noteKeys(Bin &bin, const Box &seen, bool drifted) {
+  bin.seen.include(seen);
+  bin.stale |= drifted;
+  hasStaleBins |= drifted;
+}
+
+} // namespace mote::runtime

@@ -1,0 +1,178 @@
+#include "runtime/program/LoopRunner.h"
+
+namespace mote::runtime {
+namespace {
+
+/// Tasks run in waves, between which their totals and scatters are taken, so memory stays bounded. Everything
+/// is combined in task order, so the size of a wave does not affect results.
+constexpr int64_t kMaxWaveTasks = 16384;
+constexpr size_t kWaveScattersPerThread = 32768;
+
+void call(abi::LoopFunction function, Worker &worker, const abi::Task &task, const void *captures) {
+  function(&worker, &task, captures);
+  if (worker.fault)
+    std::rethrow_exception(worker.fault);
+}
+
+} // namespace
+
+LoopRunner::LoopRunner(World &world, std::span<const LoopCode> code, std::span<Worker> workers,
+                       Scatters &scatters, EventRunner &events)
+    : world(world), code(code), workers(workers), scatters(scatters), events(events), binner(world.team) {
+  size_t mostTotals = 0;
+  for (const abi::Loop &loop : world.description.loops)
+    mostTotals = std::max(mostTotals, loop.totals.size());
+  for (Worker &worker : workers) {
+    worker.windowsByLoop.resize(code.size());
+    worker.partialRows.resize(2 * mostTotals);
+    worker.partials = worker.partialRows.data();
+    logs.push_back(&worker.events);
+  }
+}
+
+int64_t LoopRunner::run(int index, const void *captures, const int64_t *box, void *results) {
+  const abi::Loop &loop = world.description.loops[index];
+  const Run run{index, loop, captures, ++runs};
+  prepare(run);
+  const TaskPlan plan(world, index, box);
+  world.neighbours.reserveBatches(plan.positions());
+
+  totals.clear();
+  for (abi::Total total : loop.totals)
+    totals.emplace_back(total);
+  bool shared = plan.size() > 1 && world.team.isWorthSharing(double(plan.elements()) * double(loop.cost));
+  runWaves(run, plan, shared);
+
+  if (std::ranges::none_of(logs, &EventLog::hasFailed))
+    finishWindows(run, plan, shared);
+  finishEvents(run);
+  for (size_t total = 0; total < totals.size(); ++total)
+    store(static_cast<uint64_t *>(results) + total, totals[total].result());
+  return plan.elements();
+}
+
+/// Each thread sets up its own worker, which so stays in that thread's cache.
+Worker &LoopRunner::enter(const Run &run, int thread) {
+  Worker &worker = workers[thread];
+  if (worker.loopRun == run.number)
+    return worker;
+  worker.loopRun = run.number;
+  worker.loop = &run.loop;
+  if (!run.loop.windows.empty()) {
+    std::unique_ptr<Windows> &windows = worker.windowsByLoop[run.index];
+    if (!windows)
+      windows = std::make_unique<Windows>(run.loop, world.grids, worker.patches);
+    worker.currentWindows = windows.get();
+    worker.windows = windows->states();
+    worker.tiles = windows->tiles();
+    worker.patches.clear();
+    worker.keyReports.clear();
+  }
+  return worker;
+}
+
+void LoopRunner::prepare(const Run &run) {
+  const abi::Loop &loop = run.loop;
+  if (!loop.windows.empty())
+    binner.refresh(*world.sets[loop.owner], loop, [&](int thread, const abi::Task &task) {
+      call(code[run.index].key, enter(run, thread), task, run.captures);
+    });
+  for (int set : loop.slotSets)
+    world.sets[set]->slotIndex().closeGaps();
+  if (loop.queuesScatters)
+    scatters.prepare();
+  for (SparseGrid *grid : world.sparseGrids)
+    grid->settle();
+}
+
+void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
+  const abi::Loop &loop = run.loop;
+  int64_t threads = shared ? world.team.size() : 1, waveSize = loop.queuesScatters ? threads : kMaxWaveTasks;
+  for (int64_t first = 0; first < plan.size();) {
+    int64_t count = std::min(waveSize, plan.size() - first);
+    outputs.resize(std::max<size_t>(outputs.size(), loop.windows.empty() ? count : plan.size()));
+    taskTotals.resize(std::max(taskTotals.size(), count * totals.size()));
+    world.team.forEach(
+        count, shared,
+        [&, first](int thread, int64_t place) {
+          runTask(run, plan, enter(run, thread), first + place, place);
+        },
+        plan.workBefore(first, count));
+    size_t queued = finishWave(run, first, count);
+    first += count;
+
+    if (plan.followsElementOrder() && std::ranges::any_of(logs, &EventLog::hasFailedInFirstPhase))
+      return;
+    if (loop.queuesScatters)
+      waveSize = std::clamp(queued < threads * kWaveScattersPerThread ? 2 * waveSize : waveSize / 2, threads,
+                            kMaxWaveTasks);
+  }
+}
+
+void LoopRunner::runTask(const Run &run, const TaskPlan &plan, Worker &worker, int64_t task, int64_t place) {
+  const abi::Loop &loop = run.loop;
+  bool windowed = !loop.windows.empty();
+  TaskOutput output{&worker, worker.patches.size(), 0, worker.queue.size(), 0};
+  Partial *partials = taskTotals.data() + place * loop.totals.size();
+  for (size_t total = 0; total < loop.totals.size(); ++total)
+    (partials[total] = Partial(loop.totals[total])).fillLanes(&worker.partials[2 * total]);
+  if (windowed)
+    worker.currentWindows->begin(plan.binOf(task).low, plan.binOf(task).seen);
+
+  call(code[run.index].body, worker, plan[task], run.captures);
+
+  for (size_t total = 0; total < loop.totals.size(); ++total)
+    partials[total].addLanes(&worker.partials[2 * total]);
+  if (windowed) {
+    Windows &windows = *worker.currentWindows;
+    windows.end();
+    if (windows.hasOutgrown())
+      worker.keyReports.push_back({&plan.binOf(task), windows.seenKeys(), windows.hasDrifted()});
+  }
+  if (windowed || loop.queuesScatters) {
+    output.endPatch = worker.patches.size();
+    output.endScatter = worker.queue.size();
+    outputs[windowed ? task : place] = output;
+  }
+}
+
+size_t LoopRunner::finishWave(const Run &run, int64_t first, int64_t count) {
+  for (size_t total = 0; total < totals.size(); ++total)
+    for (int64_t place = 0; place < count; ++place)
+      totals[total].add(taskTotals[place * totals.size() + total]);
+  if (!run.loop.queuesScatters)
+    return 0;
+
+  size_t queued = 0;
+  for (const TaskOutput &output : std::span(outputs).subspan(run.loop.windows.empty() ? 0 : first, count)) {
+    const Scatters::Contribution *queue = output.worker->queue.data();
+    scatters.apply({queue + output.firstScatter, queue + output.endScatter});
+    queued += output.endScatter - output.firstScatter;
+  }
+  for (Worker &worker : workers)
+    worker.queue.clear();
+  return queued;
+}
+
+void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan, bool shared) {
+  const abi::Loop &loop = run.loop;
+  if (!loop.windows.empty()) {
+    for (const Worker &worker : workers)
+      if (worker.loopRun == run.number)
+        for (const Worker::KeyReport &report : worker.keyReports)
+          world.sets[loop.owner]->noteKeys(*report.bin, report.seen, report.drifted);
+    for (int64_t task = 0; task < plan.size(); ++task) {
+      const TaskOutput &output = outputs[task];
+      for (size_t patch = output.firstPatch; patch < output.endPatch; ++patch)
+        merger.add(output.worker->patches[patch], plan.binOf(task).low[0]);
+    }
+  }
+  merger.merge(world.grids, loop.clears, world.team, shared);
+}
+
+void LoopRunner::finishEvents(const Run &run) {
+  if (!std::ranges::all_of(logs, &EventLog::empty))
+    events.finishLoop(run.loop, logs);
+}
+
+} // namespace mote::runtime

@@ -1,0 +1,61 @@
+// Runs parallel loops. Whatever tasks produce is gathered per task and combined in task order.
+#pragma once
+
+#include "runtime/particles/Binner.h"
+#include "runtime/program/TaskPlan.h"
+#include "runtime/program/Totals.h"
+#include "runtime/program/Worker.h"
+
+namespace mote::runtime {
+
+struct LoopCode {
+  abi::LoopFunction body = nullptr, key = nullptr;
+};
+
+class LoopRunner {
+public:
+  /// There is a worker for each thread of the world's team.
+  LoopRunner(World &world, std::span<const LoopCode> code, std::span<Worker> workers, Scatters &scatters,
+             EventRunner &events);
+
+  /// See abi::Services::runLoop. Returns the number of elements.
+  int64_t run(int index, const void *captures, const int64_t *box, void *results);
+
+private:
+  struct Run {
+    int index;
+    const abi::Loop &loop;
+    const void *captures;
+    uint64_t number;
+  };
+
+  /// Where a task's output lies among its worker's.
+  struct TaskOutput {
+    Worker *worker;
+    size_t firstPatch, endPatch, firstScatter, endScatter;
+  };
+
+  Worker &enter(const Run &run, int thread);
+  void prepare(const Run &run);
+  void runWaves(const Run &run, const TaskPlan &plan, bool shared);
+  void runTask(const Run &run, const TaskPlan &plan, Worker &worker, int64_t task, int64_t place);
+  /// Returns how many scatters the wave had queued.
+  size_t finishWave(const Run &run, int64_t first, int64_t count);
+  void finishWindows(const Run &run, const TaskPlan &plan, bool shared);
+  void finishEvents(const Run &run);
+
+  World &world;
+  std::span<const LoopCode> code;
+  std::span<Worker> workers;
+  Scatters &scatters;
+  EventRunner &events;
+  Binner binner;
+  PatchMerger merger;
+
+  uint64_t runs = 0;
+  std::vector<TaskOutput> outputs; ///< Per task of a wave, or of the whole loop if it has windows.
+  std::vector<Partial> totals, taskTotals;
+  std::vector<EventLog *> logs;
+};
+
+} // namespace mote::runtime

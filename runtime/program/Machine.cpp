@@ -1,0 +1,48 @@
+#include "runtime/program/Machine.h"
+
+#include <chrono>
+
+namespace mote::runtime {
+
+Machine::Machine(const abi::Description &description, std::span<const LoopCode> code,
+                 const RunOptions &options, Team &team, std::span<LoopTime> times)
+    : world(description, team), scatters(world), events(world, options.print), serial(), workers(team.size()),
+      loops(world, code, workers, scatters, events), times(times) {
+  auto connect = [&](Worker &worker) {
+    worker.services = &services();
+    worker.globals = world.globals.data();
+    worker.sets = world.setViews.data();
+    worker.grids = world.gridViews.data();
+    worker.seed = options.seed;
+    worker.machine = this;
+  };
+  connect(serial);
+  std::ranges::for_each(workers, connect);
+}
+
+void Machine::runKernel(abi::KernelFunction kernel, const void *arguments, void *results) {
+  kernel(&serial, arguments, results);
+  for (SparseGrid *grid : world.sparseGrids)
+    grid->trim();
+}
+
+void Machine::runLoop(int index, const void *captures, const int64_t *box, void *totals) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = times.empty() ? Clock::time_point{} : Clock::now();
+  int64_t elements = 0;
+  try {
+    elements = loops.run(index, captures, box, totals);
+  } catch (RunError &error) {
+    if (error.trace.empty())
+      error.trace = world.description.loops[index].trace;
+    throw;
+  }
+  if (times.empty())
+    return;
+  LoopTime &time = times[index];
+  ++time.runs;
+  time.elements += elements;
+  time.seconds += std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+} // namespace mote::runtime

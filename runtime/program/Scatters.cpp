@@ -1,0 +1,74 @@
+#include "runtime/program/Scatters.h"
+
+#include "runtime/fields/DenseGrid.h"
+#include "runtime/fields/SparseGrid.h"
+
+namespace mote::runtime {
+
+Scatters::Scatters(World &world) {
+  const abi::Description &description = world.description;
+  for (const abi::Scatter &scatter : description.scatters) {
+    const abi::Record &record =
+        scatter.toGrid ? description.grids[scatter.owner].record : description.sets[scatter.owner].record;
+    Route route{record.columns[scatter.column].type, scatter.combiner, scatter.column};
+    if (scatter.toGrid) {
+      Grid &grid = *world.grids[scatter.owner];
+      route.sparse = grid.asSparse();
+      route.dense = grid.asDense();
+      if (route.dense)
+        route.plane = grid.address(grid.find(grid.bounds().low), scatter.column);
+    } else {
+      route.set = world.sets[scatter.owner].get();
+    }
+    routes.push_back(route);
+  }
+}
+
+void Scatters::prepare() {
+  for (const Route &route : routes)
+    if (route.set)
+      route.set->slotIndex();
+}
+
+void Scatters::enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::Row *rows) const {
+  const Route &route = routes[scatter];
+  if (!route.dense)
+    return enqueueByLookUp(queue, route, scatter, mask, rows);
+  int size = abi::sizeOf(route.type);
+  forEachBit(mask, [&](int lane) {
+    *queue.extend(1) = {route.plane + getLane<int64_t>(rows[0], lane) * size, laneBits(rows[1], lane, size),
+                        scatter};
+  });
+}
+
+[[gnu::noinline]] void Scatters::enqueueByLookUp(Queue &queue, const Route &route, int32_t scatter,
+                                                 uint32_t mask, const abi::Row *rows) {
+  int targetRows = route.set ? 1 : route.sparse->rank();
+  forEachBit(mask, [&](int lane) {
+    Index target = indexInLane<int32_t>(rows, targetRows, lane);
+    std::byte *address = nullptr;
+    if (route.set) {
+      if (int32_t slot = route.set->slotIndex().find(int32_t(target[0])); slot != SlotIndex::kAbsent)
+        address = route.set->storage().column(route.column)[slot];
+    } else if (route.sparse->bounds().contains(target)) {
+      address = route.sparse->address(route.sparse->activate(target), route.column);
+    }
+    if (address)
+      *queue.extend(1) = {address, laneBits(rows[targetRows], lane, abi::sizeOf(route.type)), scatter};
+  });
+}
+
+void Scatters::apply(std::span<const Contribution> contributions) const {
+  for (const Contribution &item : contributions) {
+    const Route &route = routes[item.scatter];
+    withType(route.type, [&]<class T>(T) {
+      store(item.address, combine(route.combiner, load<T>(item.address), fromBits<T>(item.bits)));
+    });
+    if (route.set)
+      route.set->noteWrite(route.column);
+    else if (route.dense && route.dense->knowsTouched())
+      route.dense->touchCell((item.address - route.plane) / abi::sizeOf(route.type));
+  }
+}
+
+} // namespace mote::runtime

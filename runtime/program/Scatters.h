@@ -1,0 +1,44 @@
+// Contributions that bypass tiles. Threads work out their addresses, and one thread applies them in task
+// order.
+#pragma once
+
+#include "runtime/program/World.h"
+
+namespace mote::runtime {
+
+class Scatters {
+public:
+  struct Contribution {
+    std::byte *address;
+    uint64_t bits;
+    int32_t scatter;
+  };
+  using Queue = Buffer<Contribution>;
+
+  explicit Scatters(World &world);
+
+  /// Must come before a loop that queues, once its particles have stopped moving.
+  void prepare();
+  /// See abi::Services::scatter.
+  void enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::Row *rows) const;
+  void apply(std::span<const Contribution> contributions) const;
+
+private:
+  /// One of the three owners is set.
+  struct Route {
+    abi::Scalar type;
+    abi::Combiner combiner;
+    int column;
+    DenseGrid *dense = nullptr;
+    std::byte *plane = nullptr;
+    SparseGrid *sparse = nullptr;
+    ParticleSet *set = nullptr;
+  };
+
+  static void enqueueByLookUp(Queue &queue, const Route &route, int32_t scatter, uint32_t mask,
+                              const abi::Row *rows);
+
+  std::vector<Route> routes;
+};
+
+} // namespace mote::runtime
