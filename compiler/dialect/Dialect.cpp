@@ -45,6 +45,8 @@ void registerDialects(DialectRegistry &registry) {
                   scf::SCFDialect, vector::VectorDialect>();
 }
 
+bool isCold(Operation *op) { return op && (op->hasAttr(kColdAttribute) || isCold(op->getParentOp())); }
+
 SmallVector<StringRef> getRemarks(ParallelLoop loop) {
   auto remarks = loop->getAttrOfType<ArrayAttr>(kRemarks);
   return remarks ? llvm::to_vector(remarks.getAsValueRange<StringAttr>()) : SmallVector<StringRef>();
@@ -62,6 +64,18 @@ void addRemark(ParallelLoop loop, const Twine &text) {
 bool GridOp::isSparse() {
   return getLevels() && llvm::any_of(getLevels()->getAsRange<LevelAttr>(),
                                      [](LevelAttr level) { return level.getKind() != LevelKind::Dense; });
+}
+
+std::pair<int64_t, int64_t> GridOp::getCellRange(unsigned axis) {
+  if (getShape().empty())
+    return getLegalRange(axis);
+  return {getOrigin()[axis], getOrigin()[axis] + getShape()[axis] - 1};
+}
+
+std::pair<int64_t, int64_t> GridOp::getLegalRange(unsigned axis) {
+  if (getShape().empty() || getBoundary() != Boundary::Error)
+    return {-kIndexLimit, kIndexLimit};
+  return getCellRange(axis);
 }
 
 int64_t FieldOp::getEntryCount() { return llvm::product_of(getShape()); }

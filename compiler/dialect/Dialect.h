@@ -25,6 +25,21 @@ namespace mote {
 /// Indices beyond this size are errors on every grid, so that adding an offset to one never wraps.
 inline constexpr int64_t kIndexLimit = int64_t{1} << 30;
 
+/// Marks an `scf.if` that runs only on the way to an error, so that passes spend no code on it.
+inline constexpr llvm::StringLiteral kColdAttribute = "mote.cold";
+/// On an op that can fail, which part of a fused loop it came from.
+inline constexpr llvm::StringLiteral kPhaseAttribute = "phase";
+/// On a parallel loop, the Combiner of each total.
+inline constexpr llvm::StringLiteral kCombinersAttribute = "combiners";
+/// On a vectorized access: its last index counts up by one per lane, and the others are the same in all.
+inline constexpr llvm::StringLiteral kConsecutiveAttribute = "consecutive";
+/// On a sparse grid, the hidden field that is nonzero in its active cells.
+inline constexpr llvm::StringLiteral kActiveAttribute = "active";
+/// On an `scf.for` from 0 with `mote.stage` ops in its body, the most iterations that it runs.
+inline constexpr llvm::StringLiteral kStripAttribute = "mote.strip";
+
+bool isCold(mlir::Operation *op);
+
 /// Registers `mote` and the upstream dialects that programs use at any stage.
 void registerDialects(mlir::DialectRegistry &registry);
 

@@ -25,6 +25,10 @@ def Mote_GridOp : Mote_Op<"grid", [Symbol, HasParent<"::mlir::ModuleOp">]> {
     unsigned getRank() { return getOrigin().size(); }
     /// Whether some level is not `dense`.
     bool isSparse();
+    /// The first and last index that has a cell.
+    std::pair<int64_t, int64_t> getCellRange(unsigned axis);
+    /// The first and last index that is no error.
+    std::pair<int64_t, int64_t> getLegalRange(unsigned axis);
   }];
 }
 

@@ -34,20 +34,21 @@ def Mote_LocateOp : Mote_Op<"locate", [AttrSizedOperandSegments, Mote_Masked, Me
   let assemblyFormat = "`window` $window `[` $corner `:` type($corner) `]` `:` type($node)" # maskFormat;
 }
 
-class Mote_TileOp<string mnemonic, MemoryEffect effect>
-    : Mote_Op<mnemonic, [AttrSizedOperandSegments, Mote_Masked, MemoryEffects<[effect]>]> {
+// A tile that is read never changes under a located node, so reading it has no effect.
+class Mote_TileOp<string mnemonic, list<MemoryEffect> effects>
+    : Mote_Op<mnemonic, [AttrSizedOperandSegments, Mote_Masked, MemoryEffects<effects>]> {
   string place = "`tile` $tile `at` $node `:` type($node)";
   let hasVerifier = 1;
 }
 
-def Mote_TileLoadOp : Mote_TileOp<"tile_load", MemRead> {
+def Mote_TileLoadOp : Mote_TileOp<"tile_load", []> {
   let summary = "Reads every column of a tile at `offsets` from a located node";
   let arguments = (ins I32Attr:$tile, Mote_Index:$node, Variadic<Mote_Index>:$offsets, Mote_Mask:$mask);
   let results = (outs Variadic<Mote_Value>:$values);
   let assemblyFormat = place # " `[` $offsets `:` type($offsets) `]` `->` type($values)" # maskFormat;
 }
 
-def Mote_TileAddOp : Mote_TileOp<"tile_add", MemWrite> {
+def Mote_TileAddOp : Mote_TileOp<"tile_add", [MemWrite]> {
   let summary = "Adds to the listed columns of a tile at `offsets` from a located node";
   let arguments = (ins I32Attr:$tile, Mote_Index:$node, Variadic<Mote_Index>:$offsets,
                        DenseI32ArrayAttr:$columns, Variadic<Mote_Value>:$values, Mote_Mask:$mask);
@@ -79,7 +80,7 @@ def Mote_StencilAttr : AttrDef<Mote_Dialect, "Stencil"> {
   }];
 }
 
-def Mote_GatherOp : Mote_TileOp<"gather", MemRead> {
+def Mote_GatherOp : Mote_TileOp<"gather", []> {
   let summary = "Weighted sums over a stencil: for each term, one result per column of the tile";
   let arguments = (ins I32Attr:$tile, Mote_Index:$node, Mote_StencilAttr:$stencil, Variadic<Mote_Float>:$weights,
                        Mote_Mask:$mask);
@@ -87,7 +88,7 @@ def Mote_GatherOp : Mote_TileOp<"gather", MemRead> {
   let assemblyFormat = place # " $stencil `(` $weights `:` type($weights) `)` `->` type($sums)" # maskFormat;
 }
 
-def Mote_ScatterOp : Mote_TileOp<"scatter", MemWrite> {
+def Mote_ScatterOp : Mote_TileOp<"scatter", [MemWrite]> {
   let summary = "Adds weighted values over a stencil: for each term, one value per column of the tile";
   let arguments = (ins I32Attr:$tile, Mote_Index:$node, Mote_StencilAttr:$stencil, Variadic<Mote_Float>:$weights,
                        Variadic<Mote_Float>:$values, Mote_Mask:$mask);
@@ -108,6 +109,6 @@ def Mote_AliveOp : Mote_Op<"alive", [MemoryEffects<[MemRead]>]> {
 }
 
 def Mote_StageOp : Mote_Op<"stage", [MemoryEffects<[MemWrite]>]> {
-  let summary = "Splits a loop's body: a strip of particles runs up to here before any goes on";
+  let summary = "Where a loop over a strip of batches may be split, so that all run up to here before any goes on";
   let assemblyFormat = "attr-dict";
 }

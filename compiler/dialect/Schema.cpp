@@ -6,9 +6,10 @@ namespace mote {
 
 SmallVector<FieldOp> Schema::fieldsOf(FlatSymbolRefAttr owner) const {
   SmallVector<FieldOp> fields;
-  for (FieldOp candidate : ModuleOp(module).getOps<FieldOp>())
-    if (candidate.getOwnerAttr() == owner)
-      fields.push_back(candidate);
+  for (const bool hidden : {false, true})
+    for (FieldOp candidate : ModuleOp(module).getOps<FieldOp>())
+      if (candidate.getOwnerAttr() == owner && candidate.getHidden() == hidden)
+        fields.push_back(candidate);
   return fields;
 }
 

@@ -22,7 +22,7 @@ public:
   mlir::FlatSymbolRefAttr ownerOf(mlir::FlatSymbolRefAttr name) const { return field(name).getOwnerAttr(); }
   GridOp gridOf(mlir::FlatSymbolRefAttr name) const { return grid(ownerOf(name)); }
 
-  /// The fields of a set or grid, or the globals if `owner` is null, in the order of declaration.
+  /// The fields of a set or grid, or the globals if `owner` is null, as declared but hidden ones last.
   llvm::SmallVector<FieldOp> fieldsOf(mlir::FlatSymbolRefAttr owner) const;
 
   /// The hidden field of this name, which is declared if it is new.

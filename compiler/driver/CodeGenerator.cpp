@@ -13,8 +13,9 @@ namespace mote {
 namespace {
 
 /// The code arrives inlined, unrolled and vectorized, so LLVM only has to tidy it.
-constexpr const char *kPipeline = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-                                  "loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg,adce),globaldce";
+constexpr const char *kPipeline =
+    "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg,adce),globaldce";
 
 std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
   std::string error;

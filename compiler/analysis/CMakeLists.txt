@@ -1,0 +1,2 @@
+mote_mlir_library(MoteAnalysis Effects.cpp Footprint.cpp Indices.cpp Slices.cpp Uniformity.cpp ZeroCells.cpp
+  LINK MoteDialect)

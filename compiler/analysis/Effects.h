@@ -1,0 +1,39 @@
+// Which columns a parallel loop reads and writes, and in which way.
+#pragma once
+
+#include "compiler/dialect/Schema.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace mote {
+
+using Columns = llvm::SetVector<ColumnAttr>;
+
+struct Effects {
+  Columns ownReads, ownWrites;
+  /// Reads that see the value from before the loop: directly, through a tile, or as a neighbour's.
+  Columns otherReads, tileReads, neighbourReads;
+  /// Scatters through tiles appear when the loop ends; queued ones at any time before.
+  Columns tileAdds, queuedScatters;
+  /// The sets and grids whose elements it adds or removes, and those of which it asks which exist.
+  llvm::SmallVector<mlir::FlatSymbolRefAttr, 0> resized, counted;
+  bool prints = false, mayFail = false, searches = false;
+
+  bool reads(ColumnAttr column) const { return ownReads.contains(column) || readsOthers(column); }
+  bool readsOthers(ColumnAttr column) const {
+    return otherReads.contains(column) || tileReads.contains(column) || neighbourReads.contains(column);
+  }
+  Columns writes() const;
+  Columns accesses() const;
+};
+
+/// The effects of a parallel loop, or of any op inside one.
+Effects effectsOf(mlir::Operation *op, const Schema &schema);
+
+/// Whether an access goes through the enclosing parallel loop's own particle or cell.
+bool isThroughElement(FieldAccess access, const Schema &schema);
+
+/// The `near` in a parallel loop whose neighbour `load` reads, or null.
+NearOp neighbourLoopOf(LoadOp load, const Schema &schema);
+
+} // namespace mote

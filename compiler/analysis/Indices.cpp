@@ -1,0 +1,124 @@
+#include "compiler/analysis/Indices.h"
+
+#include "compiler/dialect/Dialect.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+
+namespace mote {
+
+/// Index expressions are shallow; the limit only protects the stack.
+static constexpr unsigned kMaxDepth = 12;
+/// Keeps products of factors and constants far from overflow.
+static constexpr int64_t kMaxFactor = 1 << 16;
+
+std::optional<Trips> constantTrips(scf::ForOp loop) {
+  const auto first = getConstantIntValue(loop.getLowerBound());
+  const auto end = getConstantIntValue(loop.getUpperBound());
+  const auto step = getConstantIntValue(loop.getStep());
+  const auto fits = [](std::optional<int64_t> value) { return value && llvm::isInt<60>(*value); };
+  if (!fits(first) || !fits(end) || !fits(step) || *step < 1 || loop.getUnsignedCmp())
+    return std::nullopt;
+  return Trips{*first, *step, std::max<int64_t>(0, llvm::divideCeilSigned(*end - *first, *step))};
+}
+
+scf::ForOp constantLoopOf(Value value) {
+  scf::ForOp loop = scf::getForInductionVarOwner(value);
+  return loop && constantTrips(loop) ? loop : nullptr;
+}
+
+ConstantIntRanges Indices::rangeOf(Value value, unsigned depth) {
+  if (auto known = ranges.find(value); known != ranges.end())
+    return known->second;
+  const unsigned width = ConstantIntRanges::getStorageBitwidth(value.getType());
+  ConstantIntRanges range = ConstantIntRanges::maxRange(width);
+  if (depth > kMaxDepth || !value.getType().isInteger())
+    return range;
+
+  if (scf::ForOp loop = constantLoopOf(value)) {
+    if (const Trips trips = *constantTrips(loop); trips.count > 0)
+      range = ConstantIntRanges::fromSigned(APInt(width, trips.first, /*isSigned=*/true),
+                                            APInt(width, trips.at(trips.count - 1), /*isSigned=*/true));
+  } else if (auto pick = value.getDefiningOp<PickOp>()) {
+    range = rangeOf(pick.getValues().front(), depth + 1);
+    for (const Value other : pick.getValues().drop_front())
+      range = range.rangeUnion(rangeOf(other, depth + 1));
+  } else if (auto op = value.getDefiningOp<InferIntRangeInterface>()) {
+    if (llvm::all_of(op->getOperandTypes(), llvm::IsaPred<IntegerType>)) {
+      SmallVector<IntegerValueRange, 3> operands;
+      for (const Value operand : op->getOperands())
+        operands.emplace_back(rangeOf(operand, depth + 1));
+      op.inferResultRangesFromOptional(operands, [&](Value result, const IntegerValueRange &inferred) {
+        if (result == value && !inferred.isUninitialized())
+          range = inferred.getValue();
+      });
+    }
+  }
+  ranges.try_emplace(value, range);
+  return range;
+}
+
+static void addTerm(Terms &terms, Value value, int64_t factor) {
+  auto *same = llvm::find_if(terms, [&](const Term &term) { return term.value == value; });
+  if (same == terms.end())
+    terms.push_back({value, factor});
+  else if ((same->factor += factor) == 0)
+    terms.erase(same);
+}
+
+void Indices::addTerms(SplitIndex &index, Value value, int64_t factor, unsigned depth) {
+  if (const auto constant = getConstantIntValue(value)) {
+    index.constant += factor * *constant;
+    return;
+  }
+  if (Operation *op = value.getDefiningOp(); op && depth < kMaxDepth) {
+    if (isa<arith::AddIOp, arith::SubIOp>(op)) {
+      addTerms(index, op->getOperand(0), factor, depth + 1);
+      addTerms(index, op->getOperand(1), isa<arith::AddIOp>(op) ? factor : -factor, depth + 1);
+      return;
+    }
+    const auto scale = isa<arith::MulIOp>(op) ? getConstantIntValue(op->getOperand(1)) : std::nullopt;
+    if (scale && *scale != 0 && std::abs(*scale * factor) <= kMaxFactor) {
+      addTerms(index, op->getOperand(0), *scale * factor, depth + 1);
+      return;
+    }
+  }
+  const ConstantIntRanges range = rangeOf(value);
+  const int64_t span = (range.smax().getSExtValue() - range.smin().getSExtValue()) * std::abs(factor);
+  addTerm(span < kMaxOffsetSpan ? index.offset : index.anchor, value, factor);
+}
+
+SplitIndex Indices::split(Value index) {
+  SplitIndex result;
+  addTerms(result, index, 1, 0);
+  result.low = result.high = result.constant;
+  for (const Term &term : result.offset) {
+    const ConstantIntRanges range = rangeOf(term.value);
+    const int64_t first = range.smin().getSExtValue() * term.factor;
+    const int64_t last = range.smax().getSExtValue() * term.factor;
+    result.low += std::min(first, last);
+    result.high += std::max(first, last);
+  }
+  return result;
+}
+
+bool sameTerms(const Terms &left, const Terms &right) { return std::ranges::is_permutation(left, right); }
+
+Value buildSum(OpBuilder &builder, Location loc, const Terms &terms, int64_t constant) {
+  const auto number = [&](int64_t value) -> Value {
+    return arith::ConstantIntOp::create(builder, loc, static_cast<int32_t>(value), 32);
+  };
+  Value sum;
+  for (const Term &term : terms) {
+    const Value part =
+        term.factor == 1 ? term.value : arith::MulIOp::create(builder, loc, term.value, number(term.factor));
+    sum = sum ? arith::AddIOp::create(builder, loc, sum, part) : part;
+  }
+  if (!sum)
+    return number(constant);
+  return constant == 0 ? sum : arith::AddIOp::create(builder, loc, sum, number(constant));
+}
+
+} // namespace mote

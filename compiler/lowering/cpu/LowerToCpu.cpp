@@ -1,0 +1,157 @@
+#include "compiler/driver/Pipeline.h"
+#include "compiler/lowering/Passes.h"
+#include "compiler/lowering/cpu/Lowerings.h"
+#include "compiler/transforms/Utilities.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace mote::lowering {
+
+#define GEN_PASS_DEF_LOWERTOCPU
+#include "compiler/lowering/Passes.h.inc"
+
+static std::optional<Values> lowerOp(Function &f, Operation *op) {
+  return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
+      .Case<AccumulateOp, AliveOp, CheckIndexOp, CheckOp, ClearOp, CopyOp, CountOp, EmitOp, ExistsOp,
+            GatherOp, LoadOp, LocateOp, NearOp, NthOp, ParallelLoop, PickOp, PrintOp, RandomOp, ReduceOp,
+            RemoveOp, ScatterOp, StoreOp, TileAddOp, TileLoadOp, ToIntOp>(
+          [&](auto known) { return lower(f, known); })
+      .Default([](Operation *) { return std::nullopt; });
+}
+
+void lowerBlock(Function &f, Block &block) {
+  // A located node tells its users their window, so it is replaced after them.
+  SmallVector<std::pair<Operation *, Values>> located;
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
+    f.setInsertionPoint(op);
+    f.setLoc(op->getLoc());
+    if (const std::optional<Values> results = lowerOp(f, op)) {
+      located.emplace_back(op, *results);
+      if (!isa<LocateOp>(op))
+        op->replaceAllUsesWith(*results);
+      continue;
+    }
+    if (auto call = dyn_cast<func::CallOp>(op))
+      call->insertOperands(0, f.worker);
+    if (op->hasAttr(kColdAttribute))
+      op->setOperand(0, f.unlikely(op->getOperand(0)));
+    for (Region &region : op->getRegions())
+      for (Block &inner : region)
+        lowerBlock(f, inner);
+  }
+  for (auto &[op, results] : located) {
+    op->replaceAllUsesWith(results);
+    op->erase();
+  }
+}
+
+namespace {
+
+constexpr int64_t kSlotBytes = 8;
+
+void allowFusion(ModuleOp module, bool strictMath) {
+  module.walk([&](arith::ArithFastMathInterface op) {
+    const bool fuses = !strictMath && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op);
+    // The language leaves the sign of a zero from `min` and `max` open, which saves several instructions.
+    if (fuses || isa<arith::MinimumFOp, arith::MaximumFOp>(op))
+      op->setAttr(op.getFastMathAttrName(),
+                  arith::FastMathFlagsAttr::get(op.getContext(), fuses ? arith::FastMathFlags::contract
+                                                                       : arith::FastMathFlags::nsz));
+  });
+}
+
+std::vector<abi::Value> describeValues(func::FuncOp kernel, StringRef attribute, TypeRange types) {
+  std::vector<abi::Value> values;
+  const auto groups = kernel->getAttrOfType<ArrayAttr>(attribute);
+  for (size_t first = 0; first < types.size();) {
+    abi::Value &value = values.emplace_back(abi::Value{"", scalarOf(types[first]), {}});
+    if (groups) {
+      const auto group = cast<DictionaryAttr>(groups[values.size() - 1]);
+      value.name = group.getAs<StringAttr>("name").str();
+      value.shape = group.getAs<DenseI64ArrayAttr>("shape").asArrayRef().vec();
+    }
+    first += llvm::product_of(value.shape);
+  }
+  return values;
+}
+
+/// Adds the abi::KernelFunction through which the runtime calls a kernel.
+void addEntryPoint(func::FuncOp kernel, Target &target) {
+  const TypeRange arguments = kernel.getArgumentTypes().drop_front();
+  const abi::Kernel &description = target.layout.description.kernels.emplace_back(
+      abi::Kernel{kernel.getName().str(), "mote_kernel_" + kernel.getName().str(),
+                  describeValues(kernel, "mote.arguments", arguments),
+                  describeValues(kernel, "mote.results", kernel.getResultTypes())});
+  OpBuilder outside(kernel);
+  const SmallVector<Type> pointers(3, kernel.getArgumentTypes().front());
+  auto entry = func::FuncOp::create(outside, kernel.getLoc(), description.function,
+                                    outside.getFunctionType(pointers, {}));
+  entry.addEntryBlock();
+  Function f(entry, target);
+  const auto slot = [&](unsigned list, size_t number) {
+    return f.at(entry.getArgument(list), kSlotBytes * static_cast<int64_t>(number));
+  };
+  Values operands{f.worker};
+  for (auto [number, type] : llvm::enumerate(arguments))
+    operands.push_back(f.load(type, slot(1, number)));
+  for (auto [number, result] : llvm::enumerate(func::CallOp::create(f, kernel, operands).getResults()))
+    f.store(result, slot(2, number));
+  func::ReturnOp::create(f);
+}
+
+/// Makes kernels private under names that no library function has.
+void hideKernels(ModuleOp module, ArrayRef<func::FuncOp> kernels) {
+  const auto hidden = [](StringRef name) { return ("kernel." + name).str(); };
+  module.walk([&](func::CallOp call) { call.setCallee(hidden(call.getCallee())); });
+  for (func::FuncOp kernel : kernels) {
+    kernel.setName(hidden(kernel.getName()));
+    kernel.setPrivate();
+    kernel->setDiscardableAttrs({NamedAttribute(
+        "llvm.linkage", LLVM::LinkageAttr::get(module.getContext(), LLVM::Linkage::Internal))});
+  }
+}
+
+void embedDescription(ModuleOp module, const abi::Description &description) {
+  const std::string json = abi::toJson(description);
+  OpBuilder builder = OpBuilder::atBlockEnd(module.getBody());
+  const StringAttr text = builder.getStringAttr(StringRef(json.c_str(), json.size() + 1));
+  LLVM::GlobalOp::create(builder, module.getLoc(), LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
+                         /*isConstant=*/true, LLVM::Linkage::External, abi::kDescriptionSymbol, text);
+  module->setAttr(kDescriptionAttribute, builder.getStringAttr(json));
+}
+
+struct LowerToCpu : impl::LowerToCpuBase<LowerToCpu> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    const Schema schema(module);
+    std::optional<Layout> layout = Layout::plan(module, schema);
+    if (!layout)
+      return signalPassFailure();
+    allowFusion(module, strictMath);
+
+    Target target{schema, *layout, lanes, strictMath, llvm::DenseMap<Operation *, Target::Search>()};
+    const auto kernels = llvm::to_vector(module.getOps<func::FuncOp>());
+    for (func::FuncOp kernel : kernels) {
+      if (failed(
+              kernel.insertArgument(0, LLVM::LLVMPointerType::get(&getContext()), nullptr, kernel.getLoc())))
+        return signalPassFailure();
+      Function f(kernel, target);
+      lowerBlock(f, kernel.front());
+      if (kernel.isPublic())
+        addEntryPoint(kernel, target);
+    }
+    hideKernels(module, kernels);
+    for (Operation &op : llvm::make_early_inc_range(module))
+      if (isa<ParticlesOp, GridOp, FieldOp>(op))
+        op.erase();
+    embedDescription(module, layout->description);
+  }
+};
+
+} // namespace
+} // namespace mote::lowering

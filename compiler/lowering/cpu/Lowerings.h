@@ -1,0 +1,55 @@
+// How each `mote` op becomes CPU code. Each builds in front of its op, and gives the values of its results.
+#pragma once
+
+#include "compiler/lowering/cpu/Function.h"
+
+namespace mote::lowering {
+
+// Arithmetic.cpp
+Values lower(Function &f, PickOp op);
+Values lower(Function &f, ToIntOp op);
+Values lower(Function &f, RandomOp op);
+Values lower(Function &f, ReduceOp op);
+
+// Events.cpp
+Values lower(Function &f, PrintOp op);
+Values lower(Function &f, CheckOp op);
+Values lower(Function &f, CheckIndexOp op);
+Values lower(Function &f, EmitOp op);
+Values lower(Function &f, RemoveOp op);
+Values lower(Function &f, AliveOp op);
+/// Reports a failure at `op` in those of its lanes where `holds` is false.
+void failUnless(Function &f, mlir::Operation *op, Value holds, const std::string &format, ValueRange values);
+
+// Fields.cpp
+Values lower(Function &f, LoadOp op);
+Values lower(Function &f, StoreOp op);
+Values lower(Function &f, AccumulateOp op);
+Values lower(Function &f, ExistsOp op);
+Values lower(Function &f, CountOp op);
+Values lower(Function &f, NthOp op);
+Values lower(Function &f, ClearOp op);
+Values lower(Function &f, CopyOp op);
+/// Tells the runtime, from serial code, that a column has been written.
+void noteWritten(Function &f, const ColumnPlace &place);
+
+// Loops.cpp
+Values lower(Function &f, ParallelLoop loop);
+
+// Near.cpp
+Values lower(Function &f, NearOp op);
+/// Describes the search and has the runtime prepare it, from serial code.
+void prepareSearch(Function &f, NearOp op);
+
+// Tiles.cpp
+Values lower(Function &f, LocateOp op);
+Values lower(Function &f, TileLoadOp op);
+Values lower(Function &f, TileAddOp op);
+Values lower(Function &f, GatherOp op);
+Values lower(Function &f, ScatterOp op);
+
+// LowerToCpu.cpp
+/// Lowers every op of the block, and of those inside it, in order.
+void lowerBlock(Function &f, mlir::Block &block);
+
+} // namespace mote::lowering

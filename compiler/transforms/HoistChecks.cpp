@@ -1,0 +1,82 @@
+#include "compiler/analysis/Indices.h"
+#include "compiler/analysis/Slices.h"
+#include "compiler/dialect/Schema.h"
+#include "compiler/transforms/Passes.h"
+#include "compiler/transforms/Utilities.h"
+
+using namespace mlir;
+
+namespace mote::transforms {
+
+#define GEN_PASS_DEF_HOISTCHECKS
+#include "compiler/transforms/Passes.h.inc"
+
+namespace {
+
+/// The checks of one axis pass if `anchor + low` and `anchor + high` both lie in `first..last`.
+struct RangeTest {
+  SplitIndex index;
+  int64_t first, last;
+};
+
+/// Gives nothing unless the nest's only effects that could show their order are checks that tests can cover.
+std::optional<SmallVector<RangeTest>> planTests(scf::ForOp nest, const Schema &schema) {
+  Indices indices;
+  SmallVector<RangeTest> tests;
+  const auto cover = [&](CheckIndexOp check) {
+    GridOp grid = schema.grid(check.getOwnerAttr());
+    for (auto [axis, value] : llvm::enumerate(check.getIndices())) {
+      SplitIndex index = indices.split(value);
+      if (!grid ||
+          llvm::any_of(index.anchor, [&](const Term &term) { return isDefinedIn(term.value, nest); }))
+        return false;
+      const auto [first, last] = grid.getLegalRange(axis);
+      tests.push_back({std::move(index), first, last});
+    }
+    return true;
+  };
+  const WalkResult result = nest.walk([&](Operation *op) {
+    auto check = dyn_cast<CheckIndexOp>(op);
+    const bool harmless = check ? cover(check)
+                                : isa<LoadOp, AccumulateOp, ReduceOp, scf::IfOp>(op) ||
+                                      (isa<scf::ForOp>(op) && constantTrips(cast<scf::ForOp>(op))) ||
+                                      (op->getNumRegions() == 0 && isMemoryEffectFree(op));
+    return harmless ? WalkResult::advance() : WalkResult::interrupt();
+  });
+  return result.wasInterrupted() || tests.empty() ? std::nullopt : std::optional(std::move(tests));
+}
+
+void applyTests(scf::ForOp nest, ArrayRef<RangeTest> tests) {
+  OpBuilder builder(nest);
+  const Location loc = nest.getLoc();
+  Value outside = arith::ConstantIntOp::create(builder, loc, 0, 1);
+  for (const auto &[index, first, last] : tests) {
+    // One unsigned comparison tests both ends.
+    const int64_t places = std::max<int64_t>(last - first + 1 - (index.high - index.low), 0);
+    const Value fails = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::uge,
+                                              buildSum(builder, loc, index.anchor, index.low - first),
+                                              buildSum(builder, loc, {}, places));
+    outside = builder.createOrFold<arith::OrIOp>(loc, fails, outside);
+  }
+  auto cold = scf::IfOp::create(builder, loc, outside);
+  cold->setAttr(kColdAttribute, builder.getUnitAttr());
+  cold.getThenBodyBuilder().clone(*nest)->walk([](Operation *op) {
+    if (isa<AccumulateOp, ReduceOp>(op))
+      op->erase();
+  });
+  nest.walk([](CheckIndexOp check) { check.erase(); });
+}
+
+struct HoistChecks : impl::HoistChecksBase<HoistChecks> {
+  void runOnOperation() override {
+    const Schema schema(getOperation());
+    // Outer loops come first; once one is done, those inside it have no checks left.
+    for (const scf::ForOp nest : llvm::reverse(collect<scf::ForOp>(getOperation())))
+      if (nest->getParentOfType<ForParticlesOp>() && !isCold(nest))
+        if (const auto tests = planTests(nest, schema))
+          applyTests(nest, *tests);
+  }
+};
+
+} // namespace
+} // namespace mote::transforms

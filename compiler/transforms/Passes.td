@@ -1,0 +1,136 @@
+// Each pass says what it needs, what it makes, what it refuses and whether it changes rounding.
+include "mlir/Pass/PassBase.td"
+
+class Mote_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect", "::mlir::LLVM::LLVMDialect"];
+}
+
+def InlineKernels : Mote_Pass<"mote-inline-kernels"> {
+  let summary = "Drop the kernels that no entry point reaches, and inline those that are called once";
+  let description = [{
+    This puts the loops of a time step next to each other. A kernel with several callers stays a function, so
+    that its loops are compiled once. Rounding is unchanged.
+  }];
+  let options = [ListOption<"entryPoints", "entry-points", "std::string", "The kernels to keep; all if empty">];
+}
+
+def TrackActivity : Mote_Pass<"mote-track-activity"> {
+  let summary = "Give a hidden flag to the cells of sparse grids that need to know which cells are active";
+  let description = [{
+    Required. A grid needs the flag if its leaf is not dense or the program deactivates its cells. Writes
+    then set the flag, and cell loops and `mote.exists` test it. Other grids are left alone.
+  }];
+}
+
+def GuardLoops : Mote_Pass<"mote-guard-loops"> {
+  let summary = "Stop an element's unbounded loops once it has failed";
+  let description = [{
+    Required. An element goes on after a failed check, on made-up values, so a `while` or a `for` with
+    run-time bounds might never end. Parallel loops that cannot fail are left alone.
+  }];
+}
+
+def FoldConstants : Mote_Pass<"mote-fold-constants"> {
+  let summary = "Fold constants, decided comparisons and repeated work";
+  let description = [{
+    Runs every folder and canonicalization, decides comparisons from integer ranges, turns small branches
+    into selects, and merges equal expressions. Unless math is strict, it multiplies by a constant's
+    reciprocal instead of dividing, which changes rounding; it refuses where the quotient flows into a
+    floor or an integer.
+  }];
+  let options = [Option<"strictMath", "strict-math", "bool", "false", "Keep every division">];
+}
+
+def ForwardAccesses : Mote_Pass<"mote-forward-accesses"> {
+  let summary = "Drop the repeated loads and checks, and the overwritten stores, of a parallel loop";
+  let description = [{
+    A store is forwarded only through the loop's own element, since a store through an index may be dropped
+    at a boundary. Rounding is unchanged.
+  }];
+}
+
+def UnrollLoops : Mote_Pass<"mote-unroll-loops"> {
+  let summary = "Unroll short serial loops with constant bounds";
+  let description = [{
+    Refuses loops that would grow past a size budget, and cold code. Rounding is unchanged.
+  }];
+  let options = [Option<"keepStencils", "keep-stencils", "bool", "false",
+                        "Leave a particle's loops over grid offsets rolled, for factoring">];
+}
+
+def HoistChecks : Mote_Pass<"mote-hoist-checks"> {
+  let summary = "Cover a stencil's bounds checks with one range test";
+  let description = [{
+    If the test fails, a cold copy of the stencil loop runs the checks one by one, so the error is the same.
+    Refuses a loop with other effects whose order could show.
+  }];
+}
+
+def BlockLoops : Mote_Pass<"mote-block-loops"> {
+  let summary = "Bin particles by block, and send their grid accesses through block-local tiles";
+  let description = [{
+    Needs the footprint analysis to find an anchor; accesses that it refuses stay as they are. Adds the loop's
+    key and windows. It changes the order of a scatter's terms.
+  }];
+}
+
+def FactorStencils : Mote_Pass<"mote-factor-stencils"> {
+  let summary = "Turn sums over a stencil into products of per-axis weights";
+  let description = [{
+    Needs rolled stencil loops over tiles. Each scattered value, and each term of a gathered sum, is
+    multiplied out into per-axis tables times values that are the same at every node. Refuses accesses under a
+    branch, and terms that mix axes in other ways than `+ - *`. It distributes and reassociates those sums.
+  }];
+}
+
+def SweepTouched : Mote_Pass<"mote-sweep-touched"> {
+  let summary = "Let loops over dense grids skip the cells that nothing has written";
+  let description = "Refuses a loop that may have any effect on a cell whose fields are all zero.";
+}
+
+def FuseLoops : Mote_Pass<"mote-fuse-loops"> {
+  let summary = "Fuse consecutive loops over one set, also from one trip of a serial loop to the next";
+  let description = [{
+    Clears between two loops are put off until the fused loop's scatters appear. Stores that the next trip
+    overwrites unread are dropped. Refuses loops where one needs what the other does to other elements, and
+    loops that print, search, or add or remove particles. Multiplies and adds may fuse differently.
+  }];
+}
+
+def KeepCopies : Mote_Pass<"mote-keep-copies"> {
+  let summary = "Copy the fields that a parallel loop both changes and reads through other elements";
+  let description = [{
+    Required. Those reads must see the values from before the loop. No copy is needed where the changes go
+    through tiles, or the reads through a neighbour search, which has its own.
+  }];
+}
+
+def Vectorize : Mote_Pass<"mote-vectorize"> {
+  let summary = "Run each parallel loop on a batch of elements, one per SIMD lane";
+  let description = [{
+    Uniform values and control flow stay scalar. Divergent branches and loops run under masks. A loop that
+    mostly computes in 64 bits gets half the lanes. Sums over elements change their order.
+  }];
+  let options = [Option<"lanes", "lanes", "int", "8", "The f32 lanes of a vector">];
+}
+
+def SplitStrips : Mote_Pass<"mote-split-strips"> {
+  let summary = "Split a loop over a strip of batches at its `mote.stage` ops";
+  let description = [{
+    Runs on lowered loops. Each stage then has several independent batches to overlap. Values that cross
+    stages are computed again if they depend only on the batch's number, and otherwise kept on the stack.
+  }];
+}
+
+def PrintFootprint : Mote_Pass<"mote-print-footprint"> {
+  let summary = "Print each particle loop's anchors, halos and access kinds";
+}
+
+def PrintUniformity : Mote_Pass<"mote-print-uniformity"> {
+  let summary = "Mark each op in a parallel loop with how its results differ between lanes";
+}
+
+def PrintEffects : Mote_Pass<"mote-print-effects"> {
+  let summary = "Print the columns that each parallel loop reads and writes";
+}

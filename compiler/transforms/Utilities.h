@@ -1,0 +1,26 @@
+// Small helpers that several passes share.
+#pragma once
+
+#include "mlir/IR/Builders.h"
+
+namespace mote {
+
+/// The ops of one type under `root`, inner ones first, listed before any is changed.
+template <class Op>
+llvm::SmallVector<Op> collect(mlir::Operation *root) {
+  llvm::SmallVector<Op> ops;
+  root->walk([&](Op op) { ops.push_back(op); });
+  return ops;
+}
+
+int64_t countOps(mlir::Operation *root);
+
+/// Such as "line 12", for remarks.
+std::string lineOf(mlir::Operation *op);
+
+mlir::Value buildZero(mlir::OpBuilder &builder, mlir::Location loc, mlir::Type type);
+
+/// Moves all of `block` but its terminator in front of `before`, and gives the terminator's operands.
+llvm::SmallVector<mlir::Value> moveBodyBefore(mlir::Block &block, mlir::Operation *before);
+
+} // namespace mote

@@ -1,0 +1,292 @@
+#include "compiler/analysis/Uniformity.h"
+#include "compiler/transforms/Passes.h"
+#include "compiler/transforms/Utilities.h"
+
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace mote::transforms {
+
+#define GEN_PASS_DEF_VECTORIZE
+#include "compiler/transforms/Passes.h.inc"
+
+namespace {
+
+/// A divergent branch of more ops than this is skipped when no lane takes it.
+constexpr int64_t kMaxUnguardedOps = 40;
+constexpr int64_t kMinLanes = 4;
+
+/// Lanes leave such a loop at different times, as they do a `while`.
+void convertToWhile(scf::ForOp loop) {
+  IRRewriter rewriter(loop);
+  SmallVector<Value> inits{loop.getLowerBound()};
+  llvm::append_range(inits, loop.getInitArgs());
+  const auto test = [&](OpBuilder &builder, Location loc, ValueRange state) {
+    const Value more =
+        arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::slt, state[0], loop.getUpperBound());
+    scf::ConditionOp::create(builder, loc, more, state);
+  };
+  auto converted =
+      scf::WhileOp::create(rewriter, loop.getLoc(), ValueRange(inits).getTypes(), inits, test, nullptr);
+  Operation *yield = loop.getBody()->getTerminator();
+  rewriter.setInsertionPoint(yield);
+  yield->insertOperands(
+      0, {arith::AddIOp::create(rewriter, loop.getLoc(), loop.getInductionVar(), loop.getStep())});
+  converted.getAfter().takeBody(loop.getRegion());
+  rewriter.replaceOp(loop, converted.getResults().drop_front());
+}
+
+/// Rewrites one loop in place. A value's type tells whether it has been widened.
+class Widener {
+public:
+  Widener(ParallelLoop loop, const Uniformity &uniformity, int64_t lanes)
+      : uniformity(uniformity), lanes(lanes), builder(loop.getContext()) {}
+
+  void widenEntry(Block &block) {
+    widenVarying(block.getArguments());
+    visit(block, block.addArgument(wide(builder.getI1Type()), block.getParentOp()->getLoc()));
+    matchYield(block, /*widenAll=*/true);
+  }
+
+private:
+  VectorType wide(Type type) const { return VectorType::get(lanes, getElementTypeOrSelf(type)); }
+  static bool isWide(Value value) { return isa<VectorType>(value.getType()); }
+
+  void widenVarying(ValueRange values) {
+    for (Value value : values)
+      if (uniformity.varies(value))
+        value.setType(wide(value.getType()));
+  }
+
+  Value spread(Value value) {
+    return isWide(value)
+               ? value
+               : builder.createOrFold<vector::BroadcastOp>(value.getLoc(), wide(value.getType()), value);
+  }
+  Value blend(Value mask, Value chosen, Value other) {
+    return arith::SelectOp::create(builder, chosen.getLoc(), mask, spread(chosen), spread(other));
+  }
+  Value both(Value left, Value right) {
+    return arith::AndIOp::create(builder, left.getLoc(), left, spread(right));
+  }
+  Value any(Value mask) {
+    return vector::ReductionOp::create(builder, mask.getLoc(), vector::CombiningKind::OR, mask);
+  }
+  Value splat(Location loc, Type type, int64_t value) {
+    return spread(arith::ConstantIntOp::create(builder, loc, getElementTypeOrSelf(type), value));
+  }
+
+  /// Spreads each operand whose target has been widened.
+  void match(MutableOperandRange operands, ValueRange targets) {
+    builder.setInsertionPoint(operands.getOwner());
+    for (auto [operand, target] : llvm::zip(operands, targets))
+      if (isWide(target))
+        operand.set(spread(operand.get()));
+  }
+  void matchYield(Block &block, bool widenAll = false) {
+    Operation *yield = block.getTerminator();
+    if (!widenAll)
+      return match(MutableOperandRange(yield), block.getParentOp()->getResults());
+    builder.setInsertionPoint(yield);
+    for (OpOperand &operand : yield->getOpOperands())
+      operand.set(spread(operand.get()));
+  }
+
+  void visit(Block &block, Value mask) {
+    for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
+      builder.setInsertionPoint(&op);
+      widenVarying(op.getResults());
+      llvm::TypeSwitch<Operation *>(&op)
+          .Case<scf::IfOp, scf::ForOp, scf::WhileOp, NearOp>([&](auto flow) { widen(flow, mask); })
+          .Default([&](Operation *plain) { widenPlain(plain, mask); });
+    }
+  }
+
+  void widenPlain(Operation *op, Value mask) {
+    const bool varies = llvm::any_of(op->getResults(), isWide);
+    if (auto masked = dyn_cast<Masked>(op)) {
+      auto access = dyn_cast<FieldAccess>(op);
+      if (access && !access.getIndices().empty() &&
+          uniformity.of(access.getIndices().back()) == Spread::Consecutive &&
+          llvm::none_of(access.getIndices().drop_back(), isWide))
+        op->setAttr(kConsecutiveAttribute, builder.getUnitAttr());
+      if (varies || op->getNumResults() == 0)
+        masked.getMaskMutable().assign(mask);
+      return;
+    }
+    if (!varies)
+      return;
+    // A pick by a uniform position, like a select by a uniform condition, needs no mask per lane.
+    for (OpOperand &operand : op->getOpOperands().drop_front(isa<arith::SelectOp, PickOp>(op) ? 1 : 0))
+      operand.set(spread(operand.get()));
+    // An idle lane holds anything, and must not divide by zero.
+    if (!isSpeculatable(op) && isa<arith::ArithDialect>(op->getDialect()))
+      op->setOperand(1, blend(mask, op->getOperand(1), splat(op->getLoc(), op->getOperand(1).getType(), 1)));
+  }
+
+  static bool needsGuard(Region &region) {
+    int64_t count = 0;
+    const auto visitOp = [&](Operation *op) {
+      const bool isCheap =
+          isa<LoadOp, StoreOp, ReduceOp>(op) ||
+          (isPure(op) && !isa<scf::ForOp, scf::WhileOp, math::ExpOp, math::LogOp, math::PowFOp>(op));
+      return isCheap && ++count <= kMaxUnguardedOps ? WalkResult::advance() : WalkResult::interrupt();
+    };
+    return region.walk(visitOp).wasInterrupted();
+  }
+
+  /// Runs one side of a divergent branch under its mask, and gives what it yields.
+  SmallVector<Value> runSide(scf::IfOp branch, Region &side, Value mask) {
+    const bool guarded = needsGuard(side);
+    visit(side.front(), mask);
+    matchYield(side.front());
+    builder.setInsertionPoint(branch);
+    if (!guarded)
+      return moveBodyBefore(side.front(), branch);
+    auto guard = scf::IfOp::create(builder, branch.getLoc(), branch.getResultTypes(), any(mask), false, true);
+    guard->setDiscardableAttrs(branch->getDiscardableAttrDictionary());
+    guard.getThenRegion().takeBody(side);
+    OpBuilder skipped = OpBuilder::atBlockEnd(guard.elseBlock());
+    const auto zero = [&](Type type) { return buildZero(skipped, branch.getLoc(), type); };
+    scf::YieldOp::create(skipped, branch.getLoc(), llvm::map_to_vector(branch.getResultTypes(), zero));
+    return guard.getResults();
+  }
+
+  void widen(scf::IfOp branch, Value mask) {
+    const Value condition = branch.getCondition();
+    if (!isWide(condition)) {
+      for (Region &side : branch->getRegions())
+        for (Block &block : side) {
+          visit(block, mask);
+          matchYield(block);
+        }
+      return;
+    }
+    const Value taken = both(mask, condition);
+    const Value others = arith::XOrIOp::create(builder, branch.getLoc(), mask, taken);
+    const SmallVector<Value> first = runSide(branch, branch.getThenRegion(), taken);
+    if (!branch.getElseRegion().empty())
+      for (auto [result, chosen, other] :
+           llvm::zip(branch.getResults(), first, runSide(branch, branch.getElseRegion(), others)))
+        result.replaceAllUsesWith(blend(condition, chosen, other));
+    retire(branch);
+  }
+
+  void widen(scf::ForOp loop, Value mask) {
+    widenVarying(loop.getRegionIterArgs());
+    match(loop.getInitArgsMutable(), loop.getResults());
+    visit(*loop.getBody(), mask);
+    matchYield(*loop.getBody());
+  }
+
+  void widen(scf::WhileOp loop, Value mask) {
+    const bool diverges = uniformity.diverges(loop);
+    widenVarying(loop.getBeforeArguments());
+    widenVarying(loop.getAfterArguments());
+    match(loop.getInitsMutable(), loop.getBeforeArguments());
+    const Location loc = loop.getLoc();
+    Value testMask = mask, bodyMask = mask;
+    if (diverges) {
+      testMask = loop.getBeforeBody()->addArgument(mask.getType(), loc);
+      bodyMask = loop.getAfterBody()->addArgument(mask.getType(), loc);
+    }
+    visit(*loop.getBeforeBody(), testMask);
+    visit(*loop.getAfterBody(), bodyMask);
+    match(loop.getConditionOp().getArgsMutable(), loop.getResults());
+    match(loop.getYieldOp().getResultsMutable(), loop.getBeforeArguments());
+    if (diverges)
+      keepFinishedLanes(loop, mask, testMask, bodyMask);
+  }
+
+  /// Makes the loop run until no lane goes on, and carry the results of those that have left.
+  void keepFinishedLanes(scf::WhileOp loop, Value mask, Value testMask, Value bodyMask) {
+    const Location loc = loop.getLoc();
+    scf::ConditionOp test = loop.getConditionOp();
+    builder.setInsertionPoint(test);
+    for (OpOperand &result : test.getArgsMutable())
+      result.set(
+          blend(testMask, result.get(), loop.getBeforeBody()->addArgument(result.get().getType(), loc)));
+    const Value going = both(testMask, test.getCondition());
+    test.getConditionMutable().set(any(going));
+    test.getArgsMutable().append(going);
+    loop.getYieldOp().getResultsMutable().append(bodyMask);
+    loop.getYieldOp().getResultsMutable().append(ValueRange(loop.getAfterArguments().drop_back()));
+
+    builder.setInsertionPoint(loop);
+    SmallVector<Value> inits = loop.getInits();
+    inits.push_back(mask);
+    for (const Type type : loop.getResultTypes())
+      inits.push_back(buildZero(builder, loc, type));
+    auto masked = scf::WhileOp::create(builder, loc, test.getArgs().getTypes(), inits);
+    masked.getBefore().takeBody(loop.getBefore());
+    masked.getAfter().takeBody(loop.getAfter());
+    loop.replaceAllUsesWith(masked.getResults().drop_back());
+    retire(loop);
+  }
+
+  void widen(NearOp near, Value mask) {
+    match(near.getInitsMutable(), near.getResults());
+    widenVarying(near.getBody()->getArguments());
+    near.getMaskMutable().assign(mask);
+    const Value inRange = near.getBody()->addArgument(mask.getType(), near.getLoc());
+    visit(*near.getBody(), inRange);
+    builder.setInsertionPoint(near.getBody()->getTerminator());
+    for (auto [next, last] : llvm::zip(near.getBody()->getTerminator()->getOpOperands(), near.getCarried()))
+      next.set(blend(inRange, next.get(), last));
+  }
+
+  /// The analysis knows values by address, so a replaced op's memory must not be reused until the end.
+  void retire(Operation *op) {
+    op->remove();
+    op->dropAllReferences();
+    retired.emplace_back(op);
+  }
+
+  const Uniformity &uniformity;
+  int64_t lanes;
+  OpBuilder builder;
+  SmallVector<OwningOpRef<Operation *>> retired;
+};
+
+bool isMostlyDouble(ParallelLoop loop) {
+  int64_t balance = 0;
+  loop.walk([&](Operation *op) {
+    for (const Type type : op->getResultTypes())
+      balance += type.isF64() ? 1 : -static_cast<int>(type.isF32());
+  });
+  return balance > 0;
+}
+
+struct Vectorize : impl::VectorizeBase<Vectorize> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (lanes != 4 && lanes != 8 && lanes != 16) {
+      getOperation().emitError("a vector has 4, 8 or 16 lanes");
+      return signalPassFailure();
+    }
+    const Schema schema(getOperation());
+    for (ParallelLoop loop : collect<ParallelLoop>(getOperation())) {
+      if (loop.lanes() > 1)
+        continue;
+      const Uniformity asWritten(loop, schema);
+      SmallVector<scf::ForOp> divergent = collect<scf::ForOp>(loop);
+      llvm::erase_if(divergent, [&](scf::ForOp inner) { return !asWritten.diverges(inner); });
+      llvm::for_each(divergent, convertToWhile);
+
+      const int64_t width = std::max<int64_t>(isMostlyDouble(loop) ? lanes / 2 : lanes, kMinLanes);
+      const Uniformity uniformity(loop, schema);
+      Widener widener(loop, uniformity, width);
+      for (Region &region : loop->getRegions())
+        if (!region.empty())
+          widener.widenEntry(region.front());
+      loop->setAttr("lanes", Builder(loop).getI64IntegerAttr(width));
+      addRemark(loop, "vectorized with " + Twine(width) + " lanes");
+    }
+  }
+};
+
+} // namespace
+} // namespace mote::transforms
