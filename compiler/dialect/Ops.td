@@ -121,7 +121,7 @@ def Mote_NearOp : Mote_Op<"near", [AttrSizedOperandSegments, Mote_Masked, Mote_U
 def Mote_YieldOp : Mote_Op<"yield", [Pure, Terminator]> {
   let summary = "Ends a region";
   let arguments = (ins Variadic<Mote_Value>:$values);
-  let builders = [OpBuilder<(ins), [{}]>];
+  let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::ValueRange()); }]>];
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
