@@ -1,0 +1,79 @@
+#include "compiler/support/Diagnostics.h"
+
+#include "compiler/support/Limits.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using llvm::StringRef;
+
+namespace mote::frontend {
+
+static constexpr const char *kFormats[] = {
+#define MOTE_DIAGNOSTIC(Name, Format) Format,
+#include "compiler/support/Diagnostics.def"
+};
+
+Problem &Problem::add(Location where, Diag diag, fmt::format_args arguments) {
+  messages.push_back({where, fmt::vformat(kFormats[size_t(diag)], arguments)});
+  return *this;
+}
+
+Problem &Problem::suggest(StringRef name, llvm::ArrayRef<StringRef> candidates) {
+  // One slip in three letters; two swapped letters count as two.
+  const unsigned allowed = name.size() < 2 ? 0 : std::min<size_t>((name.size() + 2) / 3, 4);
+  std::pair<unsigned, StringRef> best{allowed + 1, ""};
+  for (const StringRef candidate : candidates)
+    best = std::min(best, {name.edit_distance_insensitive(candidate, true, allowed + 1), candidate});
+  return best.second.empty() ? *this : note(messages.front().where, Diag::DidYouMean, best.second);
+}
+
+static bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
+
+/// Prints the line, or of a long line the part around the place, and under it a caret.
+static void printExcerpt(llvm::raw_ostream &out, Location where) {
+  constexpr size_t kContextBytes = 100;
+  const StringRef text = where.source->text;
+  const StringRef before = text.slice(where.source->lineStarts[where.line() - 1], where.begin)
+                               .take_back(kContextBytes)
+                               .drop_while(continuesCharacter);
+  const StringRef after = text.substr(where.begin, kContextBytes).split('\n').first;
+  for (const char byte : (before + after).str())
+    out << (llvm::isASCII(byte) && !llvm::isPrint(byte) && byte != '\t' ? '?' : byte);
+  out << '\n';
+  for (const char byte : before)
+    if (!continuesCharacter(byte))
+      out << (byte == '\t' ? '\t' : ' ');
+  out << '^';
+  for (const char byte : after.take_front(where.end - where.begin).substr(1))
+    if (!continuesCharacter(byte))
+      out << '~';
+  out << '\n';
+}
+
+void Diagnostics::print(StringRef severity, const Problem::Message &message, bool withExcerpt) {
+  const Location where = message.where;
+  if (where.source)
+    out << where.source->name << ':' << where.line() << ':' << where.column() << ": ";
+  out << severity << ": " << message.text << '\n';
+  if (where.source && withExcerpt)
+    printExcerpt(out, where);
+}
+
+void Diagnostics::report(const Problem &problem) {
+  const llvm::ArrayRef<Problem::Message> messages = problem.getMessages();
+  if (messages.empty() || errorCount() > limits::kReportedErrors)
+    return;
+  const Location where = messages.front().where;
+  if (!places.emplace(where.source, where.begin).second)
+    return;
+  if (errorCount() > limits::kReportedErrors) {
+    print("error", Problem({}, Diag::TooManyErrors, limits::kReportedErrors).getMessages().front(), false);
+    return;
+  }
+  print("error", messages.front(), /*withExcerpt=*/true);
+  for (const Problem::Message &note : messages.drop_front())
+    print("note", note,
+          note.where.source != where.source || (where.source && note.where.line() != where.line()));
+}
+
+} // namespace mote::frontend

@@ -1,0 +1,73 @@
+// Errors in a user's program.
+#pragma once
+
+#include "compiler/support/Source.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <fmt/core.h>
+#include <set>
+
+namespace mote::frontend {
+
+enum class Diag {
+#define MOTE_DIAGNOSTIC(Name, Format) Name,
+#include "compiler/support/Diagnostics.def"
+};
+
+/// An error and its notes. It is thrown where it is found and reported at the enclosing statement or
+/// declaration, after which checking goes on.
+class Problem {
+public:
+  struct Message {
+    Location where;
+    std::string text;
+  };
+
+  /// Abandons something that depends on an error reported earlier, without a word.
+  static Problem alreadyReported() { return {}; }
+
+  template <class... Arguments>
+  Problem(Location where, Diag diag, const Arguments &...arguments) {
+    note(where, diag, arguments...);
+  }
+
+  template <class... Arguments>
+  Problem &note(Location where, Diag diag, const Arguments &...arguments) {
+    return add(where, diag, fmt::make_format_args(arguments...));
+  }
+
+  /// Adds a note if one of the candidates is close to `name`.
+  Problem &suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> candidates);
+
+  llvm::ArrayRef<Message> getMessages() const { return messages; }
+
+private:
+  Problem() = default;
+  Problem &add(Location where, Diag diag, fmt::format_args arguments);
+
+  std::vector<Message> messages;
+};
+
+/// A limit was passed, so checking cannot go on. It is not a Problem, so that no statement catches it.
+struct Refusal {
+  Problem problem;
+};
+
+class Diagnostics {
+public:
+  explicit Diagnostics(llvm::raw_ostream &out) : out(out) {}
+
+  /// Prints the problem, unless its place has had an error: a `fn` is checked once per call.
+  void report(const Problem &problem);
+  size_t errorCount() const { return places.size(); }
+
+private:
+  void print(llvm::StringRef severity, const Problem::Message &message, bool withExcerpt);
+
+  llvm::raw_ostream &out;
+  std::set<std::pair<const Source *, uint32_t>> places;
+};
+
+} // namespace mote::frontend

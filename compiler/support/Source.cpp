@@ -1,0 +1,49 @@
+#include "compiler/support/Source.h"
+
+#include "compiler/support/Diagnostics.h"
+#include "compiler/support/Limits.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace mote::frontend {
+
+Source::Source(std::string name, llvm::StringRef contents) : name(std::move(name)), lineStarts{0} {
+  contents.consume_front("\xEF\xBB\xBF");
+  while (!contents.empty()) {
+    if (contents.consume_front("\r\n") || contents.consume_front("\r") || contents.consume_front("\n")) {
+      text += '\n';
+      lineStarts.push_back(text.size());
+    } else {
+      text += contents.front();
+      contents = contents.drop_front();
+    }
+  }
+}
+
+unsigned Location::line() const {
+  const std::vector<uint32_t> &starts = source->lineStarts;
+  return std::upper_bound(starts.begin(), starts.end(), begin) - starts.begin();
+}
+
+Location Location::following() const {
+  const auto next = uint32_t(std::min(source->text.find_first_not_of(" \t", end), source->text.size()));
+  return {source, next, next};
+}
+
+Source readSource(const std::string &path, Location requester) {
+  llvm::sys::fs::file_status status;
+  if (const std::error_code error = llvm::sys::fs::status(path, status))
+    throw Problem(requester, Diag::CannotRead, path, error.message());
+  // A pipe or a device might never end.
+  if (!llvm::sys::fs::is_regular_file(status))
+    throw Problem(requester, Diag::CannotRead, path, "it is not a regular file");
+  if (status.getSize() > limits::kSourceBytes)
+    throw Problem(requester, Diag::SourceTooLarge, path, limits::kSourceBytes >> 20);
+  const auto buffer = llvm::MemoryBuffer::getFile(path);
+  if (!buffer)
+    throw Problem(requester, Diag::CannotRead, path, buffer.getError().message());
+  return {path, (*buffer)->getBuffer()};
+}
+
+} // namespace mote::frontend

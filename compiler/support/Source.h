@@ -1,0 +1,39 @@
+// Source text, and places in it.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+#include <vector>
+
+namespace mote::frontend {
+
+struct Source {
+  /// Drops a byte-order mark and turns every line ending into `\n`.
+  Source(std::string name, llvm::StringRef contents);
+
+  std::string name;
+  std::string text;
+  std::vector<uint32_t> lineStarts;
+};
+
+/// A span of bytes, or nowhere if `source` is null. Lines and columns count from 1; columns count bytes.
+struct Location {
+  static Location allOf(const Source &source) { return {&source, 0, uint32_t(source.text.size())}; }
+
+  llvm::StringRef text() const { return llvm::StringRef(source->text).slice(begin, end); }
+  unsigned line() const;
+  unsigned column() const { return begin - source->lineStarts[line() - 1] + 1; }
+  Location through(Location last) const { return {source, begin, last.end}; }
+  /// The first character after this span that is not blank.
+  Location following() const;
+
+  const Source *source = nullptr;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+};
+
+/// Throws a Problem, placed at `requester`, if the file cannot be read.
+Source readSource(const std::string &path, Location requester);
+
+} // namespace mote::frontend
