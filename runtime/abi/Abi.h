@@ -115,7 +115,7 @@ struct Services {
   void (*locate)(Worker *, int32_t window, uint32_t mask, const Row *corner, Row *nodes);
   /// Replaces i32 ids with their slots, or -1, in the lanes of the mask.
   void (*findSlots)(Worker *, int32_t set, uint32_t mask, Row *ids);
-  /// The table or block under a hash root, as a pointer per lane, for a row of i32 indices per axis.
+  /// The table or block under a hash root, as a pointer in each lane of the mask, for a row of i32 per axis.
   void (*findRoots)(Worker *, int32_t grid, uint32_t mask, const Row *indices, Row *children);
   /// Like findRoots, but gives each cell's block in any sparse grid, activating it. Safe under threads.
   void (*activate)(Worker *, int32_t grid, uint32_t mask, const Row *indices, Row *blocks);
@@ -129,7 +129,8 @@ struct Services {
   void (*prepareSearch)(Worker *, int32_t search, const double *period);
   /// Lists, in a fixed order, at least every particle in range of some lane. `rows` has `at` per axis and the
   /// radius, all valid. `batch` is the batch's position in the loop, under which the list may be kept for
-  /// reuse, or -1. The list stays valid until this worker asks for the same search again.
+  /// reuse, or -1, as it must be inside another `near`. The list stays valid until this worker asks for the
+  /// same search again, or for another with a `batch`.
   void (*findCandidates)(Worker *, int32_t search, int64_t batch, uint32_t mask, const Row *rows,
                          Candidates *);
 };
@@ -143,8 +144,9 @@ struct Worker {
   int64_t failed; ///< Nonzero once an element of this worker has failed in the current loop.
   WindowState *windows;
   std::byte *tiles; ///< Aligned to 64 bytes.
-  /// Two rows per total of the loop: each lane's partial result, and for an f64 sum its rounding error. An
-  /// f32 sum is held as f64. The runtime sets them to the identity before a task and folds them after it.
+  /// Two rows per total of the loop: each lane's partial result, and for an f64 sum the correction to add to
+  /// it. An f32 sum is held as f64. The runtime sets them to the identity before a task and folds them after
+  /// it.
   Row *partials;
 };
 

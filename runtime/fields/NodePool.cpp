@@ -77,12 +77,14 @@ void NodePool::releaseAll(Team &team) {
 void NodePool::trim() {
   for (size_t position = arenas.size(); position-- > 0;) {
     const Arena &arena = *arenas[position];
-    if (std::ssize(arena.released) != arena.carved || capacity - arena.capacity < 2 * recentNeed)
+    if (std::ssize(arena.released) != arena.carved)
       continue;
+    // Later arenas are larger, and should go first.
+    if (capacity - arena.capacity < 2 * recentNeed)
+      break;
     capacity -= arena.capacity;
-    arenas.back()->position = position;
-    std::swap(arenas[position], arenas.back());
-    arenas.pop_back();
+    for (auto later = arenas.erase(arenas.begin() + ptrdiff_t(position)); later != arenas.end(); ++later)
+      --(*later)->position;
     firstWithRoom = std::min(firstWithRoom, position);
   }
   recentNeed = std::max(used, recentNeed * 3 / 4);

@@ -2,6 +2,8 @@
 
 #include "runtime/device/Simd.h"
 
+#include <numeric>
+
 namespace mote::runtime {
 namespace {
 
@@ -22,6 +24,18 @@ template <class T>
           __builtin_shufflevector(b, d, 0, 1, 4, 5), __builtin_shufflevector(b, d, 2, 3, 6, 7)};
 }
 
+/// Calls `visit` with a row's length, as a constant if it is one of the usual ones. Rows are so short that a
+/// loop along them costs more than its work.
+template <int64_t Usual = kGroup, class Visit>
+void withRowLength(int64_t length, Visit visit) {
+  if constexpr (Usual > 6 * kGroup)
+    visit(length);
+  else if (length == Usual)
+    withWidestVectors([&] { [[clang::always_inline]] visit(std::integral_constant<int64_t, Usual>()); });
+  else
+    withRowLength<Usual + kGroup>(length, visit);
+}
+
 /// Calls `visit(grid, begin, end)` for each range of a tile's columns that belong to one grid.
 template <class Visit>
 void forEachGrid(const abi::Tile &tile, Grids grids, Visit visit) {
@@ -32,101 +46,110 @@ void forEachGrid(const abi::Tile &tile, Grids grids, Visit visit) {
   }
 }
 
-/// Writes columns `begin` to `end` - 1 of the nodes. The first range of a tile also zeroes the other columns.
+/// The nodes that stand for a piece of a region.
+template <class T>
+T *nodesOf(const TileRegion &region, const Grid::Piece &piece) {
+  return reinterpret_cast<T *>(region.nodes) +
+         kGroup * offsetOf(piece.box.low, region.cells.low, region.strides);
+}
+
+/// Fills whole nodes from consecutive cells of one grid.
+template <class T>
+void fillByTransposing(const abi::Tile &tile, const Grid &grid, const Grid::Piece &piece,
+                       const TileRegion &region) {
+  const auto columnCount = int(tile.columns.size());
+  const Grid::Cell cell = grid.find(piece.target);
+  std::array<const T *, kGroup> sources{};
+  for (int column = 0; column < columnCount; ++column)
+    sources[column] = reinterpret_cast<T *>(grid.address(cell, tile.columns[column].column));
+  T *const first = nodesOf<T>(region, piece);
+  withRowLength(piece.box.size(region.rank - 1), [&](auto length) {
+    forEachRow(region.rank, piece.box, region.strides, piece.strides, [=](int64_t nodeRow, int64_t cellRow) {
+      for (int64_t done = 0; done < length; done += kGroup) {
+        Square<T> columns;
+        for (int column = 0; column < kGroup; ++column)
+          columns[column] = column < columnCount ? load<Quad<T>>(sources[column] + cellRow + done) : 0;
+        store(first + kGroup * (nodeRow + done), transpose(columns));
+      }
+    });
+  });
+}
+
+/// Writes columns `begin` to `end` - 1 of the nodes. The last range of a tile also zeroes the unused columns.
 template <class T>
 void fillPiece(const abi::Tile &tile, int begin, int end, const Grid &grid, const Grid::Piece &piece,
                const TileRegion &region) {
-  static constexpr T kZero{};
-  // A column with no source reads that of the first, and masks it out.
-  std::array<const T *, kGroup> sources;
-  Quad<T> kept = 0;
-  sources.fill(&kZero);
-  if (piece.hasCells) {
-    Grid::Cell cell = grid.find(piece.target);
-    for (int column = 0; column < kGroup; ++column) {
-      bool wanted = column >= begin && column < end;
-      sources[column] =
-          reinterpret_cast<T *>(grid.address(cell, tile.columns[wanted ? column : begin].column));
-      kept[column] = wanted ? ~T{} : 0;
-    }
-  }
+  const int64_t length = piece.box.size(region.rank - 1), step = piece.strides[region.rank - 1];
+  const bool isLast = end == std::ssize(tile.columns);
+  if (piece.hasCells && begin == 0 && isLast && step && length % kGroup == 0)
+    return fillByTransposing<T>(tile, grid, piece, region);
 
-  const Index strides = piece.hasCells ? piece.strides : Index{};
-  const int64_t length = piece.box.size(region.rank - 1), step = strides[region.rank - 1];
-  T *const first = reinterpret_cast<T *>(region.nodes) +
-                   kGroup * offsetOf(piece.box.low, region.cells.low, region.strides);
-  forEachRow(region.rank, piece.box, region.strides, strides, [=](int64_t nodeRow, int64_t cellRow) {
-    T *nodes = first + kGroup * nodeRow;
-    auto put = [&](int64_t node, Quad<T> values) {
-      T *target = nodes + kGroup * node;
-      store(target, begin ? (values & kept) | load<Quad<T>>(target) : values & kept);
-    };
-    int64_t done = 0;
-    for (; step && done + kGroup <= length; done += kGroup) {
-      Square<T> columns;
-      for (int column = 0; column < kGroup; ++column)
-        columns[column] = load<Quad<T>>(sources[column] + cellRow + done);
-      Square<T> group = transpose(columns);
-      for (int node = 0; node < kGroup; ++node)
-        put(done + node, group[node]);
-    }
-    for (; done < length; ++done) {
-      int64_t cell = cellRow + done * step;
-      put(done, Quad<T>{sources[0][cell], sources[1][cell], sources[2][cell], sources[3][cell]});
-    }
-  });
+  const Grid::Cell cell = piece.hasCells ? grid.find(piece.target) : Grid::Cell{};
+  for (int column = begin; column < (isLast ? kGroup : end); ++column) {
+    T *const target = nodesOf<T>(region, piece) + column;
+    const T *const source = piece.hasCells && column < end
+                                ? reinterpret_cast<T *>(grid.address(cell, tile.columns[column].column))
+                                : nullptr;
+    forEachRow(region.rank, piece.box, region.strides, piece.strides, [=](int64_t nodeRow, int64_t cellRow) {
+#pragma clang loop vectorize(disable) unroll(disable)
+      for (int64_t node = 0; node < length; ++node)
+        target[kGroup * (nodeRow + node)] = source ? source[cellRow + node * step] : 0;
+    });
+  }
 }
 
 template <class T>
 void drain(int columnCount, const TileRegion &region, T *planes) {
-  const int64_t length = region.cells.size(region.rank - 1), planeCells = region.cells.volume();
+  const int64_t planeCells = region.cells.volume();
   T *const first = reinterpret_cast<T *>(region.nodes);
-  forEachRow(
-      region.rank, region.cells, region.strides, region.cells.strides(), [=](int64_t nodeRow, int64_t row) {
-        auto take = [&](int64_t node) {
-          T *source = first + kGroup * (nodeRow + node);
-          auto values = load<Quad<T>>(source);
-          store(source, Quad<T>(0));
-          return values;
-        };
-        int64_t done = 0;
-        for (; done + kGroup <= length; done += kGroup) {
-          Square<T> columns = transpose<T>({take(done), take(done + 1), take(done + 2), take(done + 3)});
-          for (int column = 0; column < kGroup; ++column)
-            if (column < columnCount)
-              store(planes + column * planeCells + row + done, columns[column]);
-        }
-        for (; done < length; ++done) {
-          Quad<T> values = take(done);
-          for (int column = 0; column < columnCount; ++column)
-            planes[column * planeCells + row + done] = values[column];
-        }
-      });
+  withRowLength(region.cells.size(region.rank - 1), [&](auto length) {
+    forEachRow(region.rank, region.cells, region.strides, region.cells.strides(),
+               [=](int64_t nodeRow, int64_t row) {
+                 T *nodes = first + kGroup * nodeRow;
+                 int64_t done = 0;
+                 for (; done + kGroup <= length; done += kGroup) {
+                   Square<T> columns = transpose(load<Square<T>>(nodes + kGroup * done));
+                   for (int column = 0; column < kGroup; ++column)
+                     if (column < columnCount)
+                       store(planes + column * planeCells + row + done, columns[column]);
+                 }
+                 for (; done < length; ++done)
+                   for (int column = 0; column < kGroup; ++column)
+                     if (column < columnCount)
+                       planes[column * planeCells + row + done] = nodes[kGroup * done + column];
+                 std::fill_n(nodes, kGroup * length, 0);
+               });
+  });
 }
 
 template <class T>
 void addPiece(const Patch &patch, int begin, int end, const Grid &grid, const Grid::Piece &piece) {
   const int rank = grid.rank();
-  const int64_t length = piece.box.size(rank - 1), step = piece.strides[rank - 1];
   const Index strides = patch.cells.strides();
   const Grid::Cell cell = grid.find(piece.target);
-  for (int column = begin; column < end; ++column) {
-    T *const cells = reinterpret_cast<T *>(grid.address(cell, patch.tile->columns[column].column));
-    const T *const plane = reinterpret_cast<const T *>(patch.planes) + column * patch.cells.volume() +
-                           offsetOf(piece.box.low, patch.cells.low, strides);
+  const T *const planes =
+      reinterpret_cast<const T *>(patch.planes) + offsetOf(piece.box.low, patch.cells.low, strides);
+  const int64_t planeCells = patch.cells.volume(), count = end - begin;
+  std::array<T *, kGroup> targets{};
+  for (int column = 0; column < count; ++column)
+    targets[column] = reinterpret_cast<T *>(grid.address(cell, patch.tile->columns[begin + column].column));
+
+  auto addRows = [&](auto addRow) {
     forEachRow(rank, piece.box, piece.strides, strides, [=](int64_t cellRow, int64_t patchRow) {
-      T *target = cells + cellRow;
-      const T *source = plane + patchRow;
-      // Rows are a few groups long, too short to repay unrolling.
-      int64_t done = 0;
-#pragma nounroll
-      for (; step && done + kGroup <= length; done += kGroup)
-        store(target + done, load<Quad<T>>(target + done) + load<Quad<T>>(source + done));
-#pragma clang loop vectorize(disable) unroll(disable)
-      for (; done < length; ++done)
-        target[done * step] += source[done];
+      for (int column = 0; column < kGroup; ++column)
+        if (column < count)
+          addRow(targets[column] + cellRow, planes + (begin + column) * planeCells + patchRow);
     });
-  }
+  };
+  if (const int64_t length = piece.box.size(rank - 1); !piece.strides[rank - 1])
+    return addRows(
+        [=](T *target, const T *source) { *target = std::accumulate(source, source + length, *target); });
+  withRowLength(piece.box.size(rank - 1), [&](auto length) {
+    addRows([=](T *__restrict target, const T *__restrict source) {
+      for (int64_t done = 0; done < length; ++done)
+        target[done] += source[done];
+    });
+  });
 }
 
 } // namespace

@@ -5,23 +5,15 @@
 
 namespace mote::runtime {
 
+/// Each search keeps the last list that it made for each batch. A batch first tries those of all searches
+/// over the same tree, so loops over unchanged positions share their lists.
 class Neighbours {
-  /// The candidates of one batch, with the query that they answer.
-  struct List {
-    int search = -1;
-    uint32_t mask = 0;
-    uint64_t treeVersion = 0;
-    std::vector<std::byte> query;
-    std::vector<int32_t> positions;
-  };
-
 public:
   /// What each worker needs of its own.
   class Cursor {
     friend class Neighbours;
     QueryScratch scratch;
-    /// Per search, the list in use. A nested search may meanwhile evict it from its batch.
-    std::vector<std::shared_ptr<List>> held;
+    std::vector<std::vector<int32_t>> unkept; ///< Per search, the list in use if no batch keeps it.
   };
 
   Neighbours(const abi::Description &description, std::span<const std::unique_ptr<ParticleSet>> sets,
@@ -31,39 +23,43 @@ public:
   void prepare(int search, const double *period);
   /// The slots of a loop's set, in the order that its `orderColumn` asks for.
   std::span<const int32_t> orderFor(int loop);
-  /// Lets the lists of batches below this position be kept.
-  void reserveBatches(int64_t count);
+  /// Lets the searches that were prepared for this loop keep lists for batches below a position.
+  void beginLoop(int64_t positions);
 
   /// See abi::Services::findCandidates. Threads may ask at once, for different batches.
   abi::Candidates find(Cursor &cursor, int search, int64_t batch, uint32_t mask, const abi::Row *rows);
 
 private:
-  static constexpr int kListsPerBatch = 4;
-  using Batch = std::array<std::shared_ptr<List>, kListsPerBatch>;
-
-  /// What the searches over the same positions and period share.
-  struct Space {
-    std::unique_ptr<SearchTree> tree;
-    std::vector<std::unique_ptr<Batch>> batches;
+  struct List {
+    uint64_t treeVersion = 0;
+    uint32_t mask = 0;
+    std::vector<int32_t> positions;
   };
 
   struct Search {
-    std::shared_ptr<Space> space;
+    std::shared_ptr<SearchTree> tree;
+    uint64_t preparedVersion = 0;
     Mapping records;
     uint64_t packedOrder = 0, packedWrite = 0;
+
+    std::vector<List> lists;
+    Mapping queries;      ///< What the lists answer, at `laneBytes` per position in the loop.
+    size_t laneBytes = 0; ///< Of a centre and a radius.
   };
 
-  /// Points `user` to the up-to-date space for a key, and returns whether that is another than before.
-  bool attach(std::shared_ptr<Space> &user, const SearchTree::Key &key);
+  /// Points `user` to the up-to-date tree for a key, and returns whether that is another than before.
+  bool attach(std::shared_ptr<SearchTree> &user, const SearchTree::Key &key);
   void pack(const abi::Search &info, Search &search);
-  static std::shared_ptr<List> &chooseVictim(Batch &batch, int search, uint64_t treeVersion);
+  const List *findKept(const SearchTree &tree, int64_t batch, uint32_t mask,
+                       std::span<const std::byte> query) const;
+  Purpose purposeOf(const abi::Search &info) const;
 
   const abi::Description &description;
   std::span<const std::unique_ptr<ParticleSet>> sets;
   Team &team;
-  std::vector<std::shared_ptr<Space>> spaces;
+  std::vector<std::shared_ptr<SearchTree>> trees, loopOrders;
   std::vector<Search> searches;
-  std::vector<std::shared_ptr<Space>> loopOrders;
+  std::vector<int> preparedSinceLoop;
 };
 
 } // namespace mote::runtime

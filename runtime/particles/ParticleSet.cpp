@@ -96,6 +96,29 @@ void ParticleSet::copyColumns(int source, int target, int count) {
     noteWrite(column);
 }
 
+void ParticleSet::reorder(std::span<int32_t> slots) {
+  auto forEachPosition = [&](auto visit) {
+    team.forRanges(count(), kMaxPieceParticles, 4, [&](int64_t begin, int64_t end) {
+      for (int64_t position = begin; position < end; ++position)
+        visit(position);
+    });
+  };
+  std::vector<uint64_t> values(slots.size());
+  for (size_t number = 0; number < pool.columnCount(); ++number) {
+    const ColumnView &column = pool.column(number);
+    forEachPosition(
+        [&](int64_t position) { values[position] = loadBits(column[slots[position]], column.size); });
+    forEachPosition(
+        [&](int64_t position) { storeBits(column[loose.slotAt(position)], column.size, values[position]); });
+  }
+  forEachPosition([&](int64_t position) {
+    int32_t slot = slots[position] = loose.slotAt(position);
+    if (index)
+      index->move(pool.idAt(slot), slot);
+  });
+  moveStamp = ++clock;
+}
+
 const ParticleSet::Listing &ParticleSet::listing() {
   if (listedMove == moveStamp)
     return listed;

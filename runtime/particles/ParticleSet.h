@@ -59,6 +59,8 @@ public:
   /// Does nothing if there is no such particle.
   void remove(int32_t id);
   void copyColumns(int source, int target, int count);
+  /// Stores a set that is not binned in the order of `slots`, which are replaced with the new ones.
+  void reorder(std::span<int32_t> slots);
 
   /// Built on first use and then kept current, so a loop may use it once serial code has asked for it.
   SlotIndex &slotIndex();

@@ -358,6 +358,11 @@ void SearchTree::rebuild() {
   slotList.clear();
   source.set->forEachSlot([&](int32_t slot) { slotList.push_back(slot); });
   sort();
+  // Loops in tree order then stream through memory, however well the particles have mixed.
+  if (!source.set->isBinned()) {
+    source.set->reorder(slotList);
+    seenMove = source.set->lastMove();
+  }
   ids.resize(slotList.size());
   std::ranges::transform(slotList, ids.begin(),
                          [&](int32_t slot) { return source.set->storage().idAt(slot); });

@@ -41,7 +41,7 @@ public:
 
   const Key &key() const { return source; }
 
-  /// Catches up with the set.
+  /// Catches up with the set, and may move its particles to other slots.
   void update();
 
   /// The particles in tree order, readable to a whole chunk.

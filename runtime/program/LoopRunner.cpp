@@ -35,7 +35,7 @@ int64_t LoopRunner::run(int index, const void *captures, const int64_t *box, voi
   const Run run{index, loop, captures, ++runs};
   prepare(run);
   const TaskPlan plan(world, index, box);
-  world.neighbours.reserveBatches(plan.positions());
+  world.neighbours.beginLoop(plan.positions());
 
   totals.clear();
   for (abi::Total total : loop.totals)
