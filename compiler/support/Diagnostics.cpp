@@ -29,8 +29,7 @@ Problem &Problem::suggest(StringRef name, llvm::ArrayRef<StringRef> candidates) 
 
 static bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
 
-/// Prints the line, or of a long line the part around the place, and under it a caret.
-static void printExcerpt(llvm::raw_ostream &out, Location where) {
+void printExcerpt(llvm::raw_ostream &out, Location where) {
   constexpr size_t kContextBytes = 100;
   const StringRef text = where.source->text;
   const StringRef before = text.slice(where.source->lineStarts[where.line() - 1], where.begin)

@@ -55,6 +55,9 @@ struct Refusal {
   Problem problem;
 };
 
+/// Prints the line, or of a long line the part around the place, and under it a caret.
+void printExcerpt(llvm::raw_ostream &out, Location where);
+
 class Diagnostics {
 public:
   explicit Diagnostics(llvm::raw_ostream &out) : out(out) {}

@@ -31,18 +31,20 @@ def reference(dim, start):
     return simulate(x, v, n_grid=params["n_grid"], dt=params["dt"], steps=frames * params["steps"])
 
 
-# Some hundred steps, each of which rounds by one epsilon, then an impact that magnifies errors tenfold.
-@pytest.mark.parametrize(("real", "tolerance"), [("f32", 1e3 * 2.0**-23), ("f64", 1e4 * 2.0**-52)])
+@pytest.mark.parametrize(("real", "epsilon"), [("f32", 2.0**-23), ("f64", 2.0**-52)])
 @pytest.mark.parametrize("dim", CASES)
-def test_agrees_with_reference_through_impact(mote, dim, real, tolerance):
+def test_agrees_with_reference_through_impact(mote, dim, real, epsilon):
+    _, params, frames = CASES[dim]
     first, *_, last = run(mote, dim, "--real", real)
     x, v, ratio = reference(dim, first["x"][:, :dim].astype(float).tobytes())
-    assert x[:, 1].min() < 3 / CASES[dim][1]["n_grid"]
+    assert x[:, 1].min() < 3 / params["n_grid"]
     assert np.abs(v[:, 0]).max() > 1, "the splash has begun"
-    assert np.abs(last["x"][:, :dim] - x).max() < tolerance
-    assert np.abs(last["J"] - ratio).max() < tolerance
-    # Neighbours 0.01 apart differ in speed by up to 1, so errors in v are 100 times those in x.
-    assert np.abs(last["v"][:, :dim] - v).max() < 100 * tolerance
+    # Rounding moves positions like a random walk. In the reference itself, noise on the first positions
+    # comes out up to 25 times as large in x, 220 times in J and 4600 times in v.
+    noise = epsilon * (frames * params["steps"]) ** 0.5
+    assert np.abs(last["x"][:, :dim] - x).max() < 25 * noise
+    assert np.abs(last["J"] - ratio).max() < 220 * noise
+    assert np.abs(last["v"][:, :dim] - v).max() < 4600 * noise
 
 
 TRANSFERS = """

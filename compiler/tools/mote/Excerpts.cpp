@@ -1,30 +1,36 @@
 #include "compiler/tools/mote/Excerpts.h"
 
-#include <fmt/format.h>
+#include "compiler/support/Diagnostics.h"
 
-#include <filesystem>
-#include <fstream>
+#include <fmt/format.h>
 
 namespace mote::tool {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-/// Blanks as wide as the line up to a column, which counts characters from 1. Tabs stay tabs.
-std::string indentTo(std::string_view line, int column) {
-  std::string indent;
-  for (const char byte : line) {
-    const bool continuesCharacter = (byte & 0xC0) == 0x80;
-    if (!continuesCharacter && std::ssize(indent) + 1 < column)
-      indent += byte == '\t' ? '\t' : ' ';
+/// None if the file is not on disk, or no longer has that line.
+std::optional<frontend::Source> sourceOf(const abi::Place &place) {
+  try {
+    frontend::Source source = frontend::readSource(place.file, {});
+    if (place.line < 1 || place.line > std::ssize(source.lineStarts))
+      return std::nullopt;
+    return source;
+  } catch (const frontend::Problem &) {
+    return std::nullopt;
   }
-  return indent;
+}
+
+llvm::StringRef lineOf(const frontend::Source &source, int line) {
+  return llvm::StringRef(source.text).substr(source.lineStarts[line - 1]).split('\n').first;
 }
 
 std::string excerpt(const abi::Place &place, std::string_view severity, std::string_view message) {
   std::string text = fmt::format("{}: {}: {}\n", spell(place), severity, message);
-  if (const std::string line = sourceLine(place); !line.empty())
-    text += fmt::format("{}\n{}^\n", line, indentTo(line, place.column));
+  if (const std::optional<frontend::Source> source = sourceOf(place)) {
+    const uint32_t at =
+        source->lineStarts[place.line - 1] + lineOf(*source, place.line).take_front(place.column - 1).size();
+    llvm::raw_string_ostream out(text);
+    frontend::printExcerpt(out, {&*source, at, at});
+  }
   return text;
 }
 
@@ -35,19 +41,8 @@ std::string spell(const abi::Place &place) {
 }
 
 std::string sourceLine(const abi::Place &place) {
-  // A pipe cannot be read twice, and opening it again would wait for ever.
-  if (std::error_code ignored; !std::filesystem::is_regular_file(place.file, ignored))
-    return {};
-  std::ifstream file(place.file, std::ios::binary);
-  std::string line;
-  for (int number = 0; number < place.line; ++number)
-    if (!std::getline(file, line))
-      return {};
-  if (line.starts_with(kByteOrderMark))
-    line.erase(0, kByteOrderMark.size());
-  if (line.ends_with('\r'))
-    line.pop_back();
-  return line;
+  const std::optional<frontend::Source> source = sourceOf(place);
+  return source ? lineOf(*source, place.line).trim().str() : "";
 }
 
 std::string describeError(std::string_view message, const abi::Trace &trace) {

@@ -10,7 +10,7 @@ inline abi::Place placeOf(const abi::Loop &loop) { return loop.trace.empty() ? a
 /// `file:line:column`
 std::string spell(const abi::Place &place);
 
-/// The line at a place, without its ending. Empty if the file is not on disk, as a standard module is not.
+/// The line at a place, trimmed. Empty if the file is not on disk, as a standard module is not.
 std::string sourceLine(const abi::Place &place);
 
 /// The message at the trace's first place, then a note for each call that leads there.

@@ -2,7 +2,6 @@
 #include "compiler/tools/mote/Excerpts.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/StringRef.h"
 
 #include <fmt/format.h>
 
@@ -30,7 +29,7 @@ void explain(const Options &options) {
     const abi::Place place{file, line, column};
     fmt::print("{}{}: in {}\n", std::exchange(separator, "\n"), spell(place), fmt::join(kernels, ", "));
     if (const std::string source = sourceLine(place); !source.empty())
-      fmt::print("  {}\n", llvm::StringRef(source).trim().str());
+      fmt::print("  {}\n", source);
     for (const std::string &remark : remarks)
       fmt::print("    - {}\n", remark);
   }
