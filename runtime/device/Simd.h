@@ -3,6 +3,8 @@
 
 #include "runtime/abi/Abi.h"
 
+#include <limits>
+
 namespace mote::runtime {
 
 template <class T, int Width>
@@ -14,6 +16,18 @@ using Lanes = Vector<T, abi::kChunkLanes>;
 template <class Comparison>
 [[gnu::always_inline]] inline uint32_t maskOf(Comparison holds) {
   return __builtin_bit_cast(uint16_t, __builtin_convertvector(holds, Lanes<bool>));
+}
+
+/// The least lane that is not NaN. It halves the vector, where `__builtin_reduce_min` goes lane by lane.
+template <class T>
+[[gnu::always_inline]] inline T leastOf(Lanes<T> values) {
+  auto halve = [](auto all) { return all.lo < all.hi ? all.lo : all.hi; };
+  Lanes<T> numbers = values == values ? values : Lanes<T>(std::numeric_limits<T>::infinity());
+  [[clang::always_inline]] return halve(halve(halve(halve(numbers))));
+}
+template <class T>
+[[gnu::always_inline]] inline T greatestOf(Lanes<T> values) {
+  return -leastOf<T>(-values);
 }
 
 #ifdef __x86_64__

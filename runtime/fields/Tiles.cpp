@@ -134,7 +134,7 @@ void addPiece(const Patch &patch, int begin, int end, const Grid &grid, const Gr
   for (int column = 0; column < count; ++column)
     targets[column] = reinterpret_cast<T *>(grid.address(cell, patch.tile->columns[begin + column].column));
 
-  auto addRows = [&](auto addRow) {
+  auto addRows = [&](auto addRow) __attribute__((always_inline)) {
     forEachRow(rank, piece.box, piece.strides, strides, [=](int64_t cellRow, int64_t patchRow) {
       for (int column = 0; column < kGroup; ++column)
         if (column < count)

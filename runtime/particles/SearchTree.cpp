@@ -67,6 +67,12 @@ private:
     uint32_t lanes;
   };
 
+  /// A query as arrays, from which one lane is cheaper to read than from vectors.
+  struct Spheres {
+    std::array<std::array<T, kFanOut>, Rank> centre;
+    std::array<T, kFanOut> negatedReachSquared;
+  };
+
   struct FitResult {
     double growth = 0;
     T largest = 0;
@@ -136,7 +142,7 @@ private:
           for (int lane = 0; lane < kFanOut; ++lane)
             values[lane] = lane < count ? coordinate(members[lane], axis, result) : kMissing;
         leaves[index][axis] = values;
-        T low = __builtin_reduce_min(values), high = __builtin_reduce_max(values);
+        T low = leastOf<T>(values), high = greatestOf<T>(values);
         parent.low[axis][index % kFanOut] = low;
         parent.high[axis][index % kFanOut] = high;
         length += double(high) - double(low);
@@ -161,8 +167,8 @@ private:
         for (int axis = 0; axis < Rank; ++axis) {
           const Node &child = levels[depth - 1][index];
           Node &parent = levels[depth][index / kFanOut];
-          parent.low[axis][index % kFanOut] = __builtin_reduce_min(child.low[axis]);
-          parent.high[axis][index % kFanOut] = __builtin_reduce_max(child.high[axis]);
+          parent.low[axis][index % kFanOut] = leastOf<T>(child.low[axis]);
+          parent.high[axis][index % kFanOut] = greatestOf<T>(child.high[axis]);
         }
 
     FitResult all;
@@ -191,8 +197,8 @@ private:
     forEachBit(~mask & 0xffff, [&](int lane) { query.reach[lane] = kMissing; });
     query.reachSquared = query.reach * query.reach;
     for (int axis = 0; axis < Rank; ++axis) {
-      query.low[axis] = __builtin_reduce_min(query.centre[axis] - query.reach);
-      query.high[axis] = __builtin_reduce_max(query.centre[axis] + query.reach);
+      query.low[axis] = leastOf<T>(query.centre[axis] - query.reach);
+      query.high[axis] = greatestOf<T>(query.centre[axis] + query.reach);
     }
     return query;
   }
@@ -208,19 +214,19 @@ private:
     return maskOf(distance <= query.reachSquared);
   }
 
-  [[gnu::always_inline]] static uint32_t particlesInRange(const Query &query, const Leaf &leaf,
+  [[gnu::always_inline]] static uint32_t particlesInRange(const Spheres &spheres, const Leaf &leaf,
                                                           uint32_t lanes) {
-    uint32_t found = 0;
+    Values least = 1;
     for (; lanes; lanes &= lanes - 1) {
       int lane = std::countr_zero(lanes);
-      Values distance = 0;
+      Values excess = spheres.negatedReachSquared[lane];
       for (int axis = 0; axis < Rank; ++axis) {
-        Values gap = leaf[axis] - query.centre[axis][lane];
-        distance += gap * gap;
+        Values gap = leaf[axis] - spheres.centre[axis][lane];
+        excess += gap * gap;
       }
-      found |= maskOf(distance <= query.reachSquared[lane]);
+      least = excess < least ? excess : least;
     }
-    return found;
+    return maskOf(least <= 0);
   }
 
   /// Adds the leaves in range to the first `foundCount` of `scratch.found`, and returns the new count. The
@@ -245,9 +251,12 @@ private:
       count = next - scratch.next.data();
       std::swap(scratch.frontier, scratch.next);
     }
+    Spheres spheres;
+    store(&spheres.centre, query.centre);
+    store(&spheres.negatedReachSquared, -query.reachSquared);
     Hit *found = roomFor(scratch.found, foundCount + count) + foundCount;
     for (Hit hit : std::span(scratch.frontier).first(count))
-      *found++ = {hit.index, particlesInRange(query, leaves[hit.index], hit.bits)};
+      *found++ = {hit.index, particlesInRange(spheres, leaves[hit.index], hit.bits)};
     return foundCount + count;
   }
 

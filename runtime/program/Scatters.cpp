@@ -10,7 +10,8 @@ Scatters::Scatters(World &world) {
   for (const abi::Scatter &scatter : description.scatters) {
     const abi::Record &record =
         scatter.toGrid ? description.grids[scatter.owner].record : description.sets[scatter.owner].record;
-    Route route{record.columns[scatter.column].type, scatter.combiner, scatter.column};
+    abi::Scalar type = record.columns[scatter.column].type;
+    Route route{type, scatter.combiner, scatter.column, abi::sizeOf(type)};
     if (scatter.toGrid) {
       Grid &grid = *world.grids[scatter.owner];
       route.sparse = grid.asSparse();
@@ -30,19 +31,8 @@ void Scatters::prepare() {
       route.set->slotIndex();
 }
 
-void Scatters::enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::Row *rows) const {
-  const Route &route = routes[scatter];
-  if (!route.dense)
-    return enqueueByLookUp(queue, route, scatter, mask, rows);
-  int size = abi::sizeOf(route.type);
-  forEachBit(mask, [&](int lane) {
-    *queue.extend(1) = {route.plane + getLane<int64_t>(rows[0], lane) * size, laneBits(rows[1], lane, size),
-                        scatter};
-  });
-}
-
-[[gnu::noinline]] void Scatters::enqueueByLookUp(Queue &queue, const Route &route, int32_t scatter,
-                                                 uint32_t mask, const abi::Row *rows) {
+void Scatters::enqueueByLookUp(Queue &queue, const Route &route, int32_t scatter, uint32_t mask,
+                               const abi::Row *rows) {
   int targetRows = route.set ? 1 : route.sparse->rank();
   forEachBit(mask, [&](int lane) {
     Index target = indexInLane<int32_t>(rows, targetRows, lane);
@@ -54,7 +44,7 @@ void Scatters::enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::
       address = route.sparse->address(route.sparse->activate(target), route.column);
     }
     if (address)
-      *queue.extend(1) = {address, laneBits(rows[targetRows], lane, abi::sizeOf(route.type)), scatter};
+      *queue.extend(1) = {address, laneBits(rows[targetRows], lane, route.size), scatter};
   });
 }
 
@@ -67,7 +57,7 @@ void Scatters::apply(std::span<const Contribution> contributions) const {
     if (route.set)
       route.set->noteWrite(route.column);
     else if (route.dense && route.dense->knowsTouched())
-      route.dense->touchCell((item.address - route.plane) / abi::sizeOf(route.type));
+      route.dense->touchCell((item.address - route.plane) / route.size);
   }
 }
 

@@ -20,7 +20,15 @@ public:
   /// Must come before a loop that queues, once its particles have stopped moving.
   void prepare();
   /// See abi::Services::scatter.
-  void enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::Row *rows) const;
+  void enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::Row *rows) const {
+    const Route &route = routes[scatter];
+    if (!route.dense)
+      return enqueueByLookUp(queue, route, scatter, mask, rows);
+    forEachBit(mask, [&](int lane) {
+      *queue.extend(1) = {route.plane + getLane<int64_t>(rows[0], lane) * route.size,
+                          laneBits(rows[1], lane, route.size), scatter};
+    });
+  }
   void apply(std::span<const Contribution> contributions) const;
 
 private:
@@ -28,7 +36,7 @@ private:
   struct Route {
     abi::Scalar type;
     abi::Combiner combiner;
-    int column;
+    int column, size;
     DenseGrid *dense = nullptr;
     std::byte *plane = nullptr;
     SparseGrid *sparse = nullptr;
