@@ -22,7 +22,11 @@ Columns Effects::accesses() const {
 
 bool isThroughElement(FieldAccess access, const Schema &schema) {
   auto loop = access->getParentOfType<ParallelLoop>();
-  if (!loop || !llvm::equal(access.getIndices(), loop.element()))
+  if (!loop)
+    return false;
+  Region &region =
+      loop->getRegion(0).isAncestor(access->getParentRegion()) ? loop->getRegion(0) : loop->getRegion(1);
+  if (!llvm::equal(access.getIndices(), region.getArguments().take_front(loop.element().size())))
     return false;
   const FlatSymbolRefAttr owner = schema.ownerOf(access.getFieldAttr());
   if (auto particles = dyn_cast<ForParticlesOp>(*loop))

@@ -71,7 +71,8 @@ struct HoistChecks : impl::HoistChecksBase<HoistChecks> {
   void runOnOperation() override {
     const Schema schema(getOperation());
     // Outer loops come first; once one is done, those inside it have no checks left.
-    for (const scf::ForOp nest : llvm::reverse(collect<scf::ForOp>(getOperation())))
+    const auto loops = collect<scf::ForOp>(getOperation());
+    for (const scf::ForOp nest : llvm::reverse(loops))
       if (nest->getParentOfType<ForParticlesOp>() && !isCold(nest))
         if (const auto tests = planTests(nest, schema))
           applyTests(nest, *tests);

@@ -76,7 +76,8 @@ struct SplitStrips : impl::SplitStripsBase<SplitStrips> {
       if (!batches || strip->getNumResults() > 0)
         continue;
       // Last first, so that each value is kept by the stage that makes it.
-      for (const StageOp stage : llvm::reverse(llvm::to_vector(scf::ForOp(strip).getOps<StageOp>())))
+      const auto stages = llvm::to_vector(scf::ForOp(strip).getOps<StageOp>());
+      for (const StageOp stage : llvm::reverse(stages))
         StripSplitter(strip, batches.getInt()).splitAt(stage);
     }
     getOperation().walk([](StageOp stage) { stage.erase(); });

@@ -188,12 +188,14 @@ void chooseOrder(Function &f, ForParticlesOp loop, abi::Loop &description) {
   for (NearOp near : collect<NearOp>(loop)) {
     FlatSymbolRefAttr position =
         f.schema.ownerOf(near.getFieldAttr()) == loop.getSetAttr() ? near.getFieldAttr() : nullptr;
-    for (Operation *op : llvm::reverse(sliceOf(near.getAt().front(), loop, [](Value) { return false; })))
+    for (Operation *op : sliceOf(near.getAt().front(), loop, [](Value) { return false; }))
       if (auto load = dyn_cast<LoadOp>(op); load && isThroughElement(load, f.schema)) {
         FieldOp field = f.schema.field(load.getFieldAttr());
         if (isa<FloatType>(field.getElementType()) &&
-            std::cmp_equal(field.getEntryCount(), near.getAt().size()))
+            std::cmp_equal(field.getEntryCount(), near.getAt().size())) {
           position = load.getFieldAttr();
+          break;
+        }
       }
     if (!position)
       continue;
@@ -308,8 +310,8 @@ Values lower(Function &f, ParallelLoop loop) {
   llvm::SetVector<Value> captures;
   getUsedValuesDefinedAbove(loop->getRegions(), captures);
   captures.remove_if([](Value value) { return matchPattern(value, m_Constant()); });
-  for (auto [region, name] : llvm::zip(
-           loop->getRegions(), ArrayRef<std::string>({description.function, description.keyFunction}))) {
+  const std::array names{description.function, description.keyFunction};
+  for (auto [region, name] : llvm::zip(loop->getRegions(), names)) {
     if (region.empty())
       continue;
     OpBuilder outside(loop->getParentOfType<func::FuncOp>());
