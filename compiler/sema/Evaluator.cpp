@@ -1,9 +1,5 @@
 #include "compiler/sema/Evaluator.h"
 
-#include "llvm/ADT/StringExtras.h"
-
-#include <fmt/args.h>
-
 namespace mote::frontend {
 namespace {
 
@@ -73,21 +69,21 @@ private:
   void check(const Statement &statement) const {
     if (need(statement.operands.front()).integer != 0)
       return;
-    fmt::dynamic_format_arg_store<fmt::format_context> values;
-    for (const Operand &operand : llvm::drop_begin(statement.operands)) {
-      const Constant value = need(operand);
-      if (isFloat(value.type))
-        values.push_back(value.number);
-      else
-        values.push_back(value.integer);
+    // Values are shown in full; Python's format specs are the runtime's business.
+    std::string message;
+    const Operand *shown = statement.operands.begin();
+    for (llvm::StringRef rest = statement.format; !rest.empty(); rest = rest.drop_front()) {
+      if (rest.starts_with("{{") || rest.starts_with("}}")) {
+        rest = rest.drop_front();
+      } else if (rest.front() == '{') {
+        const Constant value = need(*++shown);
+        message += isFloat(value.type) ? fmt::format("{}", value.number) : std::to_string(value.integer);
+        rest = rest.substr(rest.find('}'));
+        continue;
+      }
+      message += rest.front();
     }
-    std::string message = statement.format;
-    try {
-      message = fmt::vformat(message, values);
-    } catch (const std::runtime_error &) {
-      // Python has formats that {fmt} lacks, such as `{:,}`. The bare message still says what failed.
-    }
-    throw Problem(statement.where, Diag::FailsAtCompileTime, message);
+    throw builder.problem(Diag::FailsAtCompileTime, message).note(statement.where, Diag::FailsHere);
   }
 
   const Statement *runFor(const Statement &loop) {

@@ -60,14 +60,17 @@ IndexAnalysis::Affine IndexAnalysis::formOf(const Operand &operand) {
 
 /// `sum + factor * addend`, unless its numbers leave the range of an index.
 std::optional<IndexAnalysis::Affine> IndexAnalysis::combine(Affine sum, const Affine &addend,
-                                                            int64_t factor) {
+                                                            int64_t factor) const {
   const auto accumulate = [&](int64_t &total, int64_t part) {
     return !__builtin_mul_overflow(part, factor, &part) && !__builtin_add_overflow(total, part, &total) &&
            llvm::isInt<32>(total);
   };
-  for (const auto [atom, part] : addend.terms)
-    if (!accumulate(sum.terms[atom], part))
+  for (const auto [atom, part] : addend.terms) {
+    // Two reads of one variable are one atom, but it may have changed between them, so they cannot cancel.
+    const bool mayDiffer = atom >= rank && !atoms[atom].isInvariant && sum.terms.contains(atom);
+    if (mayDiffer || !accumulate(sum.terms[atom], part))
       return std::nullopt;
+  }
   std::erase_if(sum.terms, [](const auto &term) { return term.second == 0; });
   if (!accumulate(sum.constant, addend.constant) || sum.terms.size() > kMostTerms)
     return std::nullopt;

@@ -61,7 +61,7 @@ private:
   Affine formOfResult(const Statement &statement, size_t result, int64_t loopDepth);
   std::optional<Affine> linearForm(const Statement &statement);
   Affine atomFor(const Key &key, Atom atom);
-  static std::optional<Affine> combine(Affine sum, const Affine &addend, int64_t factor);
+  std::optional<Affine> combine(Affine sum, const Affine &addend, int64_t factor) const;
 
   uint64_t spanOf(size_t atom, int64_t factor) const;
   uint64_t spanOf(const Affine &form) const;

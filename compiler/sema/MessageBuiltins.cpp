@@ -14,13 +14,13 @@ using llvm::StringRef;
 struct FormatSpec {
   static std::optional<FormatSpec> parse(StringRef text) {
     static const llvm::Regex pattern(
-        "^(([ -~]?)([<>^]))?([-+ ]?#?0?)([0-9]*)(,?)(\\.([0-9]+))?([bdeEfFgGosxX%]?)$");
+        "^(([ -~]?)([<>^=]))?([-+ ]?z?#?0?)([0-9]*)([,_]?)(\\.([0-9]+))?([bdeEfFgGosxX%]?)$");
     llvm::SmallVector<StringRef> groups;
     if (!pattern.match(text, &groups))
       return std::nullopt;
     FormatSpec spec{.fill = groups[2].empty() ? ' ' : groups[2].front(),
                     .align = groups[3].empty() ? '<' : groups[3].front(),
-                    .isNumeric = !groups[4].empty() || !groups[6].empty(),
+                    .isNumeric = !groups[4].empty() || !groups[6].empty() || groups[3] == "=",
                     .hasPrecision = !groups[7].empty(),
                     .style = groups[9]};
     const auto readSize = [](StringRef digits, size_t &size) {

@@ -88,7 +88,8 @@ private:
 
   /// A run of characters outside ASCII is one error, named by its first.
   Token stray() {
-    const size_t length = std::max<size_t>(1, rest.take_until([](char byte) { return llvm::isASCII(byte); }).size());
+    const size_t length =
+        std::max<size_t>(1, rest.take_until([](char byte) { return llvm::isASCII(byte); }).size());
     if (llvm::isPrint(at(0)))
       return invalid(length, Diag::UnexpectedCharacter, fmt::format("`{}`", at(0)));
     const llvm::UTF8 *bytes = rest.bytes_begin();
