@@ -144,8 +144,10 @@ std::string pad(const Spec &spec, const std::string &head, const std::string &bo
 
 std::string formatValue(std::string_view text, abi::Scalar type, uint64_t bits) {
   Spec spec = parseSpec(text);
-  if (type == abi::Scalar::Bool && !spec.type)
+  if (type == abi::Scalar::Bool && !spec.type) {
+    spec.align = spec.align ? spec.align : '<';
     return pad(spec, "", fromBits<int32_t>(bits) ? "true" : "false");
+  }
 
   Parts parts = withType(type, [&]<class T>(T) {
     T value = fromBits<T>(bits);

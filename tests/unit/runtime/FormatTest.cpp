@@ -64,8 +64,8 @@ TEST(Format, AnF32HasTheDigitsOfItsOwnWidth) {
 }
 
 TEST(Format, FillsFieldsAndKeepsDoubledBraces) {
-  abi::Event event{.format = "{{{}}} {:3} {:}", .values = {Scalar::Bool, Scalar::I32, Scalar::Bool}};
-  EXPECT_EQ(formatEvent(event, std::array{toBits(1), toBits(-2), toBits(0)}), "{true}  -2 false");
+  abi::Event event{.format = "{{{}}} {:3} {:6}", .values = {Scalar::Bool, Scalar::I32, Scalar::Bool}};
+  EXPECT_EQ(formatEvent(event, std::array{toBits(1), toBits(-2), toBits(0)}), "{true}  -2 false ");
 }
 
 } // namespace
