@@ -7,6 +7,8 @@ namespace mote::frontend {
 
 using ast::Expression;
 
+static constexpr size_t kBytesPerStep = 256;
+
 Operator operatorOf(TokenKind kind) {
   static constexpr std::pair<TokenKind, Operator> kOperators[] = {
       {TokenKind::Plus, Operator::Add},
@@ -138,12 +140,21 @@ int64_t Elaborator::constantInteger(const Expression &expression, llvm::StringRe
   return requireInRange(number->entries.front().constant, expression.where, what, allowed);
 }
 
+/// In compile-time steps, so that a large value in a much-inlined `fn` cannot stall the compiler.
+static size_t costOfCopying(const Value &value) {
+  if (const auto *tuple = value.as<Tuple>())
+    return llvm::sum_of(llvm::map_range(tuple->parts, costOfCopying), tuple->parts.size());
+  if (const auto *text = value.as<std::string>())
+    return text->size() / kBytesPerStep;
+  return value.as<Tensor>() ? value.as<Tensor>()->entries.size() * sizeof(Operand) / kBytesPerStep : 0;
+}
+
 Value Elaborator::lookUp(Location where) {
   const llvm::StringRef name = where.text();
   const auto unlessPoison = [&](const Value &found) {
     if (found.as<Poison>())
       throw Problem::alreadyReported();
-    builder.spend(found.as<Tensor>() ? found.as<Tensor>()->entries.size() / 16 : 0);
+    builder.spend(costOfCopying(found));
     return found;
   };
   for (const Names &scope : llvm::reverse(frame->scopes))
@@ -179,6 +190,7 @@ static Value literalValue(const Expression::Literal &literal) {
 Value Elaborator::reference(const Expression &expression) {
   const auto place = builder.at(expression.where);
   const auto deeper = descend();
+  builder.spend(expression.token.text().size() / kBytesPerStep);
   switch (expression.kind) {
   case Expression::Kind::Literal:
     return literalValue(expression.literal);
