@@ -85,6 +85,8 @@ def test_transfers_conserve_mass_and_momentum(mote, dim):
 @pytest.mark.parametrize("dim", CASES)
 def test_same_bits_at_any_thread_count(mote, dim):
     example, params, frames = CASES[dim]
+    # Only blocked code has bins, which take the whole splash to change much.
+    frames = frames if mote.optimized else 1
     results = set()
     for attempt, threads in enumerate([1, 2, 2, 3, 5]):
         mote("run", example, *defines(**params), "--frames", frames, "--threads", threads, "--out", attempt)

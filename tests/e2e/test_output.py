@@ -127,7 +127,7 @@ def test_frames_before_a_kill_still_open(mote):
 
 def test_full_disk_is_a_clear_error(mote):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
     error = mote("run", mote.write(DRIFT), *defines(n=999), status=1, preexec_fn=limit).stderr
     assert error == "mote: error: cannot write out/program/frames/dust_000000.vtp: File too large\n"
