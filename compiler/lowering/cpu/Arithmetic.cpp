@@ -54,23 +54,26 @@ static Value combine(Function &f, Combiner combiner, Value left, Value right) {
   return isFloat ? f.binary<arith::MaximumFOp>(left, right) : f.binary<arith::MaxSIOp>(left, right);
 }
 
-Values lower(Function &f, ReduceOp op) {
-  Value value = f.spread(op.getValue(), f.batch->lanes);
-  const bool isSum = op.getCombiner() == Combiner::Add;
+void addToTotal(Function &f, int64_t total, Combiner combiner, Value value, Value mask) {
+  value = f.spread(value, f.batch->lanes);
+  const bool isSum = combiner == Combiner::Add;
   const bool isCompensated = isSum && getElementTypeOrSelf(value).isF64();
   if (isSum && getElementTypeOrSelf(value).isF32())
     value = arith::ExtFOp::create(f, withLanes(f.getF64Type(), f.batch->lanes), value);
-  const Value partial =
-      f.row(f.workerMember(f.pointerType(), MOTE_MEMBER(Worker, partials)), int64_t{2} * op.getTotal());
-  const Value before = f.load(value.getType(), partial), after = combine(f, op.getCombiner(), before, value);
-  f.store(f.select(op.getMask(), after, before), partial);
+  const Value partial = f.row(f.workerMember(f.pointerType(), MOTE_MEMBER(Worker, partials)), 2 * total);
+  const Value before = f.load(value.getType(), partial), after = combine(f, combiner, before, value);
+  f.store(f.select(mask, after, before), partial);
   if (isCompensated) {
     // Knuth's two-sum gives the exact rounding error of that addition.
     const auto minus = [&](Value left, Value right) { return f.binary<arith::SubFOp>(left, right); };
     const Value added = minus(after, before), errors = f.load(value.getType(), f.row(partial, 1));
     const Value error = f.binary<arith::AddFOp>(minus(before, minus(after, added)), minus(value, added));
-    f.store(f.select(op.getMask(), f.binary<arith::AddFOp>(errors, error), errors), f.row(partial, 1));
+    f.store(f.select(mask, f.binary<arith::AddFOp>(errors, error), errors), f.row(partial, 1));
   }
+}
+
+Values lower(Function &f, ReduceOp op) {
+  addToTotal(f, op.getTotal(), op.getCombiner(), op.getValue(), op.getMask());
   return {};
 }
 

@@ -28,13 +28,16 @@ static Values elementRows(Function &f) {
 static Value raise(Function &f, Operation *op, abi::Event event, Value mask, ValueRange values) {
   event.trace = traceOf(op->getLoc());
   event.phase = phaseOf(op);
-  Values rows = elementRows(f);
-  for (const Value value : values) {
+  for (const Value value : values)
     event.values.push_back(scalarOf(value.getType()));
-    rows.push_back(value);
-  }
   auto &events = f.layout.description.events;
   events.push_back(std::move(event));
+  if (f.batch && f.target.offloader) {
+    f.when(mask, [&] { f.target.offloader->raise(f, static_cast<int>(events.size()) - 1, values); });
+    return nullptr;
+  }
+  Values rows = elementRows(f);
+  llvm::append_range(rows, values);
   const Value packed = f.packRows(rows, f.batch ? f.batch->lanes : 1);
   return f.callService(MOTE_SERVICE(event), {f.i32(std::ssize(events) - 1), f.toBits(mask), packed},
                        f.getI32Type());

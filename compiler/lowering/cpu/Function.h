@@ -9,6 +9,8 @@
 
 namespace mote::lowering {
 
+class Offloader;
+
 /// What all functions of a module share.
 struct Target {
   const Schema &schema;
@@ -23,6 +25,8 @@ struct Target {
     llvm::DenseMap<ColumnAttr, int64_t> offsets;
   };
   llvm::DenseMap<mlir::Operation *, Search> searches;
+  /// Null if the loops run on the CPU.
+  Offloader *offloader = nullptr;
 };
 
 /// The elements in hand in a parallel loop.

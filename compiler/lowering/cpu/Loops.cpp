@@ -280,6 +280,20 @@ Columns unnoticedWrites(ParallelLoop loop, const Schema &schema) {
   return columns;
 }
 
+void outline(Function &f, ParallelLoop loop, int number, ArrayRef<Value> captures) {
+  const abi::Loop &description = f.layout.description.loops[number];
+  const std::array names{description.function, description.keyFunction};
+  for (auto [region, name] : llvm::zip(loop->getRegions(), names)) {
+    if (region.empty())
+      continue;
+    OpBuilder outside(loop->getParentOfType<func::FuncOp>());
+    auto function = func::FuncOp::create(outside, loop.getLoc(), name,
+                                         f.getFunctionType(SmallVector<Type>(3, f.pointerType()), {}));
+    function.addEntryBlock();
+    TaskBuilder(function, f.target, loop, number, region.front()).build(function, captures);
+  }
+}
+
 Value packSlots(Function &f, ValueRange values) {
   const Value slots = f.allocate(kSlotBytes * std::ssize(values));
   for (auto [number, value] : llvm::enumerate(values))
@@ -310,16 +324,10 @@ Values lower(Function &f, ParallelLoop loop) {
   llvm::SetVector<Value> captures;
   getUsedValuesDefinedAbove(loop->getRegions(), captures);
   captures.remove_if([](Value value) { return matchPattern(value, m_Constant()); });
-  const std::array names{description.function, description.keyFunction};
-  for (auto [region, name] : llvm::zip(loop->getRegions(), names)) {
-    if (region.empty())
-      continue;
-    OpBuilder outside(loop->getParentOfType<func::FuncOp>());
-    auto function = func::FuncOp::create(outside, loop.getLoc(), name,
-                                         f.getFunctionType(SmallVector<Type>(3, f.pointerType()), {}));
-    function.addEntryBlock();
-    TaskBuilder(function, f.target, loop, number, region.front()).build(function, captures.getArrayRef());
-  }
+  if (f.target.offloader)
+    f.target.offloader->outline(f, loop, number, captures.getArrayRef());
+  else
+    outline(f, loop, number, captures.getArrayRef());
 
   const Value totals = f.allocate(kSlotBytes * loop->getNumResults());
   f.callService(MOTE_SERVICE(runLoop),

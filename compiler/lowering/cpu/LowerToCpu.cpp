@@ -14,6 +14,9 @@ namespace mote::lowering {
 #include "compiler/lowering/Passes.h.inc"
 
 static std::optional<Values> lowerOp(Function &f, Operation *op) {
+  if (f.target.offloader)
+    if (std::optional<Values> results = f.target.offloader->lower(f, op))
+      return results;
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
       .Case<AccumulateOp, AliveOp, CheckIndexOp, CheckOp, ClearOp, CopyOp, CountOp, EmitOp, ExistsOp,
             GatherOp, LoadOp, LocateOp, NearOp, NthOp, ParallelLoop, PickOp, PrintOp, RandomOp, ReduceOp,
@@ -114,44 +117,51 @@ void hideKernels(ModuleOp module, ArrayRef<func::FuncOp> kernels) {
   }
 }
 
-void embedDescription(ModuleOp module, const abi::Description &description) {
-  const std::string json = abi::toJson(description);
-  OpBuilder builder = OpBuilder::atBlockEnd(module.getBody());
-  const StringAttr text = builder.getStringAttr(StringRef(json.c_str(), json.size() + 1));
-  LLVM::GlobalOp::create(builder, module.getLoc(), LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
-                         /*isConstant=*/true, LLVM::Linkage::External, abi::kDescriptionSymbol, text);
-  module->setAttr(kDescriptionAttribute, builder.getStringAttr(json));
-}
-
 struct LowerToCpu : impl::LowerToCpuBase<LowerToCpu> {
   using Base::Base;
 
   void runOnOperation() override {
-    ModuleOp module = getOperation();
-    const Schema schema(module);
-    std::optional<Layout> layout = Layout::plan(module, schema);
-    if (!layout)
-      return signalPassFailure();
-    allowFusion(module, strictMath);
-
-    Target target{schema, *layout, lanes, strictMath, llvm::DenseMap<Operation *, Target::Search>()};
-    const auto kernels = llvm::to_vector(module.getOps<func::FuncOp>());
-    for (func::FuncOp kernel : kernels) {
-      if (failed(
-              kernel.insertArgument(0, LLVM::LLVMPointerType::get(&getContext()), nullptr, kernel.getLoc())))
-        return signalPassFailure();
-      Function f(kernel, target);
-      lowerBlock(f, kernel.front());
-      if (kernel.isPublic())
-        addEntryPoint(kernel, target);
-    }
-    hideKernels(module, kernels);
-    for (Operation &op : llvm::make_early_inc_range(module))
-      if (isa<ParticlesOp, GridOp, FieldOp>(op))
-        op.erase();
-    embedDescription(module, layout->description);
+    if (failed(lowerProgram(getOperation(), lanes, strictMath, /*offloader=*/nullptr)))
+      signalPassFailure();
   }
 };
 
 } // namespace
+
+void embedText(ModuleOp module, StringRef symbol, const std::string &text) {
+  OpBuilder builder = OpBuilder::atBlockEnd(module.getBody());
+  const StringAttr bytes = builder.getStringAttr(StringRef(text.c_str(), text.size() + 1));
+  LLVM::GlobalOp::create(builder, module.getLoc(),
+                         LLVM::LLVMArrayType::get(builder.getI8Type(), bytes.size()),
+                         /*isConstant=*/true, LLVM::Linkage::External, symbol, bytes);
+}
+
+LogicalResult lowerProgram(ModuleOp module, int64_t lanes, bool strictMath, Offloader *offloader) {
+  const Schema schema(module);
+  std::optional<Layout> layout = Layout::plan(module, schema);
+  if (!layout)
+    return failure();
+  allowFusion(module, strictMath);
+
+  Target target{schema, *layout, lanes, strictMath, llvm::DenseMap<Operation *, Target::Search>(), offloader};
+  const auto kernels = llvm::to_vector(module.getOps<func::FuncOp>());
+  for (func::FuncOp kernel : kernels) {
+    if (failed(kernel.insertArgument(0, LLVM::LLVMPointerType::get(module.getContext()), nullptr,
+                                     kernel.getLoc())))
+      return failure();
+    Function f(kernel, target);
+    lowerBlock(f, kernel.front());
+    if (kernel.isPublic())
+      addEntryPoint(kernel, target);
+  }
+  hideKernels(module, kernels);
+  for (Operation &op : llvm::make_early_inc_range(module))
+    if (isa<ParticlesOp, GridOp, FieldOp>(op))
+      op.erase();
+  const std::string json = abi::toJson(layout->description);
+  embedText(module, abi::kDescriptionSymbol, json);
+  module->setAttr(kDescriptionAttribute, StringAttr::get(module.getContext(), json));
+  return success();
+}
+
 } // namespace mote::lowering

@@ -1,7 +1,7 @@
 // How each `mote` op becomes CPU code. Each builds in front of its op, and gives the values of its results.
 #pragma once
 
-#include "compiler/lowering/cpu/Function.h"
+#include "compiler/lowering/cpu/Offloader.h"
 
 namespace mote::lowering {
 
@@ -10,6 +10,7 @@ Values lower(Function &f, PickOp op);
 Values lower(Function &f, ToIntOp op);
 Values lower(Function &f, RandomOp op);
 Values lower(Function &f, ReduceOp op);
+void addToTotal(Function &f, int64_t total, Combiner combiner, Value value, Value mask);
 
 // Events.cpp
 Values lower(Function &f, PrintOp op);
@@ -40,6 +41,11 @@ Values lower(Function &f, ParallelLoop loop);
 Values lower(Function &f, NearOp op);
 /// Describes the search and has the runtime prepare it, from serial code.
 void prepareSearch(Function &f, NearOp op);
+/// Reports the lanes that cannot be searched for, and gives the others.
+Value checkQuery(Function &f, NearOp op);
+/// Runs the body for each neighbour among `count` candidates. `recordAt` takes an i64 and gives a record.
+Values visitCandidates(Function &f, NearOp op, Value searching, Value count, ValueRange carried,
+                       llvm::function_ref<Value(Value)> recordAt);
 
 // Tiles.cpp
 Values lower(Function &f, LocateOp op);
@@ -51,5 +57,9 @@ Values lower(Function &f, ScatterOp op);
 // LowerToCpu.cpp
 /// Lowers every op of the block, and of those inside it, in order.
 void lowerBlock(Function &f, mlir::Block &block);
+/// Lowers every kernel, and describes the program for the runtime.
+mlir::LogicalResult lowerProgram(mlir::ModuleOp module, int64_t lanes, bool strictMath, Offloader *offloader);
+/// Adds a C string to the module, under a symbol that the runtime can look up.
+void embedText(mlir::ModuleOp module, llvm::StringRef symbol, const std::string &text);
 
 } // namespace mote::lowering

@@ -53,8 +53,7 @@ void prepareSearch(Function &f, NearOp op) {
   f.callService(MOTE_SERVICE(prepareSearch), {f.i32(search.number), lengths});
 }
 
-/// Reports the lanes that cannot be searched for, and gives the others.
-static Value checkQuery(Function &f, NearOp op) {
+Value checkQuery(Function &f, NearOp op) {
   const Value radius = op.getRadius(), infinity = f.real(getElementTypeOrSelf(radius), kInfinity);
   Value finite;
   for (const Value coordinate : op.getAt())
@@ -133,25 +132,19 @@ static Values measure(Function &f, NearOp op, Value record, ValueRange turnsPerL
   return offsets;
 }
 
-Values lower(Function &f, NearOp op) {
-  if (!f.batch)
-    prepareSearch(f, op);
-  const Value searching = checkQuery(f, op), limit = squareLimit(f, op.getRadius());
-  const Value found = findCandidates(f, op, searching);
-  const Value records = f.load(f.pointerType(), f.at(found, MOTE_MEMBER(Candidates, records)));
-  const Value positions = f.load(f.pointerType(), f.at(found, MOTE_MEMBER(Candidates, positions)));
-  const Value count = f.load(f.getI64Type(), f.at(found, MOTE_MEMBER(Candidates, count)));
+Values visitCandidates(Function &f, NearOp op, Value searching, Value count, ValueRange carried,
+                       llvm::function_ref<Value(Value)> recordAt) {
+  const Value limit = squareLimit(f, op.getRadius());
   const auto turnsPerLength = llvm::map_to_vector(op.getPeriod(), [&](Value length) {
     const Value zero = f.zero(length.getType());
     return f.select(f.compare(FloatTest::OEQ, length, zero), zero,
                     f.binary<arith::DivFOp>(f.real(length.getType(), 1), length));
   });
 
-  auto loop = scf::ForOp::create(f, f.i64(0), count, f.i64(1), op.getInits(),
+  auto loop = scf::ForOp::create(f, f.i64(0), count, f.i64(1), carried,
                                  [](OpBuilder &, Location, Value, ValueRange) {});
   f.setInsertionPointToEnd(loop.getBody());
-  const Value position = f.load(f.getI32Type(), f.at(positions, f.multiply(loop.getInductionVar(), 4)));
-  const Value record = f.at(records, f.multiply(f.resize(position, 64), f.target.searches[op].recordBytes));
+  const Value record = recordAt(loop.getInductionVar());
   Values arguments{f.load(f.getI32Type(), record)};
   llvm::append_range(arguments, measure(f, op, record, turnsPerLength));
   const Value inRange = f.both(searching, f.compare(FloatTest::OLT, arguments.pop_back_val(), limit));
@@ -174,7 +167,21 @@ Values lower(Function &f, NearOp op) {
   for (auto [argument, value] : llvm::zip(op.getBody()->getArguments(), arguments))
     argument.replaceAllUsesWith(value);
   next->setOperands(moveBodyBefore(*op.getBody(), next));
+  f.setInsertionPointAfter(loop);
   return loop.getResults();
+}
+
+Values lower(Function &f, NearOp op) {
+  if (!f.batch)
+    prepareSearch(f, op);
+  const Value searching = checkQuery(f, op), found = findCandidates(f, op, searching);
+  const Value records = f.load(f.pointerType(), f.at(found, MOTE_MEMBER(Candidates, records)));
+  const Value positions = f.load(f.pointerType(), f.at(found, MOTE_MEMBER(Candidates, positions)));
+  const Value count = f.load(f.getI64Type(), f.at(found, MOTE_MEMBER(Candidates, count)));
+  return visitCandidates(f, op, searching, count, op.getInits(), [&](Value candidate) {
+    const Value position = f.load(f.getI32Type(), f.at(positions, f.multiply(candidate, 4)));
+    return f.at(records, f.multiply(f.resize(position, 64), f.target.searches[op].recordBytes));
+  });
 }
 
 } // namespace mote::lowering
