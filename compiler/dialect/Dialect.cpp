@@ -47,6 +47,11 @@ void registerDialects(DialectRegistry &registry) {
 
 bool isCold(Operation *op) { return op && (op->hasAttr(kColdAttribute) || isCold(op->getParentOp())); }
 
+ArrayRef<int32_t> getCombiners(ParallelLoop loop) {
+  const auto combiners = loop->getAttrOfType<DenseI32ArrayAttr>(kCombinersAttribute);
+  return combiners ? combiners.asArrayRef() : ArrayRef<int32_t>();
+}
+
 SmallVector<StringRef> getRemarks(ParallelLoop loop) {
   auto remarks = loop->getAttrOfType<ArrayAttr>(kRemarks);
   return remarks ? llvm::to_vector(remarks.getAsValueRange<StringAttr>()) : SmallVector<StringRef>();

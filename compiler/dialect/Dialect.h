@@ -43,6 +43,9 @@ bool isCold(mlir::Operation *op);
 /// Registers `mote` and the upstream dialects that programs use at any stage.
 void registerDialects(mlir::DialectRegistry &registry);
 
+/// The Combiner of each of a loop's totals, which outlives the `mote.reduce` ops that folding may remove.
+llvm::ArrayRef<int32_t> getCombiners(ParallelLoop loop);
+
 /// Adds a line to what `mote explain` says about a parallel loop.
 void addRemark(ParallelLoop loop, const llvm::Twine &text);
 llvm::SmallVector<llvm::StringRef> getRemarks(ParallelLoop loop);

@@ -73,6 +73,9 @@ static LogicalResult verifyLoop(ParallelLoop loop, std::optional<size_t> rank) {
     return loop->emitOpError("cannot nest in another parallel loop");
   if (loop.body().getNumArguments() <= (loop.lanes() > 1) || (rank && loop.element().size() != *rank))
     return loop->emitOpError("has the wrong number of arguments");
+  const auto isCombiner = [](int32_t value) { return symbolizeCombiner(value).has_value(); };
+  if (getCombiners(loop).size() != loop->getNumResults() || !llvm::all_of(getCombiners(loop), isCombiner))
+    return loop->emitOpError("needs a combiner per result");
   return success();
 }
 
@@ -125,7 +128,8 @@ LogicalResult NearOp::verifySymbolUses(SymbolTableCollection &symbols) {
 
 LogicalResult ReduceOp::verify() {
   auto loop = (*this)->getParentOfType<ParallelLoop>();
-  if (!loop || getTotal() >= loop->getNumResults() ||
+  if (!loop || getTotal() >= std::min<size_t>(loop->getNumResults(), getCombiners(loop).size()) ||
+      getCombiners(loop)[getTotal()] != static_cast<int32_t>(getCombiner()) ||
       loop->getResult(getTotal()).getType() != getElementTypeOrSelf(getValue()))
     return emitOpError("needs an enclosing parallel loop with such a result");
   return success();

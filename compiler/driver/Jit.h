@@ -20,6 +20,9 @@ public:
   /// The address of an exported symbol, which is valid for as long as this object.
   void *find(const std::string &symbol) const;
 
+  /// Adds the functions of the object that was linked to the file from which `perf` takes their names.
+  void writePerfMap(std::string_view object) const;
+
 private:
   std::unique_ptr<llvm::orc::LLJIT> jit;
 };

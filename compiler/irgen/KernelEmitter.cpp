@@ -369,6 +369,11 @@ private:
       types.push_back(typeOf(builder, access->variable->type.scalar));
     mlir::Operation *op = createParallel(loop, types, bounds);
     op->getRegion(0).takeBody(region);
+    SmallVector<int32_t> combiners(types.size());
+    op->walk(
+        [&](ReduceOp reduce) { combiners[reduce.getTotal()] = static_cast<int32_t>(reduce.getCombiner()); });
+    if (!combiners.empty())
+      op->setAttr(kCombinersAttribute, builder.getDenseI32ArrayAttr(combiners));
     for (const auto [access, total] : llvm::zip(llvm::make_second_range(updates), op->getResults())) {
       const Operator combiner = access->op == Operator::Subtract ? Operator::Add : access->op;
       store(*access, scalars.compute(combiner, load(*access), total));

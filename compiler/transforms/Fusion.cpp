@@ -125,6 +125,10 @@ ForParticlesOp fuse(ForParticlesOp first, ForParticlesOp second, const Schema &s
     fused.setFamilyAttr(keyed.getFamilyAttr());
     fused.setWindowsAttr(builder.getArrayAttr(windows));
   }
+  SmallVector<int32_t> combiners(getCombiners(first));
+  llvm::append_range(combiners, getCombiners(second));
+  if (!combiners.empty())
+    fused->setAttr(kCombinersAttribute, builder.getDenseI32ArrayAttr(combiners));
   if (!clears.empty())
     fused.setClearsAttr(builder.getArrayAttr(clears));
   addRemark(fused, "fused with the loop at " + lineOf(second));

@@ -113,7 +113,8 @@ struct Loop {
   Trace trace;
   std::vector<std::string> remarks;
   std::vector<Total> totals;
-  int64_t cost = 1; ///< Roughly the operations per element, to judge whether threads pay.
+  int64_t cost = 1;         ///< Roughly the operations per element, to judge whether threads pay.
+  int64_t elementBytes = 0; ///< How much of its own element an iteration reads, plus how much it writes.
 
   std::vector<int> slotSets; ///< The sets for which it calls findSlots or nth.
   bool queuesScatters = false;

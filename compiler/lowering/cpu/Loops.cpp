@@ -245,18 +245,15 @@ abi::Loop describe(Function &f, ParallelLoop loop) {
   description.function = fmt::format("mote_loop{}_line{}", f.layout.description.loops.size(),
                                      description.trace.empty() ? 0 : description.trace.front().line);
   description.cost = costOf(loop);
+  const Effects effects = effectsOf(loop, f.schema);
+  for (const ColumnAttr column : llvm::concat<const ColumnAttr>(effects.ownReads, effects.ownWrites))
+    description.elementBytes += f.layout.placeOf(column).bytes;
   for (const StringRef remark : getRemarks(loop))
     description.remarks.push_back(remark.str());
   if (loop.lanes() == 1)
     description.remarks.emplace_back("not vectorized");
-  for (const Type type : loop->getResultTypes())
-    description.totals.push_back({scalarOf(type), abi::Combiner::Add});
-  if (auto combiners = loop->getAttrOfType<DenseI32ArrayAttr>(kCombinersAttribute))
-    for (auto [total, combiner] : llvm::zip(description.totals, combiners.asArrayRef()))
-      total.combiner = static_cast<abi::Combiner>(combiner);
-  loop.walk([&](ReduceOp reduce) {
-    description.totals[reduce.getTotal()].combiner = static_cast<abi::Combiner>(reduce.getCombiner());
-  });
+  for (auto [type, combiner] : llvm::zip(loop->getResultTypes(), getCombiners(loop)))
+    description.totals.push_back({scalarOf(type), static_cast<abi::Combiner>(combiner)});
   if (auto particles = dyn_cast<ForParticlesOp>(*loop))
     describeParticles(f, particles, description);
   if (auto cells = dyn_cast<ForCellsOp>(*loop)) {

@@ -1,95 +1,22 @@
 #include "compiler/tools/mote/Commands.h"
-#include "compiler/tools/mote/Excerpts.h"
+#include "compiler/tools/mote/Measurement.h"
 #include "compiler/tools/mote/Progress.h"
 #include "runtime/io/File.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
-#include <sys/resource.h>
+#include <fstream>
 
 namespace mote::tool {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-int64_t peakResidentBytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return int64_t{usage.ru_maxrss} * 1024;
+std::string text(const Json &value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
+std::string percent(double fraction) { return fmt::format("{:.0f}%", 100 * fraction); }
+std::string labelOf(const Json &loop) {
+  return fmt::format("{}loop at {}", loop.at("fused").get<bool>() ? "fused " : "", text(loop.at("place")));
 }
 
-Json timeKernel(Executable &executable, const char *kernel, int64_t calls) {
-  const Stopwatch stopwatch;
-  for (int64_t call = 0; call < calls; ++call)
-    executable.call(kernel);
-  return {{"name", kernel}, {"calls", calls}, {"seconds", stopwatch.seconds()}};
-}
-
-Json loopsOf(const runtime::Program &program) {
-  Json loops = Json::array();
-  for (size_t index = 0; const runtime::LoopTime &time : program.loopTimes()) {
-    const abi::Loop &loop = program.description().loops[index++];
-    if (time.runs > 0)
-      loops.push_back({{"place", spell(placeOf(loop))},
-                       {"kernel", loop.kernel},
-                       {"runs", time.runs},
-                       {"elements", time.elements},
-                       {"seconds", time.seconds}});
-  }
-  return loops;
-}
-
-Json setsOf(const runtime::Program &program) {
-  Json sets = Json::array();
-  for (int index = 0; const abi::Set &set : program.description().sets)
-    sets.push_back({{"name", set.name}, {"particles", program.particleCount(index++)}});
-  return sets;
-}
-
-Json gridsOf(const runtime::Program &program) {
-  Json grids = Json::array();
-  for (int index = 0; const abi::Grid &grid : program.description().grids) {
-    const runtime::GridUsage usage = program.gridUsage(index++);
-    grids.push_back({{"name", grid.name}, {"active_blocks", usage.activeBlocks}, {"bytes", usage.bytes}});
-  }
-  return grids;
-}
-
-/// A `main` program counts as a single frame, with no warm-up.
-Json measure(const Options &options) {
-  Executable executable(options, {.timeLoops = true});
-  const bool simulation = executable.isSimulation();
-  const int64_t frames = simulation ? executable.frames() : 1;
-  if (frames < 1)
-    throw std::runtime_error("`param frames` leaves nothing to time; give --frames");
-  Json kernels = Json::array();
-  if (executable.has("init"))
-    kernels.push_back(timeKernel(executable, "init", 1));
-  executable.call("frame");
-  runtime::Program &program = executable.program();
-  program.resetLoopTimes();
-  kernels.push_back(timeKernel(executable, simulation ? "frame" : "main", frames));
-
-  return {{"program", options.compile.path},
-          {"cpu", executable.code().cpu},
-          {"lanes", executable.code().lanes},
-          {"threads", program.threads()},
-          {"frames", frames},
-          {"seconds_per_frame", kernels.back()["seconds"].get<double>() / static_cast<double>(frames)},
-          {"compile_seconds", executable.compileSeconds()},
-          {"cached", executable.code().fromCache},
-          {"peak_bytes", peakResidentBytes()},
-          {"kernels", kernels},
-          {"loops", loopsOf(program)},
-          {"sets", setsOf(program)},
-          {"grids", gridsOf(program)}};
-}
-
-void print(const Json &report) {
-  const auto text = [](const Json &value) {
-    return value.is_string() ? value.get<std::string>() : value.dump();
-  };
+void printSummary(const Json &report) {
   const auto mebibytes = [](double bytes) { return fmt::format("{:.1f} MiB", bytes / (1 << 20)); };
   fmt::print("{} on {}: {} lanes, {} threads\n", text(report["program"]), text(report["cpu"]),
              text(report["lanes"]), text(report["threads"]));
@@ -103,26 +30,101 @@ void print(const Json &report) {
   for (const Json &grid : report["grids"])
     fmt::print("  grid {}: {}, {} active blocks\n", text(grid["name"]), mebibytes(grid["bytes"]),
                text(grid["active_blocks"]));
+}
 
-  const auto row = [](const auto &...cells) { fmt::print("{:>12} {:>6} {:>9} {:>11}  {}\n", cells...); };
+void printTimes(const Json &report) {
+  const auto row = [](const auto &...cells) {
+    fmt::print("{:>12} {:>6} {:>6} {:>9} {:>11} {:>7}  {}\n", cells...);
+  };
   fmt::print("\n");
-  row("time", "share", "runs", "ns/element", "");
+  row("time", "spread", "share", "runs", "ns/element", "GB/s", "");
   for (const Json &kernel : report["kernels"])
-    row(spellSeconds(kernel["seconds"]), "", text(kernel["calls"]), "", "kernel " + text(kernel["name"]));
-  const double total = report["kernels"].back()["seconds"];
+    row(spellSeconds(kernel["seconds"]), percent(kernel["spread"]), "", text(kernel["calls"]), "", "",
+        "kernel " + text(kernel["name"]));
+  const double total = report["kernels"].back()["seconds"], bandwidth = report["bytes_per_second"];
+  double allBytes = 0;
   for (const Json &loop : report["loops"]) {
-    const double seconds = loop["seconds"], elements = loop["elements"];
-    row(spellSeconds(seconds), fmt::format("{:.0f}%", 100 * seconds / total), text(loop["runs"]),
+    const double seconds = loop["seconds"], elements = loop["elements"], bytes = loop["bytes"];
+    allBytes += bytes;
+    row(spellSeconds(seconds), percent(loop["spread"]), percent(seconds / total), text(loop["runs"]),
         elements > 0 ? fmt::format("{:.2f}", 1e9 * seconds / elements) : "",
-        "  loop at " + text(loop["place"]));
+        fmt::format("{:.1f}", 1e-9 * bytes / seconds), "  " + labelOf(loop));
   }
+  fmt::print("\nRoofline: at the {:.1f} GB/s measured for main memory, the loops' own fields take {} to "
+             "stream, {} of "
+             "the time.\n",
+             1e-9 * bandwidth, spellSeconds(allBytes / bandwidth), percent(allBytes / bandwidth / total));
+}
+
+/// Seconds per frame, in all and for each loop.
+using Times = std::vector<std::pair<std::string, double>>;
+
+Times timesOf(const Json &report) {
+  Times times{{"frame", report.at("seconds_per_frame")}};
+  for (const Json &loop : report.at("loops")) {
+    auto same = std::ranges::find(times, labelOf(loop), &Times::value_type::first);
+    if (same == times.end())
+      same = times.emplace(same, labelOf(loop), 0);
+    same->second += loop.at("seconds").get<double>() / report.at("frames").get<double>();
+  }
+  return times;
+}
+
+Times readTimes(const std::string &path) {
+  std::ifstream file(path);
+  if (!file)
+    throw std::system_error(errno, std::generic_category(), "cannot read " + path);
+  try {
+    return timesOf(Json::parse(file));
+  } catch (const std::exception &error) {
+    throw std::runtime_error(
+        fmt::format("{} is not a report of `mote bench --json`: {}", path, error.what()));
+  }
+}
+
+void printComparison(const Times &before, const Times &now) {
+  const auto row = [](const auto &...cells) { fmt::print("{:>12} {:>12} {:>8}  {}\n", cells...); };
+  fmt::print("\n");
+  row("before", "now", "speed-up", "");
+  for (const auto &[label, seconds] : now)
+    if (const auto old = std::ranges::find(before, label, &Times::value_type::first); old != before.end())
+      row(spellSeconds(old->second), spellSeconds(seconds), fmt::format("{:.2f}", old->second / seconds),
+          label);
+    else
+      row("", spellSeconds(seconds), "", label);
+  for (const auto &[label, seconds] : before)
+    if (std::ranges::count(now, label, &Times::value_type::first) == 0)
+      row(spellSeconds(seconds), "", "", label);
+}
+
+/// Runs the program again without each pass in turn.
+Json ablate(const Options &options, double secondsPerFrame) {
+  Json seconds = Json::object();
+  fmt::print("\n{:>12} {:>12} {:>9}\n", "without", "frame", "slow-down");
+  for (const auto &[name, pass] : kOptimizationNames) {
+    if (std::ranges::count(options.compile.disabled, pass) > 0)
+      continue;
+    Options without = options;
+    without.compile.disabled.push_back(pass);
+    const double slower = measureProgram(without, {.print = [](std::string_view) {}})["seconds_per_frame"];
+    seconds[name] = slower;
+    fmt::print("{:>12} {:>12} {:>9.2f}\n", name, spellSeconds(slower), slower / secondsPerFrame);
+  }
+  return seconds;
 }
 
 } // namespace
 
 void bench(const Options &options) {
-  const Json report = measure(options);
-  print(report);
+  const Times before = options.comparePath ? readTimes(*options.comparePath) : Times();
+  Json report = measureProgram(options, {});
+  report["bytes_per_second"] = measureBandwidth(report["threads"]);
+  printSummary(report);
+  printTimes(report);
+  if (options.comparePath)
+    printComparison(before, timesOf(report));
+  if (options.ablate)
+    report["seconds_per_frame_without"] = ablate(options, report["seconds_per_frame"]);
   if (options.jsonPath) {
     io::File file(*options.jsonPath);
     // A path need not be valid UTF-8.

@@ -42,6 +42,8 @@ Executable::Executable(const Options &options, runtime::RunOptions runOptions) {
   jit = std::make_unique<Jit>(compiled.object);
   jit->find(abi::kDescriptionSymbol); // The first look-up links the object.
   secondsToLink = stopwatch.seconds();
+  if (options.perfMap)
+    jit->writePerfMap(compiled.object);
 
   runOptions.threads = options.threads;
   runOptions.seed = options.seed;

@@ -20,16 +20,6 @@ constexpr const char *kFooter = R"(Examples:
 `mote COMMAND --help` lists a command's options.
 Exit status: 0, 1 for an error in the program or its input, 2 for a wrong command line.)";
 
-const std::map<std::string, std::vector<Optimization>> kOptimizations = {
-    {"fold", {Optimization::Fold}},
-    {"bls", {Optimization::Bls}},
-    {"factor", {Optimization::Factor}},
-    {"fuse", {Optimization::Fuse}},
-    {"vectorize", {Optimization::Vectorize}},
-    {"all",
-     {Optimization::Fold, Optimization::Bls, Optimization::Factor, Optimization::Fuse,
-      Optimization::Vectorize}}};
-
 /// Adds an option whose value is one of some names.
 template <typename Value, typename Result>
 CLI::Option *addChoice(CLI::App &command, const std::string &name, Result &result,
@@ -72,16 +62,20 @@ void addSourceOptions(CLI::App &command, CompileOptions &options) {
 
 void addCompilerOptions(CLI::App &command, CompileOptions &options) {
   const char *group = "Compiler";
-  const auto disable = [&options](const std::vector<std::string> &names) {
-    for (const std::string &name : names)
-      std::ranges::copy(kOptimizations.at(name), std::back_inserter(options.disabled));
+  std::vector<std::string> choices{"all"};
+  for (const auto &[name, pass] : kOptimizationNames)
+    choices.emplace_back(name);
+  const auto disable = [&options](const std::vector<std::string> &chosen) {
+    for (const auto &[name, pass] : kOptimizationNames)
+      if (std::ranges::count(chosen, name) > 0 || std::ranges::count(chosen, "all") > 0)
+        options.disabled.push_back(pass);
   };
   command
       .add_option_function<std::vector<std::string>>("--disable", disable,
                                                      "Switch off passes, as in bls,fuse")
       ->allow_extra_args(false)
       ->delimiter(',')
-      ->check(CLI::IsMember(kOptimizations))
+      ->check(CLI::IsMember(choices))
       ->group(group);
   command.add_flag("--strict-math", options.strictMath, "Keep float arithmetic as written")->group(group);
   command.add_option("--target", "What runs the program")->check(CLI::IsMember({"cpu"}))->group(group);
@@ -103,6 +97,7 @@ void addRunOptions(CLI::App &command, Options &options, int64_t minFrames) {
                        "The seed of random() (default: 0)");
   command.add_flag_callback(
       "--no-cache", [&options] { options.compile.useCache = false; }, "Neither read nor write compiled code");
+  command.add_flag("--perf-map", options.perfMap, "Tell Linux's perf the names of the compiled loops");
 }
 
 void addOutputOptions(CLI::App &command, Options &options) {
@@ -159,6 +154,9 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
   CLI::App &bench = add(Command::Bench, "bench", "Time a program and its loops", "mpm88.mote --frames 10");
   addRunOptions(bench, options, 1);
   bench.add_option("--json", options.jsonPath, "Also write the report here")->type_name("FILE");
+  bench.add_option("--compare", options.comparePath, "Compare with an earlier --json report")
+      ->type_name("FILE");
+  bench.add_flag("--ablate", options.ablate, "Also time the program without each pass");
   bench.add_flag("--no-output", options.noOutput, "Has no effect, since a benchmark writes no frames");
   app.footer(kFooter);
 

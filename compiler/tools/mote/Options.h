@@ -4,6 +4,7 @@
 #include "compiler/driver/Compilation.h"
 #include "runtime/io/Recorder.h"
 
+#include <array>
 #include <variant>
 
 namespace mote::tool {
@@ -11,6 +12,13 @@ namespace mote::tool {
 enum class Command : uint8_t { Run, Check, Explain, Emit, Bench };
 
 inline constexpr int kProgramErrorStatus = 1, kUsageErrorStatus = 2;
+
+inline constexpr std::array<std::pair<const char *, Optimization>, 5> kOptimizationNames = {
+    {{"fold", Optimization::Fold},
+     {"bls", Optimization::Bls},
+     {"factor", Optimization::Factor},
+     {"fuse", Optimization::Fuse},
+     {"vectorize", Optimization::Vectorize}}};
 
 struct Options {
   Command command{};
@@ -25,7 +33,8 @@ struct Options {
   io::RecorderOptions recorder;
 
   Stage stage{};
-  std::optional<std::string> jsonPath;
+  std::optional<std::string> jsonPath, comparePath;
+  bool ablate = false, perfMap = false;
 };
 
 /// Gives an exit status instead if it has already answered, with help or with an error.

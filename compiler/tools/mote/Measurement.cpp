@@ -1,0 +1,143 @@
+#include "compiler/tools/mote/Measurement.h"
+
+#include "compiler/tools/mote/Excerpts.h"
+#include "compiler/tools/mote/Executable.h"
+
+#include <cmath>
+#include <numeric>
+#include <sys/resource.h>
+#include <thread>
+#include <unistd.h>
+
+namespace mote::tool {
+namespace {
+
+/// The total of some times, and their standard deviation as a fraction of their mean.
+class Samples {
+public:
+  void add(double seconds) {
+    const double fromOldMean = seconds - (count > 0 ? sum / count : seconds);
+    sum += seconds;
+    ++count;
+    squares += fromOldMean * (seconds - sum / count);
+  }
+  double total() const { return sum; }
+  double spread() const {
+    return count > 1 && sum > 0 ? std::sqrt(squares / (count - 1)) / (sum / count) : 0;
+  }
+
+private:
+  double count = 0, sum = 0, squares = 0;
+};
+
+int64_t peakResidentBytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return int64_t{usage.ru_maxrss} * 1024;
+}
+
+double timeCall(Executable &executable, const char *kernel) {
+  const Stopwatch stopwatch;
+  executable.call(kernel);
+  return stopwatch.seconds();
+}
+
+Json loopsOf(const runtime::Program &program, std::span<const Samples> perFrame) {
+  Json loops = Json::array();
+  for (size_t index = 0; index < perFrame.size(); ++index) {
+    const abi::Loop &loop = program.description().loops[index];
+    const runtime::LoopTime &time = program.loopTimes()[index];
+    const auto isFusion = [](const std::string &remark) { return remark.starts_with("fused"); };
+    if (time.runs > 0)
+      loops.push_back({{"place", spell(placeOf(loop))},
+                       {"fused", std::ranges::any_of(loop.remarks, isFusion)},
+                       {"kernel", loop.kernel},
+                       {"runs", time.runs},
+                       {"elements", time.elements},
+                       {"bytes", static_cast<double>(time.elements) * static_cast<double>(loop.elementBytes)},
+                       {"seconds", time.seconds},
+                       {"spread", perFrame[index].spread()}});
+  }
+  return loops;
+}
+
+Json setsOf(const runtime::Program &program) {
+  Json sets = Json::array();
+  for (int index = 0; const abi::Set &set : program.description().sets)
+    sets.push_back({{"name", set.name}, {"particles", program.particleCount(index++)}});
+  return sets;
+}
+
+Json gridsOf(const runtime::Program &program) {
+  Json grids = Json::array();
+  for (int index = 0; const abi::Grid &grid : program.description().grids) {
+    const runtime::GridUsage usage = program.gridUsage(index++);
+    grids.push_back({{"name", grid.name}, {"active_blocks", usage.activeBlocks}, {"bytes", usage.bytes}});
+  }
+  return grids;
+}
+
+} // namespace
+
+Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
+  runOptions.timeLoops = true;
+  Executable executable(options, std::move(runOptions));
+  const char *kernel = executable.isSimulation() ? "frame" : "main";
+  const int64_t frames = executable.isSimulation() ? executable.frames() : 1;
+  if (frames < 1)
+    throw std::runtime_error("`param frames` leaves nothing to time; give --frames");
+  Json kernels = Json::array();
+  if (executable.has("init"))
+    kernels.push_back(
+        {{"name", "init"}, {"calls", 1}, {"seconds", timeCall(executable, "init")}, {"spread", 0}});
+  executable.call("frame");
+
+  runtime::Program &program = executable.program();
+  program.resetLoopTimes();
+  Samples whole;
+  std::vector<Samples> loops(program.loopTimes().size());
+  for (int64_t frame = 0; frame < frames; ++frame) {
+    whole.add(timeCall(executable, kernel));
+    for (size_t index = 0; index < loops.size(); ++index)
+      loops[index].add(program.loopTimes()[index].seconds - loops[index].total());
+  }
+  kernels.push_back(
+      {{"name", kernel}, {"calls", frames}, {"seconds", whole.total()}, {"spread", whole.spread()}});
+
+  return {{"program", options.compile.path},
+          {"cpu", executable.code().cpu},
+          {"lanes", executable.code().lanes},
+          {"threads", program.threads()},
+          {"frames", frames},
+          {"seconds_per_frame", whole.total() / static_cast<double>(frames)},
+          {"compile_seconds", executable.compileSeconds()},
+          {"cached", executable.code().fromCache},
+          {"peak_bytes", peakResidentBytes()},
+          {"kernels", kernels},
+          {"loops", loopsOf(program, loops)},
+          {"sets", setsOf(program)},
+          {"grids", gridsOf(program)}};
+}
+
+double measureBandwidth(int threads) {
+  constexpr int kPasses = 2;
+  constexpr int64_t kLeastBytes = 64 << 20, kCachesPerArray = 4;
+  const int64_t bytes = std::max<int64_t>(kLeastBytes, kCachesPerArray * sysconf(_SC_LEVEL3_CACHE_SIZE));
+  std::vector<char> array(bytes);
+  const int64_t half = bytes / threads / 2;
+  double fastest = INFINITY;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    const Stopwatch stopwatch;
+    {
+      std::vector<std::jthread> copiers;
+      copiers.reserve(threads);
+      for (int thread = 0; thread < threads; ++thread)
+        copiers.emplace_back(
+            [half, start = array.data() + 2 * half * thread] { std::copy_n(start, half, start + half); });
+    }
+    fastest = std::min(fastest, stopwatch.seconds());
+  }
+  return static_cast<double>(bytes) / fastest;
+}
+
+} // namespace mote::tool
