@@ -3,13 +3,11 @@
 
 #include "runtime/abi/Description.h"
 
+#include "llvm/Support/raw_ostream.h"
+
 #include <memory>
 #include <optional>
 #include <stdexcept>
-
-namespace llvm {
-class raw_ostream;
-} // namespace llvm
 
 namespace mote {
 

@@ -114,7 +114,7 @@ TEST_F(Preview, SetsHaveTheirOwnHuesAndYPointsUp) {
       std::ranges::find_if(pixels, [](Color color) { return color[0] > color[2] + 100; });
   const auto firstBlue = std::ranges::find_if(pixels, [](Color color) { return color[2] > color[0] + 100; });
   EXPECT_LT((firstOrange - pixels.begin()) / png.width, 20);
-  EXPECT_NEAR((firstBlue - pixels.begin()) / png.width, 570, 10);
+  EXPECT_THAT((firstBlue - pixels.begin()) / png.width, testing::AllOf(testing::Ge(560), testing::Le(580)));
 }
 
 TEST(Recorder, ColorFieldChoosesWhatIsDrawn) {
