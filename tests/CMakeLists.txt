@@ -23,4 +23,6 @@ if(MOTE_BUILD_COMPILER)
   # scripts/test puts a pytest with the packages of tests/requirements.txt on PATH.
   add_test(NAME e2e COMMAND pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
   set_tests_properties(e2e PROPERTIES ENVIRONMENT MOTE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mote)
+
+  add_subdirectory(random)
 endif()

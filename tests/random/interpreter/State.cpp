@@ -1,0 +1,103 @@
+#include "tests/random/interpreter/State.h"
+
+namespace mote::oracle {
+
+static constexpr int64_t kIndexLimit = 1 << 30;
+
+Constant firstValue(Slot slot) {
+  const auto [variable, entry] = slot;
+  return variable->initial.empty() ? Constant{variable->type.scalar} : variable->initial[entry];
+}
+
+static bool isInside(const Owner &grid, const Index &index) {
+  for (size_t axis = 0; axis < grid.shape.size(); ++axis)
+    if (index[axis] < grid.origin[axis] || index[axis] >= grid.origin[axis] + grid.shape[axis])
+      return false;
+  return true;
+}
+
+bool isLegal(const Owner &grid, const Index &index) {
+  return llvm::all_of(index, [](int64_t along) { return std::abs(along) <= kIndexLimit; }) &&
+         (grid.boundary != Owner::Boundary::Error || isInside(grid, index));
+}
+
+std::vector<Index> pointsOf(llvm::ArrayRef<int64_t> low, llvm::ArrayRef<int64_t> high) {
+  std::vector<Index> points(1);
+  for (size_t axis = 0; axis < low.size(); ++axis)
+    for (Index point : std::exchange(points, {}))
+      for (point[axis] = low[axis]; point[axis] < high[axis]; ++point[axis])
+        points.push_back(point);
+  return points;
+}
+
+State::State(const CheckedProgram &program) {
+  for (const Owner &owner : program.owners) {
+    auto &elements = records[&owner];
+    for (int64_t &id = nextIds[&owner]; id < owner.count; ++id)
+      elements[{id}];
+  }
+}
+
+std::optional<Index> State::find(const Owner &owner, Index index) const {
+  if (!owner.isGrid())
+    return records.at(&owner).contains(index) ? std::optional(index) : std::nullopt;
+  for (size_t axis = 0; axis < owner.shape.size(); ++axis) {
+    const int64_t first = owner.origin[axis], size = owner.shape[axis];
+    if (owner.boundary == Owner::Boundary::Periodic)
+      index[axis] = ((index[axis] - first) % size + size) % size + first;
+    else if (owner.boundary == Owner::Boundary::Clamp)
+      index[axis] = std::clamp(index[axis], first, first + size - 1);
+  }
+  return isInside(owner, index) ? std::optional(index) : std::nullopt;
+}
+
+static bool isDenseGrid(const Owner &owner) { return owner.isGrid() && !owner.isSparse(); }
+
+std::vector<Index> State::elements(const Owner &owner) const {
+  if (!isDenseGrid(owner)) {
+    const auto keys = llvm::make_first_range(records.at(&owner));
+    return {keys.begin(), keys.end()};
+  }
+  Shape ends;
+  for (const auto [first, size] : llvm::zip(owner.origin, owner.shape))
+    ends.push_back(first + size);
+  return pointsOf(owner.origin, ends);
+}
+
+bool State::exists(const Owner &owner, const Index &index) const {
+  const std::optional<Index> element = find(owner, index);
+  return element && (isDenseGrid(owner) || records.at(&owner).contains(*element));
+}
+
+Constant State::read(Slot slot, const Index &element) const {
+  const auto &elements = records.at(slot.first->owner);
+  const auto record = elements.find(element);
+  if (record == elements.end())
+    return firstValue(slot);
+  const auto value = record->second.find(slot);
+  return value == record->second.end() ? firstValue(slot) : value->second;
+}
+
+void State::write(Slot slot, const Index &element, Constant value) {
+  records[slot.first->owner][element][slot] = value;
+}
+
+void State::remove(const Owner &owner, const Index &element) { records[&owner].erase(element); }
+
+int64_t State::emit(const Owner &set, llvm::ArrayRef<Constant> values) {
+  const int64_t id = nextIds[&set]++;
+  Record &record = records[&set][{id}];
+  for (const Variable *field : set.fields)
+    for (unsigned entry = 0; entry < entryCount(field->type.shape); ++entry)
+      record[{field, entry}] = values.consume_front();
+  return id;
+}
+
+void State::clear(const Owner &grid, const Variable *field) {
+  if (!field)
+    return records[&grid].clear();
+  for (auto &[index, record] : records[&grid])
+    std::erase_if(record, [&](const auto &entry) { return entry.first.first == field; });
+}
+
+} // namespace mote::oracle

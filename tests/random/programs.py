@@ -1,0 +1,210 @@
+"""Whole random programs. `main` runs its body twice and prints all state each time; the second may fail."""
+
+import math
+from functools import partial
+from random import Random
+
+from expressions import HELPERS
+from scope import Anchor, Element, Region, Scope
+from statements import Lines, Maker
+from stencils import Stencils
+from world import FLOATS, Field, Grid, ParticleSet, World, firsts_of, lasts_of, sizes
+
+
+class Program(Stencils):
+    def __init__(self, rng: Random, world: World) -> None:
+        super().__init__(rng, world)
+        self.kernels: Lines = []
+        self.may_fail = self.chance(0.4)
+
+    def choose_makers(self, *favourites: Maker) -> None:
+        """A loop gets only a few kinds of statement, since most passes refuse one that has them all."""
+        self.cell_share = 0.12
+        common = [self.let, self.var, self.branch, self.count, self.write_cell, self.own_cell, self.stencil]
+        rare = [self.repeat, self.leave, self.other_particle, self.nested_elements, self.near]
+        rare += [self.emit, self.remove, self.show]
+        self.makers = [self.assign, self.assign, *favourites, *self.rng.sample(common, 2)]
+        self.makers += self.rng.sample(rare, self.rng.choice((0, 0, 1, 2, 3)))
+        self.makers += [self.fault] if self.may_fail and self.chance(0.5) else []
+
+    def parallel_scope(self, scope: Scope, count: int) -> Scope:
+        inner = scope.inside(Region(parallel=True), count)
+        inner.depth = 0
+        return inner
+
+    def over(self, scope: Scope, owner: ParticleSet | Grid, count: int) -> Lines:
+        is_set = isinstance(owner, ParticleSet)
+        element = Element(self.name("p" if is_set else "c"), owner, ownership="element")
+        inner = self.parallel_scope(
+            scope, owner.count + 10 if isinstance(owner, ParticleSet) else owner.count()
+        )
+        return self.visit(f"for {element.text} in {owner.name}", element, inner, count)
+
+    def main_set(self) -> ParticleSet:
+        return self.world.sets[0] if self.chance(0.8) else self.world.sets[-1]
+
+    def particle_loop(self, scope: Scope) -> Lines:
+        self.choose_makers(self.move, self.rng.choice((self.stencil, self.near, self.branch)))
+        return self.over(scope, self.main_set(), self.rng.randint(2, 4))
+
+    def plain_loop(self, scope: Scope, *favourites: Maker) -> Lines:
+        """A particle loop that may well fuse with its like."""
+        self.cell_share = self.rng.choice((0, 0, 0, 0.1))
+        self.makers = [*favourites, self.move, self.assign] + [self.fault] * self.may_fail
+        return self.over(scope, self.world.sets[0], self.rng.randint(2, 3))
+
+    def transfer(self, scope: Scope, gathers: bool = True, scatters: bool = True) -> Lines:
+        return self.plain_loop(scope, *[partial(self.stencil, gathers=gathers, scatters=scatters)] * 3)
+
+    def chain(self, scope: Scope) -> Lines:
+        lines: Lines = []
+        for _ in range(self.rng.randint(2, 3)):
+            extras = [
+                self.branch,
+                self.count,
+                self.repeat,
+                self.other_particle,
+                self.write_cell,
+                self.own_cell,
+            ]
+            extras += [partial(self.stencil, gathers=False), partial(self.stencil, scatters=False)]
+            lines += self.plain_loop(scope, self.assign, self.rng.choice(extras))
+            lines += self.rng.choice((self.between, self.clear))(scope) if self.chance(0.3) else []
+        return lines
+
+    def cell_loop(self, scope: Scope) -> Lines:
+        self.choose_makers()
+        return self.over(scope, self.rng.choice(self.world.grids), self.rng.randint(1, 3))
+
+    def box_loop(self, scope: Scope) -> Lines:
+        self.choose_makers(self.own_cell, self.write_cell)
+        name = self.name("j")
+        if self.chance(0.5):
+            first, count = self.rng.choice((0, -3)), self.rng.choice((0, 1, 5, 17, 65, 300))
+            inner = self.parallel_scope(scope, count)
+            inner.values.append(Field(name, "i32"))
+            inner.anchors.append(Anchor(f"[{name}]", [(first, first + count)], unique=True))
+            visited = f"{first}..{first + count}" + self.rng.choice(("", "", " by 3", " - (salt & 1)"))
+        else:
+            domain = self.world.domain
+            inner = self.parallel_scope(scope, math.prod(sizes(domain)))
+            inner.values += [Field(f"{name}[{axis}]", "i32") for axis in range(len(domain))]
+            inner.anchors.append(Anchor(name, domain, unique=True))
+            visited = f"box({firsts_of(domain)}, {[last + 1 for last in lasts_of(domain)]})"
+        return [f"parallel for {name} in {visited} {{", *self.block(inner, self.rng.randint(2, 3)), "}"]
+
+    def settle(self, grid: Grid) -> Lines:
+        """Shortens a grid's floats, and leaves its zero cells alone."""
+        floats = [field for field in grid.fields if field.type in FLOATS and field in self.long]
+        self.long -= set(floats)
+        lines = [f"c.{f.name} = {f.type}((ifloor(c.{f.name} * 256) + 3) % 7 - 3) * 0.5" for f in floats]
+        return [f"for c in {grid.name} {{", *lines, "}"] if lines else []
+
+    def clear(self, scope: Scope) -> Lines:
+        grid = self.rng.choice(self.world.grids)
+        field = self.rng.choice(grid.fields)
+        whole = self.chance(0.8)
+        self.long -= set(grid.fields if whole else [field])
+        return [f"clear({grid.name})" if whole else f"clear({grid.name}.{field.name})"]
+
+    def serial(self, scope: Scope) -> Lines:
+        self.choose_makers(self.write_cell, self.write_cell, self.clear_if_ordered, self.move, self.remove)
+        inner = scope.inner()
+        inner.depth, inner.exits = 1, ()
+        return ["if salt > 0 {", *self.block(inner, self.rng.randint(2, 5)), "}"]
+
+    def clear_if_ordered(self, scope: Scope) -> Lines:
+        return self.clear(scope) if scope.is_ordered() and self.chance(0.3) else []
+
+    def between(self, scope: Scope) -> Lines:
+        """Serial code that need not stop two loops from fusing."""
+        self.cell_share, self.makers = 0, [self.assign, self.let]
+        return self.block(scope, 1) if self.chance(0.6) else ["salt += 1"]
+
+    def phase(self, scope: Scope) -> Lines:
+        makers = [self.particle_loop] * 4 + [self.transfer, self.chain, self.cell_loop] * 2
+        return self.rng.choice([*makers, self.box_loop, self.serial, self.between, self.clear])(scope)
+
+    def cycle(self, scope: Scope) -> Lines:
+        """The shape of a particle-in-cell step."""
+        grid = self.world.grids[0]
+        lines = [f"clear({grid.name})"] if self.chance(0.85) else self.clear(scope)
+        lines += self.transfer(scope, gathers=self.chance(0.1)) + self.settle(grid)
+        lines += self.rng.choice((self.cell_loop, self.serial))(scope) if self.chance(0.3) else []
+        lines += self.transfer(scope, scatters=self.chance(0.1))
+        return lines + (self.between(scope) if self.chance(0.3) else [])
+
+    def steps(self, scope: Scope) -> Lines:
+        counter, inner = self.name("step"), scope.inner(2)
+        inner.values.append(Field(counter, "i32"))
+        parts = self.rng.choice(
+            ([self.cycle], [self.cycle], [self.phase] * 3, [self.plain_loop, self.phase, self.chain])
+        )
+        body = [line for part in parts for line in part(inner)]
+        visited = self.rng.choice(("0..3", "0..2", "1..2", "0..salt % 4", "4..0 by -2"))
+        return [f"for {counter} in {visited} {{", *body, "}"]
+
+    def calls(self, scope: Scope) -> Lines:
+        name, argument = self.name("stage"), self.name("argument")
+        inner = Scope(variables=list(self.world.globals), values=[Field(argument, "i32")])
+        self.kernels += [f"kernel {name}({argument}: int) {{", *self.phase(inner), *self.phase(inner), "}"]
+        return [f"{name}({self.scalar(scope, 'i32', 1)})" for _ in range(self.rng.randint(1, 2))]
+
+    def start(self) -> Lines:
+        lines: Lines = []
+        domain = self.world.domain
+        for particles in self.world.sets:
+            # A crowd in one corner fills a bin, and then its spare patches when it scatters.
+            halves = [2 * side - 1 if self.chance(0.75) else min(2 * side - 1, 5) for side in sizes(domain)]
+            x = f"floor(real(random({len(domain)})) * 1024) % {halves} * 0.5 + {firsts_of(domain)}"
+            lines += [f"for p in {particles.name} {{", f"p.x = {x}"]
+            lines += ["p.n = p.id * 7 % 11 - 3", "p.m = real(p.id % 5) * 0.5", "}"]
+        for grid in self.world.grids:
+            if grid.cells and self.chance(0.5):
+                ends = [last + 1 for last in lasts_of(grid.cells)]
+                lines += [f"parallel for I in box({firsts_of(grid.cells)}, {ends}) {{"]
+                lines += [f"let key = dot(I, {[1, 3, 9, 5][: grid.rank]})", f"let c = {grid.name}[I]"]
+                lines += [
+                    "if key % 4 != 0 { c.m = real(key % 7 - 2); c.v = real(key % 5) * 0.5; c.n = key }",
+                    "}",
+                ]
+        return lines
+
+    def dump(self) -> Lines:
+        lines = ["kernel dump() {", f"print({', '.join(variable.name for variable in self.world.globals)})"]
+        for particles in self.world.sets:
+            fields = ", ".join(f"p.{field.name}" for field in particles.fields)
+            lines.append(f'for p in {particles.name} {{ print("{particles.name}", p.id, p.x, {fields}) }}')
+        for grid in self.world.grids:
+            fields = ", ".join(f"c.{field.name}" for field in grid.fields)
+            tests = [f"any(c.{f.name}{'' if f.type == 'bool' else ' != 0'})" for f in grid.fields]
+            test = "true" if grid.loops_are_exact() and grid.layout != "dense" else " | ".join(tests)
+            lines.append(
+                f'for c in {grid.name} {{ if {test} {{ print("{grid.name}", c.index, {fields}) }} }}'
+            )
+        return [*lines, "}"]
+
+    def write_out(self) -> str:
+        scope = Scope(variables=list(self.world.globals))
+        totals = [line for _ in range(3) for line in self.var(scope)]
+        shown = ", ".join(variable.name for variable in scope.variables[len(self.world.globals) :])
+        parts = [self.steps, self.phase, self.phase, self.rng.choice((self.calls, self.phase, self.steps))]
+        self.rng.shuffle(parts)
+        body = [line for part in parts for line in part(scope)]
+        rounds = ["for lap in 0..2 {", "armed = lap > 0", *totals, *body, f"print({shown})", "dump()", "}"]
+        main = ["kernel main() {", *self.start(), *rounds, "}"]
+        return indent([*self.world.lines, *HELPERS.splitlines(), *self.kernels, *self.dump(), *main])
+
+
+def indent(lines: Lines) -> str:
+    text, depth = "", 0
+    for line in map(str.strip, lines):
+        depth -= line.startswith("}")
+        text += "  " * depth + line + "\n"
+        depth += line.endswith("{")
+    return text
+
+
+def generate(seed: int, attempt: int) -> str:
+    """A seed's attempts share their sets and grids, so that retrying does not favour easy ones."""
+    return Program(Random(f"{seed}.{attempt}"), World(Random(seed))).write_out()

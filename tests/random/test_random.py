@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+
+from compare import CONFIGURATIONS, OPTIMIZED, Case, configuration_for
+from shrink import shrink
+
+CASES = sorted(Path(__file__).with_name("cases").glob("*.mote"))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_program(seed, tmp_path):
+    case = Case.of_seed(seed, tmp_path)
+    for flags in {OPTIMIZED, configuration_for(seed)}:
+        assert case.mismatch(flags) is None, flags
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_case(path):
+    case = Case.interpret(path)
+    for flags in CONFIGURATIONS:
+        assert case.mismatch(flags) is None, flags
+
+
+def interpret(folder, source):
+    (folder / "program.mote").write_text(source)
+    return Case.interpret(folder / "program.mote")
+
+
+def test_other_output_is_a_mismatch(tmp_path):
+    case = interpret(tmp_path, "kernel main() { print(1.5) }")
+    case.path.write_text("kernel main() { print(-1.5) }")
+    assert case.mismatch(OPTIMIZED) == "output: line 1 should be '1.5', and is '-1.5'"
+
+
+def test_another_failing_element_is_a_mismatch(tmp_path):
+    source = "kernel main() { parallel for i in 0..20 { assert(i != 1, 'no') } }"
+    case = interpret(tmp_path, source)
+    assert case.mismatch(OPTIMIZED) is None
+    case.path.write_text(source.replace("!= 1", "!= 12"))
+    assert case.mismatch(OPTIMIZED).startswith("error:")
+
+
+def test_a_sum_that_rounds_has_no_verdict(tmp_path):
+    case = interpret(tmp_path, "kernel main() { var s = 0.1; s += 0.7; print(s) }")
+    assert not case.has_verdict()
+    assert "rounding" in case.error
+
+
+def test_shrinking_keeps_just_what_is_needed():
+    source = "main {\na\nif b {\nc\nneeded\n} else {\nd\n}\nfor e {\nalso\nf\n}\n}\n"
+    small = shrink(source, lambda text: all(word in text for word in ("main", "needed", "also")))
+    assert small == "main {\n  needed\n  also\n}\n"

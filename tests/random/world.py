@@ -1,0 +1,145 @@
+"""The sets, grids and globals of a random program."""
+
+import math
+from dataclasses import dataclass
+from random import Random
+
+INTEGERS = ("i32", "i64")
+FLOATS = ("f32", "f64")
+# Cells around the particles' domain on a grid whose boundary is an error.
+MARGIN = 4
+# Around the widths of a batch, a chunk, a strip and the pool of spare patches.
+COUNTS = (0, 1, 3, 5, 9, 15, 16, 17, 33, 33, 65, 65, 130, 130, 200, 257, 257, 600)
+# The first and last index along each axis.
+Ranges = list[tuple[int, int]]
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A field or a variable."""
+
+    name: str
+    type: str
+    size: int = 0
+
+    def declaration(self) -> str:
+        return f"{self.name}: {self.type}" + (f"[{self.size}]" if self.size else "")
+
+
+@dataclass(frozen=True, eq=False)
+class ParticleSet:
+    name: str
+    fields: list[Field]
+    count: int
+    position: Field
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    name: str
+    fields: list[Field]
+    rank: int
+    cells: Ranges | None
+    boundary: str
+    layout: str
+
+    def count(self) -> int:
+        """A guess, for an unbounded grid."""
+        return math.prod(last - first + 1 for first, last in self.cells) if self.cells else 1500
+
+    def loops_are_exact(self) -> bool:
+        """Whether the language says just which cells a loop visits."""
+        return self.layout == "dense" or self.layout.split(".")[-1].startswith("bitmasked")
+
+    def holds(self, ranges: Ranges) -> bool:
+        return self.cells is None or all(
+            first <= low and high <= last
+            for (low, high), (first, last) in zip(ranges, self.cells, strict=True)
+        )
+
+
+class World:
+    def __init__(self, rng: Random) -> None:
+        self.rng = rng
+        self.dim = rng.choice((1, 2, 2, 2, 2, 3, 3, 3, 3, 4))
+        self.real = rng.choice(("f32", "f32", "f64"))
+        longest, others = {1: (700, 0), 2: (60, 36), 3: (26, 10), 4: (6, 2)}[self.dim]
+        sides = [rng.randint(longest // 3, longest)] + [rng.randint(1, others) for _ in range(self.dim - 1)]
+        rng.shuffle(sides)
+        firsts = [rng.choice((0, 0, 3, -5, -side // 2)) for side in sides]
+        self.domain: Ranges = [(first, first + side - 1) for first, side in zip(firsts, sides, strict=True)]
+        self.lines = [f"type real = {self.real}", "var armed = false", f"var salt = {rng.randint(1, 99)}"]
+        self.globals = [self.random_field(f"global{k}") for k in range(2)]
+        self.lines += [f"var {field.declaration()} = {self.first_value(field)}" for field in self.globals]
+        self.sets = [self.declare_set(name) for name in ("a", "b")[: rng.choice((1, 1, 2))]]
+        ranks = [self.dim, *rng.choice(([], [self.dim], [self.dim], [1], [self.dim, 1]))]
+        self.grids = [self.declare_grid(name, rank) for name, rank in zip("ghk", ranks, strict=False)]
+
+    def random_field(self, name: str) -> Field:
+        scalar = self.rng.choice((*INTEGERS, *FLOATS, "i32", self.real, "bool"))
+        return Field(name, scalar, self.rng.choice((0, 0, 0, 2, 3)))
+
+    def first_value(self, field: Field) -> str:
+        return self.rng.choice(("true", "false") if field.type == "bool" else ("0", "1", "-3"))
+
+    def common_fields(self) -> list[Field]:
+        extras = [self.random_field(f"e{k}") for k in range(self.rng.randint(0, 2))]
+        fields = [Field("m", self.real), Field("v", self.real, self.dim), Field("n", "i32"), *extras]
+        self.rng.shuffle(fields)
+        return fields
+
+    def declare_set(self, name: str) -> ParticleSet:
+        position = Field("x", self.real, self.dim)
+        particles = ParticleSet(name, self.common_fields(), self.rng.choice(COUNTS), position)
+        fields = [f"{field.declaration()} = {self.first_value(field)}" for field in particles.fields]
+        layout = self.rng.choice(("aosoa", "aosoa", "soa", "aos"))
+        members = "; ".join([position.declaration(), *fields])
+        self.lines.append(f"particles {name}(count = {particles.count}, layout = {layout}) {{ {members} }}")
+        return particles
+
+    def random_layout(self, rank: int) -> str:
+        side = self.rng.choice((1, 2, 3, 4, 4, 5, 8) if rank < 4 else (1, 2, 3))
+        trees = [
+            "sparse",
+            f"pointer(4).dense({side})",
+            f"pointer(2).bitmasked({side})",
+            f"pointer(3).bitmasked(2).dense({side})",
+            f"hash().dense({side})",
+            f"hash().pointer(2).bitmasked({side})",
+        ]
+        return self.rng.choice(trees) if self.rng.random() < 0.5 else "dense"
+
+    def random_cells(self, rank: int, boundary: str) -> Ranges:
+        if rank != self.dim:
+            return [(0, self.rng.choice((0, 15, 16, 40, 299)))]
+        if boundary == "error":
+            return [(first - MARGIN, last + MARGIN) for first, last in self.domain]
+        firsts = [self.rng.choice((0, first, first - 2, first + 1)) for first, _ in self.domain]
+        sides = [self.rng.randint(1, last - first + 5) for first, last in self.domain]
+        return [(first, first + side - 1) for first, side in zip(firsts, sides, strict=True)]
+
+    def declare_grid(self, name: str, rank: int) -> Grid:
+        layout = self.random_layout(rank)
+        if layout.startswith("hash"):
+            grid = Grid(name, self.common_fields(), rank, None, "unbounded", layout)
+            options = f"dim = {rank}"
+        else:
+            boundary = self.rng.choice(("error", "error", "periodic", "clamp", "zero"))
+            cells = self.random_cells(rank, boundary)
+            grid = Grid(name, self.common_fields(), rank, cells, boundary, layout)
+            options = f"shape = {sizes(cells)}, origin = {firsts_of(cells)}, boundary = {boundary}"
+        members = "; ".join(field.declaration() for field in grid.fields)
+        self.lines.append(f"grid {name}({options}, layout = {layout}) {{ {members} }}")
+        return grid
+
+
+def firsts_of(ranges: Ranges) -> list[int]:
+    return [first for first, _ in ranges]
+
+
+def lasts_of(ranges: Ranges) -> list[int]:
+    return [last for _, last in ranges]
+
+
+def sizes(ranges: Ranges) -> list[int]:
+    return [last - first + 1 for first, last in ranges]
