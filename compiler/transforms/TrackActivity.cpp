@@ -38,9 +38,10 @@ public:
 
 private:
   void setAfter(FieldAccess write) {
-    // One contribution per cell is enough, and a tensor's entries are written one after another.
+    // One contribution per cell is enough, and a tensor's entries are written one after another. In serial
+    // code, though, the cell may have been cleared in between.
     const std::tuple place(write->getBlock(), write->getName(), SmallVector<Value>(write.getIndices()));
-    if (std::exchange(lastPlace, place) == place)
+    if (std::exchange(lastPlace, place) == place && write->getParentOfType<ParallelLoop>())
       return;
     const Location loc = write.getLoc();
     builder.setInsertionPointAfter(write);
