@@ -38,7 +38,8 @@ struct GuardLoops : impl::GuardLoopsBase<GuardLoops> {
     const Schema schema(getOperation());
     OpBuilder builder(&getContext());
     for (ParallelLoop loop : collect<ParallelLoop>(getOperation())) {
-      if (!effectsOf(loop, schema).mayFail)
+      // A particle loop may yet be fused with an earlier one that fails.
+      if (!isa<ForParticlesOp>(*loop) && !effectsOf(loop, schema).mayFail)
         continue;
       loop.walk([&](scf::ConditionOp test) {
         const Value alive = buildAlive(builder, test);

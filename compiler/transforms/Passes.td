@@ -27,7 +27,7 @@ def GuardLoops : Mote_Pass<"mote-guard-loops"> {
   let summary = "Stop an element's unbounded loops once it has failed";
   let description = [{
     Required. An element goes on after a failed check, on made-up values, so a `while` or a `for` with
-    run-time bounds might never end. Parallel loops that cannot fail are left alone.
+    run-time bounds might never end. Loops over cells or boxes that cannot fail are left alone.
   }];
 }
 
