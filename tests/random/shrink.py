@@ -9,6 +9,12 @@ from programs import indent
 Lines = list[str]
 
 
+def depth_at(lines: Lines, number: int) -> int:
+    """How many braces are open around a line. `} else {` counts as outside its own."""
+    before = sum(line.endswith("{") - line.startswith("}") for line in lines[:number])
+    return before - lines[number].startswith("}")
+
+
 def end_of(lines: Lines, start: int) -> int:
     """The line after the statement that starts at `start`."""
     depth = 0
@@ -22,11 +28,13 @@ def end_of(lines: Lines, start: int) -> int:
 def cut_statements(lines: Lines, depth: int, still_fails: Callable[[Lines], bool]) -> Lines:
     """Tries to drop, or else to unwrap, each statement at one depth. Uses go before their declarations."""
     for start in reversed(range(len(lines))):
-        nesting = sum(line.endswith("{") - line.startswith("}") for line in lines[:start])
-        if nesting != depth or lines[start].startswith("}"):
+        if depth_at(lines, start) != depth or lines[start].startswith("}"):
             continue
         end = end_of(lines, start)
-        replacements = [[], lines[start + 1 : end - 1]] if end - start > 2 else [[]]
+        replacements: list[Lines] = [[]]
+        if end - start > 2:
+            inside = lines[start + 1 : end - 1]
+            replacements.append([line for at, line in enumerate(inside) if depth_at(inside, at) >= 0])
         candidates = (lines[:start] + replacement + lines[end:] for replacement in replacements)
         lines = next(filter(still_fails, candidates), lines)
     return lines

@@ -129,7 +129,7 @@ class Statements(Expressions):
         ranges += ["0..35"] if scope.trips * 35 < MAX_TRIPS else []
         visited = self.rng.choice(ranges)
         inner = scope.inner(35 if visited == "0..35" else 4, BOTH_EXITS)
-        counter = self.name("i")
+        counter = self.name("turn")
         if visited.startswith("["):
             visited = f"i32({visited}) + salt"
         inner.values.append(Field(counter, "i32"))

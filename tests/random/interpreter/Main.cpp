@@ -23,7 +23,7 @@ static Status run(const std::string &path) {
     return Finished;
   } catch (const Failure &failure) {
     fmt::print(stderr, ":{}:{}: error:\n{}\n{}\n", failure.where.line(), failure.where.column(),
-               failure.detail, failure.element);
+               failure.detail, failure.element.empty() ? "" : "(" + failure.element + ")");
     return Failed;
   } catch (const Undecided &reason) {
     fmt::print(stderr, "{}\n", reason.what());
