@@ -3,4 +3,9 @@
 SMALL = {
     "mpm88": {"n_particles": 1000, "n_grid": 32, "dt": 8e-4, "steps": 50, "frames": 6},
     "mpm3d": {"n_particles": 1000, "n_grid": 16, "dt": 8e-4, "steps": 40, "frames": 6},
+    "sph_dam_break": {"n": 10, "length": 1.5, "lid": 0.9, "frames": 10},
+    "sph_taylor_green": {"n": 20, "frames": 5},
+    "sph_tensile": {"tables": "false", "frames": 100},
+    "sph_plate": {"n": 4, "frames": 5},
+    "dem": {"n": 100, "across": 4, "frames": 10},
 }

@@ -46,6 +46,14 @@ def test_changed_program_runs_new_code(mote):
     assert bench(mote, "--real", "f64") == ("10 0.333333333", False)
 
 
+def test_changed_import_runs_new_code(mote):
+    source = 'import "outer.mote"\nkernel frame() { print(outer.helper()) }'
+    mote.write('import "inner.mote"\nfn helper() { return inner.helper() + 1 }', "outer.mote")
+    for value, cached in [(10, False), (10, True), (20, False)]:
+        mote.write(f"fn helper() {{ return {value} }}", "inner.mote")
+        assert bench(mote, source=source) == (str(value + 1), cached)
+
+
 def test_each_flag_has_its_own_code(mote):
     flags = ["--lanes 4", "--lanes 8", "--lanes 8 --strict-math"]
     if mote.optimized:
