@@ -38,7 +38,9 @@ def tensile(runner: Runner) -> Iterator[Result]:
         for key, figures in STABILITY.items()
         for column, figure in enumerate(figures)
     ]
-    yield Result(f"worst of the table's {len(units)} figures, in units of its last digit", max(units), 1, ".2f")
+    yield Result(
+        f"worst of the table's {len(units)} figures, in units of its last digit", max(units), 1, ".2f"
+    )
 
     rates = {name: [float(rate) for rate in figures] for name, *figures in remedies[2:]}
     in_time, eigenvalue = rates["none"]
@@ -46,7 +48,9 @@ def tensile(runner: Runner) -> Iterator[Result]:
     for name in ("stress_points", "artificial_stress", "smoothing"):
         # The limit leaves out what the measurement in time could lose with no remedy at all.
         yield Result(f"growth rate with {name.replace('_', ' ')}", max(rates[name]), 0.98 * eigenvalue, ".4f")
-    yield Result("closest approach of a pair, in spacings", min(float(row[-1]) for row in history), 0.5, ".2f")
+    yield Result(
+        "closest approach of a pair, in spacings", min(float(row[-1]) for row in history), 0.5, ".2f"
+    )
 
 
 def taylor_green(runner: Runner, n: int = 64) -> Iterator[Result]:
@@ -55,7 +59,9 @@ def taylor_green(runner: Runner, n: int = 64) -> Iterator[Result]:
     yield Result(f"peak speed up to t = 2, {n} x {n} particles", farthest(error), 0.05)
 
 
-def tank(runner: Runner, n: int = 64, width: float = 0.6, seconds: float = 2, dim: int = 2) -> Iterator[Result]:
+def tank(
+    runner: Runner, n: int = 64, width: float = 0.6, seconds: float = 2, dim: int = 2
+) -> Iterator[Result]:
     # Sound rings in the tank with a period of 0.07 s, so the frames must be much shorter.
     frame_time = 0.005
     shape = {"dim": dim, "n": n, "width": width, "length": width, "depth": width, "lid": 0.7}
@@ -76,7 +82,7 @@ def plate(runner: Runner, layers: Sequence[int] = (4, 8, 16, 24)) -> Iterator[Re
     errors = []
     for n in layers:
         # The tip swings by 1% of the length.
-        run = runner.columns("sph_plate", n=n, eulerian=False, tip_speed=0.05, frames=170)
+        run = runner.columns("sph_plate", n=n, eulerian=False, tip_speed=0.05, frames=180)
         errors.append(first_rise_through_zero(run["t"], run["tip"]) / thin_plate_period() - 1)
         yield Result(f"period, {n} particles thick", errors[-1], 0.05 if n == layers[-1] else None)
     worst = max(abs(fine / coarse) for coarse, fine in pairwise(errors))
@@ -114,7 +120,9 @@ def dem(runner: Runner, n: int = 1000, across: int = 10) -> Iterator[Result]:
     yield Result("restitution of a dropped sphere", math.sqrt(rebound / height[0]) / 0.8 - 1, 0.02)
     # A narrow box, so that the bed is deep and its sides carry a share.
     bed = runner.columns("dem", n=n, across=across, side=0.0125 * across, frames=100)
-    yield Result(f"force of the box on {n} spheres against their weight", bed["support"][-20:].mean() - 1, 0.01)
+    yield Result(
+        f"force of the box on {n} spheres against their weight", bed["support"][-20:].mean() - 1, 0.01
+    )
 
 
 def farthest(errors: Array) -> float:

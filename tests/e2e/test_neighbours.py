@@ -142,7 +142,9 @@ def test_accumulation_into_the_neighbour(mote, period):
 
 
 def test_maximum_into_the_neighbour(mote):
-    a, b = last(mote, "kernel frame() { for p in a { for q, d in near(b.at, p.at, p.r) { q.tags max= p.tag } } }")
+    a, b = last(
+        mote, "kernel frame() { for p in a { for q, d in near(b.at, p.at, p.r) { q.tags max= p.tag } } }"
+    )
     np.testing.assert_array_equal(b["tags"], (pairs(a, b, a["r"])[0].T * a["tag"]).max(axis=1))
 
 

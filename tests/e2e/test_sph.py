@@ -102,7 +102,7 @@ VALIDATIONS = {
     "taylor_green": partial(sph.taylor_green, n=24),
     "tank": partial(sph.tank, n=30, width=0.16, seconds=0.5),
     "tank_3d": partial(sph.tank, n=30, width=0.08, seconds=0.15, dim=3),
-    "plate": partial(sph.plate, layers=(4, 8)),
+    "plate": partial(sph.plate, layers=(4, 8, 14)),
     "plate_fracture": partial(sph.plate_fracture, n=6),
     "dem": partial(sph.dem, n=64, across=4),
 }
@@ -117,7 +117,9 @@ def test_validation(mote, name):
     assert [str(result) for result in results if not result.passed] == []
 
 
-@pytest.mark.parametrize(("value", "limit"), [(0.06, 0.05), (-0.06, 0.05), (math.nan, 0.05), (math.inf, None)])
+@pytest.mark.parametrize(
+    ("value", "limit"), [(0.06, 0.05), (-0.06, 0.05), (math.nan, 0.05), (math.inf, None)]
+)
 def test_validation_reports_a_miss(value, limit):
     assert str(Result("error", value, limit)).endswith("MISSED")
 
