@@ -23,8 +23,8 @@ STABILITY: dict[tuple[str, float, float], tuple[str, ...]] = {
     ("eulerian", 0.02, 1.2): ("0.2049",),
     ("eulerian", 0.10, 1.2): ("0.4759",),
     ("eulerian", 0.20, 1.2): ("0.6761",),
-    **{key: ("0.0000",) for key in product(["eulerian"], [0.0, -0.05], [1.0, 1.2, 1.5])},
-    **{key: ("0.0000",) for key in product(["total_lagrangian"], [0.05, 0.0, -0.05], [1.0, 1.2, 1.5])},
+    **dict.fromkeys(product(["eulerian"], [0.0, -0.05], [1.0, 1.2, 1.5]), ("0.0000",)),
+    **dict.fromkeys(product(["total_lagrangian"], [0.05, 0.0, -0.05], [1.0, 1.2, 1.5]), ("0.0000",)),
 }
 
 

@@ -253,7 +253,7 @@ def test_set_used_with_a_grid_and_near_in_one_step(mote):
         "for p in b { p.at += 0.1 }",
         "for p in b { if p.id < 50 { a[2 * p.id].at += 0.1 } }",
         "a[7].at = a[100].at; a[100].at += 0.5",
-        "for p in a { if random() < 0.2 { remove(p) } else if random() < 0.3 { emit(a, at = -p.at, r = p.r, tag = 9) } }",
+        "for p in a { if random() < 0.2 { remove(p); emit(a, at = -p.at, r = p.r, tag = 9) } }",
         "let id = emit(a, at = b[0].at, r = reach, tag = 9); remove(a[id - n])",
     ],
     ids=["moved", "radius", "field", "centres", "scattered", "serial", "emit_remove", "serial_emit_remove"],

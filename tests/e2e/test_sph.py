@@ -53,9 +53,9 @@ def test_tait_viscosity_and_artificial_stress(mote):
         import sph
         var one = 1.0
         kernel main() {
-          print([sph.tait(1000 * one, 1000, 30), sph.tait(1010 * one, 1000, 30), sph.tait(2 * one, 1, 3, gamma = 1)])
+          print([sph.tait(one, 1, 30), sph.tait(1010 * one, 1000, 30), sph.tait(2 * one, 1, 3, gamma = 1)])
           print(sph.tait_density(sph.tait(1010 * one, 1000, 30), 1000, 30))
-          for way in [-1, 1] { print(sph.artificial_viscosity([one, 0], [2 * way, 5], 2, 10, 4, 0.1, beta = 3)) }
+          for way in [-1, 1] { print(sph.artificial_viscosity([one, 0], [2 * way, 5], 2, 10, 4, 0.1, 3)) }
           print(sph.artificial_stress(one * [[1, 3], [3, 1]], 0.5))
         }
     """
