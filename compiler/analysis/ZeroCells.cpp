@@ -53,6 +53,15 @@ private:
       known[select] = common(select.getTrueValue(), select.getFalseValue());
       return;
     }
+    // Folders expect a constant on the right.
+    const auto isDecisive = [&](Value operand) {
+      const auto truth = dyn_cast_or_null<BoolAttr>(valueOf(operand));
+      return truth && truth.getValue() == isa<arith::OrIOp>(op);
+    };
+    if (isa<arith::AndIOp, arith::OrIOp>(op) && isDecisive(op->getOperand(0))) {
+      known[op->getResult(0)] = valueOf(op->getOperand(0));
+      return;
+    }
     // A folder may rewrite its op in place, which must not happen on the strength of assumed values.
     OwningOpRef<Operation *> copy = op->clone();
     const auto operands =

@@ -13,7 +13,9 @@ static constexpr double kMaxDenseBytes = 0x1p56;
 /// A larger root is split into two levels, so that an empty grid takes little memory whatever its shape.
 static constexpr double kMaxRootChildren = 1 << 15;
 static constexpr int64_t kAddedLevelSide = 8;
-static constexpr int64_t kLineCells = 16;
+static constexpr int64_t kCacheLineCells = 16;
+/// Longer lines would push a tile out of the first-level cache.
+static constexpr int64_t kMaxLineCells = 4;
 
 abi::Scalar scalarOf(Type type) {
   type = getElementTypeOrSelf(type);
@@ -73,8 +75,8 @@ abi::Record Layout::planRecord(FlatSymbolRefAttr name, Owner owner, const Schema
 /// Rows and planes are an odd number of cache lines apart, so that a block's cells spread over the cache's
 /// sets.
 static int64_t padStride(int64_t cells) {
-  return cells < 4 * kLineCells ? roundUp(cells, 4)
-                                : (llvm::divideCeilSigned(cells, kLineCells) | 1) * kLineCells;
+  return cells < 4 * kCacheLineCells ? roundUp(cells, 4)
+                                     : (llvm::divideCeilSigned(cells, kCacheLineCells) | 1) * kCacheLineCells;
 }
 
 static LogicalResult planDense(GridOp op, abi::Grid &grid) {
@@ -90,7 +92,7 @@ static LogicalResult planDense(GridOp op, abi::Grid &grid) {
     grid.strides[axis] = stride;
     stride = padStride(stride * grid.shape[axis]);
   }
-  grid.planeCells = roundUp(stride, kLineCells);
+  grid.planeCells = roundUp(stride, kCacheLineCells);
   return success();
 }
 
@@ -196,7 +198,11 @@ void Layout::addWindow(WindowAttr attribute, abi::Loop &loop) const {
         abi::Tile{tile.getAdds(), recordOf(first.owner).columns[first.column].type, {}, loop.tileBytes});
     for (const ColumnAttr column : tile.getColumns())
       placed.columns.push_back({placeOf(column).owner.number, placeOf(column).column});
-    loop.tileBytes += roundUp(nodes * abi::kNodeColumns * first.bytes, 64);
+    const bool isFloat = placed.type == abi::Scalar::F32 || placed.type == abi::Scalar::F64;
+    if (placed.adds && isFloat && rank < abi::kMaxRank && window.extent.back() <= kMaxLineCells)
+      placed.lineCells = static_cast<int>(window.extent.back());
+    const auto lineNodes = static_cast<int64_t>(llvm::PowerOf2Ceil(placed.lineCells));
+    loop.tileBytes += roundUp(nodes * lineNodes * abi::kNodeColumns * first.bytes, 64);
   }
   loop.windows.push_back(std::move(window));
 }

@@ -86,8 +86,25 @@ private:
   SmallVector<Fact> facts;
 };
 
+/// Gives a scalar `scf.for` or `near` one more carried value, which `next` takes through the body.
+Operation *addCarried(RewriterBase &rewriter, Operation *inner, Value first,
+                      llvm::function_ref<Value(Value)> next) {
+  Block &body = inner->getRegion(0).front();
+  Operation *yield = body.getTerminator();
+  const Value last = next(body.addArgument(first.getType(), first.getLoc()));
+  yield->insertOperands(yield->getNumOperands(), last);
+  auto near = dyn_cast<NearOp>(inner);
+  (near ? near.getInitsMutable() : cast<scf::ForOp>(inner).getInitArgsMutable()).append(first);
+  Operation *wider =
+      Operation::create(inner->getLoc(), inner->getName(), yield->getOperandTypes(), inner->getOperands(),
+                        inner->getDiscardableAttrDictionary(), inner->getPropertiesStorage(), {}, 1);
+  rewriter.insert(wider)->getRegion(0).takeBody(inner->getRegion(0));
+  rewriter.replaceOp(inner, wider->getResults().drop_back());
+  return wider;
+}
+
 /// Keeps a column that a loop updates in a carried value, so that `p.v += ...` is a sum like any other.
-scf::ForOp carryColumn(scf::ForOp inner, ColumnAttr column, const Schema &schema) {
+Operation *carryColumn(Operation *inner, ColumnAttr column, const Schema &schema) {
   SmallVector<FieldAccess> accesses = collect<FieldAccess>(inner);
   llvm::erase_if(accesses,
                  [&](FieldAccess access) { return columnOf(access) != column || !access->hasAttr("own"); });
@@ -97,12 +114,11 @@ scf::ForOp carryColumn(scf::ForOp inner, ColumnAttr column, const Schema &schema
     return inner;
 
   IRRewriter rewriter(inner);
-  const Location loc = inner.getLoc();
+  const Location loc = inner->getLoc();
   const SmallVector<Value> element = accesses.front().getIndices();
   const Value first = LoadOp::create(rewriter, loc, schema.field(column.getField()).getElementType(),
                                      column.getField().getValue(), column.getEntry(), element, true, Value());
-  const auto thread = [&](OpBuilder &, Location, ArrayRef<BlockArgument> carried) {
-    Value current = carried.front();
+  const auto thread = [&](Value current) {
     for (const FieldAccess access : accesses) {
       if (auto store = dyn_cast<StoreOp>(*access))
         current = store.getValue();
@@ -110,13 +126,21 @@ scf::ForOp carryColumn(scf::ForOp inner, ColumnAttr column, const Schema &schema
         access->getResult(0).replaceAllUsesWith(current);
       access->erase();
     }
-    return SmallVector<Value>{current};
+    return current;
   };
-  inner = cast<scf::ForOp>(*inner.replaceWithAdditionalYields(rewriter, first, false, thread));
+  inner = addCarried(rewriter, inner, first, thread);
   rewriter.setInsertionPointAfter(inner);
   StoreOp::create(rewriter, loc, column.getField().getValue(), column.getEntry(), element,
-                  inner.getResults().back(), true, Value());
+                  inner->getResults().back(), true, Value());
   return inner;
+}
+
+/// LLVM cannot tell that a loop's other stores and calls leave the element's fields alone.
+void hoistSteadyLoads(Operation *inner, const Schema &schema) {
+  const Columns written = effectsOf(inner, schema).ownWrites;
+  for (const LoadOp load : collect<LoadOp>(inner))
+    if (isThroughElement(load, schema) && !written.contains(columnOf(load)))
+      load->moveBefore(inner);
 }
 
 struct ForwardAccesses : impl::ForwardAccessesBase<ForwardAccesses> {
@@ -131,9 +155,15 @@ struct ForwardAccesses : impl::ForwardAccessesBase<ForwardAccesses> {
 } // namespace
 
 void forwardAccesses(ParallelLoop loop, const Schema &schema) {
-  for (scf::ForOp inner : collect<scf::ForOp>(loop))
-    for (const ColumnAttr column : effectsOf(inner, schema).ownWrites)
-      inner = carryColumn(inner, column, schema);
+  SmallVector<Operation *> loops = collect<Operation *>(loop);
+  llvm::erase_if(loops,
+                 [](Operation *op) { return !isa<scf::ForOp, scf::WhileOp, NearOp>(op) || isCold(op); });
+  for (Operation *inner : loops) {
+    hoistSteadyLoads(inner, schema);
+    if (!isa<scf::WhileOp>(inner))
+      for (const ColumnAttr column : effectsOf(inner, schema).ownWrites)
+        inner = carryColumn(inner, column, schema);
+  }
   Forwarder(schema).visit(loop.body());
 }
 

@@ -16,6 +16,8 @@ namespace {
 
 /// A divergent branch of more ops than this is skipped when no lane takes it.
 constexpr int64_t kMaxUnguardedOps = 40;
+/// A candidate neighbour is in range of some lane, so a branch on it is seldom skipped.
+constexpr int64_t kMaxUnguardedOpsPerNeighbour = 200;
 constexpr int64_t kMinLanes = 4;
 
 /// Lanes leave such a loop at different times, as they do a `while`.
@@ -127,12 +129,12 @@ private:
   }
 
   static bool needsGuard(Region &region) {
-    int64_t count = 0;
+    int64_t left = region.getParentOfType<NearOp>() ? kMaxUnguardedOpsPerNeighbour : kMaxUnguardedOps;
     const auto visitOp = [&](Operation *op) {
       const bool isCheap =
           isa<LoadOp, StoreOp, ReduceOp>(op) ||
           (isPure(op) && !isa<scf::ForOp, scf::WhileOp, math::ExpOp, math::LogOp, math::PowFOp>(op));
-      return isCheap && ++count <= kMaxUnguardedOps ? WalkResult::advance() : WalkResult::interrupt();
+      return isCheap && left-- > 0 ? WalkResult::advance() : WalkResult::interrupt();
     };
     return region.walk(visitOp).wasInterrupted();
   }

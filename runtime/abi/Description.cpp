@@ -12,7 +12,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Set, name, trace, record, count, layout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grid, name, trace, record, origin, shape, boundary, planeCells, strides,
                                    levelSides, rootOrigin, rootShape, activeColumn)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GridColumn, grid, column)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tile, adds, type, columns, byteOffset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tile, adds, type, columns, byteOffset, lineCells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, extent, shiftLow, shiftHigh, size, strides, firstSpare,
                                    spareStride, tiles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Total, type, combiner)

@@ -85,6 +85,10 @@ struct Tile {
   Scalar type{};
   std::vector<GridColumn> columns;
   int64_t byteOffset = 0; ///< Of node 0, in Worker::tiles.
+  /// If 2 to 4, each node of a float tile that is added to is a *line* of its own, with that many nodes for
+  /// its cell and the next ones on the last axis, padded with junk to a power of two. A stencil's row is then
+  /// aligned, and overlaps another wholly or not at all, which lets the processor forward stores to loads.
+  int lineCells = 1;
 };
 
 /// Each vector has an entry per axis. A window's origin is `binLow - kBinMargin + shiftLow`, rounded down to

@@ -98,6 +98,38 @@ void fillPiece(const abi::Tile &tile, int begin, int end, const Grid &grid, cons
   }
 }
 
+/// Sums each row's lines into plain nodes at the row's start, and zeroes the rest of it.
+template <class T, int Cells>
+void foldLines(const TileRegion &region) {
+  using Line = std::array<Quad<T>, std::bit_ceil(unsigned(Cells))>;
+  const int64_t length = region.cells.size(region.rank - 1);
+  withWidestVectors([&] {
+    forEachRow(region.rank, region.cells, region.strides, region.strides, [&](int64_t row, int64_t) {
+      std::byte *const nodes = region.nodes + row * sizeof(Quad<T>);
+      std::array<Quad<T>, Cells> sums{};
+      for (int64_t cell = 0; cell < length; ++cell) {
+        std::byte *const line = nodes + cell * sizeof(Line);
+        for (int ahead = 0; ahead < Cells; ++ahead) {
+          const auto part = load<Quad<T>>(line + ahead * sizeof(Quad<T>));
+          sums[ahead] = ahead + 1 < Cells ? sums[ahead + 1] + part : part;
+        }
+        store(line, Line{});
+        store(nodes + cell * sizeof(Quad<T>), sums[0]);
+      }
+    });
+  });
+}
+
+template <class T>
+void foldLines(int cells, const TileRegion &region) {
+  if (cells == 2)
+    foldLines<T, 2>(region);
+  else if (cells == 3)
+    foldLines<T, 3>(region);
+  else
+    foldLines<T, 4>(region);
+}
+
 template <class T>
 void drain(int columnCount, const TileRegion &region, T *planes) {
   const int64_t planeCells = region.cells.volume();
@@ -162,7 +194,13 @@ void fillTile(const abi::Tile &tile, const TileRegion &region, Grids grids) {
   });
 }
 
-void drainTile(const abi::Tile &tile, const TileRegion &region, std::byte *planes) {
+void drainTile(const abi::Tile &tile, TileRegion region, std::byte *planes) {
+  for (int axis = 0; axis + 1 < region.rank; ++axis)
+    region.strides[axis] *= lineNodes(tile);
+  if (tile.lineCells > 1 && tile.type == abi::Scalar::F32)
+    foldLines<float>(tile.lineCells, region);
+  else if (tile.lineCells > 1)
+    foldLines<double>(tile.lineCells, region);
   if (abi::sizeOf(tile.type) == 4)
     drain(int(tile.columns.size()), region, reinterpret_cast<uint32_t *>(planes));
   else

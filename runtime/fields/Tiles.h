@@ -3,6 +3,8 @@
 
 #include "runtime/fields/Grid.h"
 
+#include <bit>
+
 namespace mote::runtime {
 
 /// The nodes of a tile that stand for a box of cells.
@@ -24,6 +26,8 @@ inline int64_t nodeBytes(const abi::Tile &tile) {
   return int64_t{abi::kNodeColumns} * abi::sizeOf(tile.type);
 }
 
+inline int64_t lineNodes(const abi::Tile &tile) { return std::bit_ceil(unsigned(tile.lineCells)); }
+
 inline size_t patchBytes(const abi::Tile &tile, const Box &cells) {
   return tile.columns.size() * cells.volume() * abi::sizeOf(tile.type);
 }
@@ -32,7 +36,7 @@ inline size_t patchBytes(const abi::Tile &tile, const Box &cells) {
 void fillTile(const abi::Tile &tile, const TileRegion &region, Grids grids);
 
 /// Moves the region's values to a patch's planes, and leaves zeros.
-void drainTile(const abi::Tile &tile, const TileRegion &region, std::byte *planes);
+void drainTile(const abi::Tile &tile, TileRegion region, std::byte *planes);
 
 /// Marks or activates the cells that a patch adds to.
 void touchPatch(const Patch &patch, Grids grids);

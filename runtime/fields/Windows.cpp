@@ -120,7 +120,8 @@ void Windows::transfer(const Window &window, bool adds, int64_t node, const Box 
   for (const abi::Tile &tile : window.info->tiles) {
     if (tile.adds != adds)
       continue;
-    TileRegion region{tiles() + tile.byteOffset + node * nodeBytes(tile), window.strides, cells, rank};
+    TileRegion region{tiles() + tile.byteOffset + node * lineNodes(tile) * nodeBytes(tile), window.strides,
+                      cells, rank};
     if (adds)
       patches.drain(tile, region);
     else

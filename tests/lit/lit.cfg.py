@@ -18,3 +18,11 @@ config.test_exec_root = str(build / "tests" / "lit")
 config.environment["PATH"] = os.pathsep.join([str(build / "bin"), llvm, os.environ["PATH"]])
 config.environment["MOTE_CACHE_DIR"] = str(build / "tests" / "cache")
 config.substitutions.append(("%root", str(source.parents[1])))
+# What the passes that work on stencils expect to have run.
+config.substitutions.append(
+    (
+        "%fold",
+        "--mote-fold-constants --mote-unroll-loops=keep-stencils --mote-fold-constants "
+        "--mote-forward-accesses --mote-fold-constants",
+    )
+)

@@ -20,6 +20,8 @@ const abi::Window &windowDescription(Function &f, Value node) {
   return f.loopDescription().windows[node.getDefiningOp<LocateOp>().getWindow()];
 }
 
+int64_t lineNodes(const abi::Tile &tile) { return static_cast<int64_t>(llvm::PowerOf2Ceil(tile.lineCells)); }
+
 /// Lets the batches of a strip catch up with each other, if `op` runs once for each.
 void endStage(Function &f, Operation *op) {
   if (f.batch->stripBatches > 1 && isa<ParallelLoop>(op->getParentOp()))
@@ -37,6 +39,8 @@ Value plus(Function &f, Value left, Value right) {
 Value addProduct(Function &f, Value sum, Value weight, Value value) {
   if (!value || matchPattern(weight, m_AnyZeroFloat()) || matchPattern(value, m_AnyZeroFloat()))
     return sum;
+  if (auto negated = weight.getDefiningOp<arith::NegFOp>(); negated && sum)
+    return f.fusing<arith::SubFOp>(sum, addProduct(f, nullptr, negated.getOperand(), value));
   return plus(f, sum, matchPattern(weight, m_OneFloat()) ? value : f.fusing<arith::MulFOp>(weight, value));
 }
 
@@ -143,7 +147,7 @@ private:
   Value rowAddress(const Choice &position) {
     int64_t offset = stencil.getStart().back() + segment.firstNode;
     for (auto [axis, along] : llvm::enumerate(position))
-      offset += (stencil.getStart()[axis] + along) * window.strides[axis];
+      offset += (stencil.getStart()[axis] + along) * window.strides[axis] * lineNodes(tile);
     return f.at(corner, offset * rows.nodeBytes);
   }
 
@@ -152,7 +156,8 @@ private:
     if (const auto same = known.find({tables, position}); same != known.end())
       return same->second;
     Value sum = tables.empty() ? f.load(rows.typeOf(segment), rowAddress(position)) : Value();
-    for (int64_t along = 0; !tables.empty() && along < stencil.getSize()[tables.size() - 1]; ++along) {
+    // From the far end, w and w * (o - 1) start with the same product.
+    for (int64_t along = tables.empty() ? 0 : stencil.getSize()[tables.size() - 1]; along-- > 0;) {
       Choice inner = position;
       inner.insert(inner.begin(), along);
       sum = addProduct(f, sum, weightAt(tables.size() - 1, tables.back(), along),
@@ -193,7 +198,10 @@ private:
     const Value address = rowAddress(position), before = f.load(rows.typeOf(segment), address);
     Value after = scattered({}, position, before);
     // An idle node would otherwise get 0 times a weight, which may be infinite.
-    if (segment.usedNodes < segment.nodes) {
+    const int64_t first = stencil.getStart().back() + segment.firstNode;
+    const bool idlesInJunk =
+        first + segment.usedNodes == tile.lineCells && first + segment.nodes <= lineNodes(tile);
+    if (segment.usedNodes < segment.nodes && !idlesInJunk) {
       const Value entries = f.laneNumbers(f.getI32Type(), lanesOf(before));
       after =
           f.select(f.compare(IntTest::slt, entries, segment.usedNodes * abi::kNodeColumns), after, before);
@@ -210,9 +218,11 @@ private:
 /// A loop over the one node at `offsets`.
 template <class TileOp>
 RowLoop singleNode(Function &f, TileOp op, Type type) {
-  Value node = op.getNode();
-  for (auto [offset, stride] : llvm::zip(op.getOffsets(), windowDescription(f, node).strides))
-    node = f.add(node, f.multiply(offset, stride));
+  const abi::Window &window = windowDescription(f, op.getNode());
+  Value row = op.getNode();
+  for (auto [offset, stride] : llvm::zip(op.getOffsets().drop_back(), window.strides))
+    row = f.add(row, f.multiply(offset, stride));
+  const Value node = f.add(f.multiply(row, lineNodes(window.tiles[op.getTile()])), op.getOffsets().back());
   return {f,
           op,
           node,
@@ -220,6 +230,13 @@ RowLoop singleNode(Function &f, TileOp op, Type type) {
           StencilAttr::get(f.getContext(), {0}, {1}, {0}, {0}),
           {},
           getElementTypeOrSelf(type)};
+}
+
+template <class StencilOp>
+RowLoop wholeStencil(Function &f, StencilOp op, Type element) {
+  const Value node =
+      f.multiply(op.getNode(), lineNodes(windowDescription(f, op.getNode()).tiles[op.getTile()]));
+  return {f, op, node, op.getTile(), op.getStencil(), op.getWeights(), element};
 }
 
 } // namespace
@@ -267,8 +284,7 @@ Values lower(Function &f, TileAddOp op) {
 
 Values lower(Function &f, GatherOp op) {
   const Type type = op.getResult(0).getType();
-  RowLoop loop(f, op, op.getNode(), op.getTile(), op.getStencil(), op.getWeights(),
-               getElementTypeOrSelf(type));
+  RowLoop loop = wholeStencil(f, op, getElementTypeOrSelf(type));
   loop.gather();
   std::vector<SmallVector<Node>> rows;
   rows.reserve(loop.outerTerms.size());
@@ -286,8 +302,7 @@ Values lower(Function &f, GatherOp op) {
 }
 
 Values lower(Function &f, ScatterOp op) {
-  RowLoop loop(f, op, op.getNode(), op.getTile(), op.getStencil(), op.getWeights(),
-               getElementTypeOrSelf(op.getValues().front()));
+  RowLoop loop = wholeStencil(f, op, getElementTypeOrSelf(op.getValues().front()));
   const size_t columns = loop.tile.columns.size();
   for (int64_t row = 0; row < std::ssize(loop.outerTerms); ++row) {
     SmallVector<Node> nodes(loop.stencil.getSize().back());
