@@ -74,6 +74,9 @@ void Uniformity::visitControlFlow(Operation *op) {
 void Uniformity::visit(Operation *op) {
   if (op->getNumRegions() > 0)
     return visitControlFlow(op);
+  // Its position counts from zero, so the lanes that have not left the loop agree on it.
+  if (isa<NthOp>(op))
+    return;
   Spread spread = Spread::Varying;
   if (isa<arith::AddIOp, arith::SubIOp>(op)) {
     const Spread left = of(op->getOperand(0)), right = of(op->getOperand(1));

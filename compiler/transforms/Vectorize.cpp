@@ -101,7 +101,8 @@ private:
       builder.setInsertionPoint(&op);
       widenVarying(op.getResults());
       llvm::TypeSwitch<Operation *>(&op)
-          .Case<scf::IfOp, scf::ForOp, scf::WhileOp, NearOp>([&](auto flow) { widen(flow, mask); })
+          .Case<scf::IfOp, scf::ForOp, scf::WhileOp, NearOp, NthOp>(
+              [&](auto special) { widen(special, mask); })
           .Default([&](Operation *plain) { widenPlain(plain, mask); });
     }
   }
@@ -237,6 +238,15 @@ private:
     builder.setInsertionPoint(near.getBody()->getTerminator());
     for (auto [next, last] : llvm::zip(near.getBody()->getTerminator()->getOpOperands(), near.getCarried()))
       next.set(blend(inRange, next.get(), last));
+  }
+
+  /// A loop with a `break` carries its counter per lane, and the lanes still in it hold the same one.
+  void widen(NthOp nth, Value mask) {
+    const Value position = nth.getPosition();
+    if (isWide(position))
+      nth.getPositionMutable().set(
+          vector::ReductionOp::create(builder, nth.getLoc(), vector::CombiningKind::MAXSI,
+                                      blend(mask, position, splat(nth.getLoc(), position.getType(), 0))));
   }
 
   /// The analysis knows values by address, so a replaced op's memory must not be reused until the end.
