@@ -6,10 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from validation import sph
+from validation import mpm, sph
 from validation.framework import ROOT, Case, MissingDataError, Runner
 
-CASES: dict[str, Case] = {**sph.CASES}
+CASES: dict[str, Case] = {**sph.CASES, **mpm.CASES}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -8,4 +8,11 @@ SMALL = {
     "sph_tensile": {"tables": "false", "frames": 100},
     "sph_plate": {"n": 4, "frames": 5},
     "dem": {"n": 100, "across": 4, "frames": 10},
+    "mpm_materials": {"n_grid": 32, "frames": 16},
+    "mpm_sand_column": {"n_high": 8, "frames": 10},
+    "mpm_jets": {"n_radius": 2, "sink": -0.2, "frames": 16},
+    "mpm_quake": {"n_wide": 2, "frames": 8},
+    "mpm_melt": {"n_high": 6, "frames": 12},
+    "mpm_sph_coupled": {"n_thick": 1, "frames": 18},
+    "flip": {"n_grid": 16, "frames": 15},
 }

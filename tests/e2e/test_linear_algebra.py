@@ -79,7 +79,7 @@ def test_factors_are_finite_orthonormal_and_rebuild_the_input(mote, n, real, dty
     assert (s[:, :-1] >= np.abs(s[:, 1:])).all()
 
     assert_close(R @ S, A)
-    assert (S == S.mT).all()
+    assert (S.mT == S).all()
     assert_close(np.linalg.eigvalsh(S), np.sort(s))
 
     symmetric = np.tril(A) + np.tril(A, -1).mT

@@ -76,7 +76,9 @@ def test_emit_remove_has_and_lookup_agree_with_a_dict(mote, layout):
 def test_layouts_give_the_same_bits(mote):
     ends = []
     for layout in LAYOUTS:
-        source = MPM88.read_text().replace("(count = n_particles)", f"(count = n_particles, layout = {layout})")
+        source = MPM88.read_text().replace(
+            "(count = n_particles)", f"(count = n_particles, layout = {layout})"
+        )
         assert layout in source
         mote("run", mote.write(source), *MPM_SIZE, "--frames", 3, "--out", layout)
         ends.append({name: array.tobytes() for name, array in mote.frames(f"{layout}/fluid.pvd")[-1].items()})

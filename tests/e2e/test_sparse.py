@@ -112,7 +112,9 @@ def random_grid(dim, boundary, rng):
     constants = {"dim": dim, "low": low, "high": high, "walled": boundary == "error", "exact": exact}
     constants["deactivates"] = (boundary == "unbounded" or set(kinds) != {"dense"}) and rng.random() < 0.6
     lines = [f"const {name} = {json.dumps(value)}\n" for name, value in constants.items()]
-    return f"grid g({options}) {{ a: real; b: i64 }}\n" + "".join(lines), PlainGrid(low, high, boundary, exact)
+    return f"grid g({options}) {{ a: real; b: i64 }}\n" + "".join(lines), PlainGrid(
+        low, high, boundary, exact
+    )
 
 
 @pytest.mark.parametrize("boundary", BOUNDARIES)
