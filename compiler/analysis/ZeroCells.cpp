@@ -1,8 +1,6 @@
 // Runs a cell loop's body on constants, with the cell's fields zero and all else unknown.
 #include "compiler/analysis/ZeroCells.h"
 
-#include "compiler/analysis/Effects.h"
-
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
@@ -14,7 +12,8 @@ namespace {
 
 class ZeroCellRun {
 public:
-  explicit ZeroCellRun(const Schema &schema) : schema(schema) {}
+  ZeroCellRun(ForCellsOp loop, ArrayRef<Attribute> others, const Schema &schema)
+      : loop(loop), others(others), schema(schema) {}
 
   Operation *findEffect(Region &region) {
     for (Operation &op : region.getOps())
@@ -33,6 +32,12 @@ private:
   }
   static Attribute zeroOf(Value value) { return Builder(value.getContext()).getZeroAttr(value.getType()); }
   bool isZero(Value value) const { return valueOf(value) == zeroOf(value); }
+
+  bool isZeroCell(FieldAccess access) {
+    const FlatSymbolRefAttr owner = schema.ownerOf(access.getFieldAttr());
+    return isSameCell(loop, owner, access.getIndices(), schema) &&
+           (owner == loop.getGridAttr() || llvm::is_contained(others, owner));
+  }
 
   Operation *stepBranch(scf::IfOp branch) {
     const auto condition = dyn_cast_or_null<BoolAttr>(valueOf(branch.getCondition()));
@@ -81,16 +86,18 @@ private:
       return effect || op->getNumRegions() == 1 ? effect : findEffect(op->getRegions().back());
     }
     if (auto load = dyn_cast<LoadOp>(op)) {
-      if (isThroughElement(load, schema))
+      if (isZeroCell(load))
         known[load] = zeroOf(load);
       return nullptr;
     }
     if (auto store = dyn_cast<StoreOp>(op))
-      return store.getOwn() && isThroughElement(store, schema) && isZero(store.getValue()) ? nullptr : op;
+      return store.getOwn() && isZeroCell(store) && isZero(store.getValue()) ? nullptr : op;
     if (auto reduce = dyn_cast<ReduceOp>(op))
       return reduce.getCombiner() == Combiner::Add && isZero(reduce.getValue()) ? nullptr : op;
     if (auto check = dyn_cast<CheckOp>(op))
       return valueOf(check.getCondition()) && !isZero(check.getCondition()) ? nullptr : op;
+    if (auto check = dyn_cast<CheckIndexOp>(op))
+      return isSameCell(loop, check.getOwnerAttr(), check.getIndices(), schema) ? nullptr : op;
     if (!isMemoryEffectFree(op))
       return hasSingleEffect<MemoryEffects::Read>(op) ? nullptr : op;
     if (op->getNumResults() > 0)
@@ -98,14 +105,22 @@ private:
     return nullptr;
   }
 
+  ForCellsOp loop;
+  ArrayRef<Attribute> others;
   const Schema &schema;
   llvm::DenseMap<Value, Attribute> known;
 };
 
 } // namespace
 
-Operation *findEffectOnZeroCell(ForCellsOp loop, const Schema &schema) {
-  return ZeroCellRun(schema).findEffect(loop.getRegion());
+bool isSameCell(ForCellsOp loop, FlatSymbolRefAttr owner, ValueRange indices, const Schema &schema) {
+  GridOp own = schema.grid(loop.getGridAttr()), other = schema.grid(owner);
+  return other && !other.isSparse() && other.getShape() == own.getShape() &&
+         other.getOrigin() == own.getOrigin() && llvm::equal(indices, ParallelLoop(loop).element());
+}
+
+Operation *findEffectOnZeroCell(ForCellsOp loop, ArrayRef<Attribute> others, const Schema &schema) {
+  return ZeroCellRun(loop, others, schema).findEffect(loop.getRegion());
 }
 
 } // namespace mote

@@ -17,8 +17,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, extent, shiftLow, shiftHigh, size, st
                                    spareStride, tiles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Total, type, combiner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, trace, remarks, totals, cost,
-                                   elementBytes, slotSets, queuesScatters, touchedOnly, orderColumn,
-                                   orderSearch, keyFunction, family, keyColumns, windows, tileBytes, clears)
+                                   elementBytes, slotSets, queuesScatters, touchedOnly, sweptWith,
+                                   writtenWith, orderColumn, orderSearch, keyFunction, family, keyColumns,
+                                   windows, tileBytes, clears)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scatter, toGrid, owner, column, combiner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns)

@@ -123,6 +123,9 @@ struct Loop {
   std::vector<int> slotSets; ///< The sets for which it calls findSlots or nth.
   bool queuesScatters = false;
   bool touchedOnly = false;
+  /// With touchedOnly, dense grids of the same shape: those whose touched cells it must visit too, and those
+  /// that it writes at the cells that it visits.
+  std::vector<int> sweptWith, writtenWith;
   /// If not negative, tasks list slots, in an order that keeps this own position column's particles close.
   int orderColumn = -1;
   /// The Search whose period applies to that order.

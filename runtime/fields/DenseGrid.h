@@ -28,6 +28,12 @@ public:
   bool knowsTouched() const { return !view.writtenAnywhere; }
   TouchedBlocks &touchedBlocks() { return touched; }
 
+  /// Counts as touched whatever is touched in a grid of the same shape.
+  void touchLike(const DenseGrid &other) {
+    view.writtenAnywhere |= other.view.writtenAnywhere;
+    touched.include(other.touched);
+  }
+
   /// A clear in two steps, for a grid that knows its touched blocks: this forgets them, so that new ones can
   /// be marked, and `finishClear` must then zero them for slabs that cover the grid.
   void beginClear();

@@ -38,6 +38,17 @@ void TouchedBlocks::mark(const Box &cells) {
   listed = false;
 }
 
+void TouchedBlocks::include(const TouchedBlocks &other) {
+  if (other.firstWord >= other.endWord)
+    return;
+  for (size_t word = other.firstWord; word < other.endWord; ++word)
+    words[word] |= other.words[word];
+  firstWord = std::min(firstWord, other.firstWord);
+  endWord = std::max(endWord, other.endWord);
+  marked.include(other.marked);
+  listed = false;
+}
+
 void TouchedBlocks::reset() {
   for (size_t word = firstWord; word < endWord; ++word)
     words[word] = 0;

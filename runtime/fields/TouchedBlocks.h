@@ -13,6 +13,8 @@ public:
   TouchedBlocks(int rank, const Box &shape);
 
   void mark(const Box &cells);
+  /// Marks what is marked in a grid of the same shape.
+  void include(const TouchedBlocks &other);
   void reset();
 
   /// Disjoint boxes that cover the marked cells, in row-major order: runs of blocks along the last axis.

@@ -21,7 +21,7 @@ Machine::Machine(const abi::Description &description, std::span<const LoopCode> 
 }
 
 void Machine::runKernel(abi::KernelFunction kernel, const void *arguments, void *results) {
-  kernel(&serial, arguments, results);
+  world.team.standBy([&] { kernel(&serial, arguments, results); });
   for (SparseGrid *grid : world.sparseGrids)
     grid->trim();
 }

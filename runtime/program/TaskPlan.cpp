@@ -30,7 +30,12 @@ TaskPlan::TaskPlan(World &world, int index, const int64_t *limits) {
   if (loop.kind == abi::Loop::Kind::Particles) {
     planParticles(world, index);
   } else if (loop.kind == abi::Loop::Kind::Cells) {
-    planCells(loop, *world.grids[loop.owner]);
+    Grid &grid = *world.grids[loop.owner];
+    for (int other : loop.sweptWith)
+      grid.asDense()->touchLike(*world.grids[other]->asDense());
+    for (int other : loop.writtenWith)
+      world.grids[other]->asDense()->touchLike(*grid.asDense());
+    planCells(loop, grid);
   } else {
     Box box;
     std::copy_n(limits, loop.rank, box.low.begin());

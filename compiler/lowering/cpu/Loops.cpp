@@ -1,6 +1,7 @@
 // Makes a parallel loop into a function over one abi::Task, and a call of the runtime that shares out tasks.
 #include "compiler/analysis/Effects.h"
 #include "compiler/analysis/Slices.h"
+#include "compiler/analysis/ZeroCells.h"
 #include "compiler/lowering/cpu/Addresses.h"
 #include "compiler/lowering/cpu/Lowerings.h"
 #include "compiler/transforms/Utilities.h"
@@ -226,6 +227,28 @@ void describeParticles(Function &f, ForParticlesOp loop, abi::Loop &description)
       description.clears.push_back(f.layout.ownerOf(grid).number);
 }
 
+/// Whether the access is at a cell that a sweep of the touched cells visits.
+bool staysInSweep(FieldAccess access, const Schema &schema) {
+  auto cells = access->getParentOfType<ForCellsOp>();
+  return cells && cells.getTouchedOnly() &&
+         isSameCell(cells, schema.ownerOf(access.getFieldAttr()), access.getIndices(), schema);
+}
+
+void describeCells(Function &f, ForCellsOp loop, abi::Loop &description) {
+  description.kind = abi::Loop::Kind::Cells;
+  description.owner = f.layout.ownerOf(loop.getGridAttr()).number;
+  description.touchedOnly = loop.getTouchedOnly();
+  if (const auto others = loop->getAttrOfType<ArrayAttr>(kSweptWithAttribute))
+    for (const auto other : others.getAsRange<FlatSymbolRefAttr>())
+      description.sweptWith.push_back(f.layout.ownerOf(other).number);
+  loop.walk([&](StoreOp store) {
+    const int grid = f.layout.placeOf(columnOf(store)).owner.number;
+    if (staysInSweep(store, f.schema) && grid != description.owner &&
+        !llvm::is_contained(description.writtenWith, grid))
+      description.writtenWith.push_back(grid);
+  });
+}
+
 /// Roughly the scalar ops per element.
 int64_t costOf(ParallelLoop loop) {
   constexpr int64_t kGuessedTrips = 30;
@@ -256,22 +279,17 @@ abi::Loop describe(Function &f, ParallelLoop loop) {
     description.totals.push_back({scalarOf(type), static_cast<abi::Combiner>(combiner)});
   if (auto particles = dyn_cast<ForParticlesOp>(*loop))
     describeParticles(f, particles, description);
-  if (auto cells = dyn_cast<ForCellsOp>(*loop)) {
-    description.kind = abi::Loop::Kind::Cells;
-    description.owner = f.layout.ownerOf(cells.getGridAttr()).number;
-    description.touchedOnly = cells.getTouchedOnly();
-  }
+  if (auto cells = dyn_cast<ForCellsOp>(*loop))
+    describeCells(f, cells, description);
   return description;
 }
 
 /// The columns whose changes the runtime does not see for itself.
 Columns unnoticedWrites(ParallelLoop loop, const Schema &schema) {
-  auto cells = dyn_cast<ForCellsOp>(*loop);
   Columns columns;
   loop.walk([&](FieldAccess access) {
-    const bool staysInTouched = cells && cells.getTouchedOnly() && isThroughElement(access, schema);
     if (!isa<LoadOp>(*access) &&
-        (!schema.gridOf(access.getFieldAttr()) || (access->hasAttr("own") && !staysInTouched)))
+        (!schema.gridOf(access.getFieldAttr()) || (access->hasAttr("own") && !staysInSweep(access, schema))))
       columns.insert(columnOf(access));
   });
   return columns;
