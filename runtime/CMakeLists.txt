@@ -8,7 +8,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(MoteRuntime STATIC
   device/Memory.cpp device/Team.cpp
-  fields/DenseGrid.cpp fields/Grid.cpp fields/HashRoot.cpp fields/NodePool.cpp fields/Patches.cpp
+  fields/DenseGrid.cpp fields/Grid.cpp fields/HashRoot.cpp fields/NodePool.cpp fields/PatchSums.cpp fields/Patches.cpp
   fields/SparseGrid.cpp fields/Tiles.cpp fields/TouchedBlocks.cpp fields/Windows.cpp
   particles/Binner.cpp particles/ChunkPool.cpp particles/Neighbours.cpp particles/ParticleSet.cpp
   particles/SearchTree.cpp

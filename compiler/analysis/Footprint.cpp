@@ -17,6 +17,24 @@ namespace {
 
 /// Beyond this, biases and offsets no longer describe a neighbourhood.
 constexpr int64_t kMaxShift = 1 << 20;
+/// Scales are told apart to this many steps per doubling, so that `x / dx` and `x * n` count as one.
+constexpr double kScaleSteps = 1 << 16;
+
+/// Moves one operation with a constant from the position into the scale and bias.
+bool peelConstant(AnchorAxis &axis) {
+  Operation *op = axis.position.getDefiningOp();
+  APFloat constant(0.0);
+  if (!isa_and_nonnull<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp>(op) ||
+      !matchPattern(op->getOperand(1), m_ConstantFloat(&constant)))
+    return false;
+  const double value = constant.convertToDouble();
+  if (isa<arith::AddFOp, arith::SubFOp>(op))
+    axis.bias += axis.scale * (isa<arith::AddFOp>(op) ? value : -value);
+  else
+    axis.scale *= isa<arith::MulFOp>(op) ? value : 1 / value;
+  axis.position = op->getOperand(0);
+  return true;
+}
 
 /// Splits an anchor that is a rounded float into its position and bias.
 void findPosition(AnchorAxis &axis) {
@@ -28,15 +46,9 @@ void findPosition(AnchorAxis &axis) {
   axis.position = cast.getValue();
   if (auto floor = axis.position.getDefiningOp<math::FloorOp>())
     axis.position = floor.getOperand();
-  APFloat constant(0.0);
-  for (Operation *op = axis.position.getDefiningOp();
-       isa_and_nonnull<arith::AddFOp, arith::SubFOp>(op) &&
-       matchPattern(op->getOperand(1), m_ConstantFloat(&constant)) &&
-       std::abs(constant.convertToDouble()) < kMaxShift;
-       op = axis.position.getDefiningOp()) {
-    axis.bias += isa<arith::AddFOp>(op) ? constant.convertToDouble() : -constant.convertToDouble();
-    axis.position = op->getOperand(0);
-  }
+  for (AnchorAxis inner = axis;
+       peelConstant(inner) && std::abs(inner.bias) < kMaxShift && std::isnormal(inner.scale);)
+    axis = inner;
 }
 
 class FootprintAnalysis {
@@ -58,7 +70,7 @@ public:
     for (Footprint &footprint : candidates) {
       for (const AnchorAxis &axis : footprint.axes)
         for (const Term &term : axis.terms)
-          noteStoredSources(term.value, stored);
+          noteSources(term.value, stored);
       if (const char *reason = findForm(footprint))
         refuse(footprint, reason);
       else
@@ -105,7 +117,8 @@ private:
         return footprint;
     Footprint &footprint = result.footprints.emplace_back();
     for (const SplitIndex &along : index)
-      findPosition(footprint.axes.emplace_back(AnchorAxis{along.anchor, nullptr, 0, along.low, along.high}));
+      findPosition(
+          footprint.axes.emplace_back(AnchorAxis{along.anchor, nullptr, 1, 0, along.low, along.high}));
     return footprint;
   }
 
@@ -120,7 +133,7 @@ private:
     return op->getNumRegions() == 0 && isPure(op) && llvm::all_of(op->getOperands(), isKnown);
   }
 
-  void noteStoredSources(Value anchor, const llvm::DenseMap<Value, ColumnAttr> &stored) {
+  void noteSources(Value anchor, const llvm::DenseMap<Value, ColumnAttr> &stored) {
     const auto isLeaf = [&](Value value) {
       const auto column = stored.find(value);
       const auto repeatable = [&](Operation *op) { return isRepeatable(op); };
@@ -130,7 +143,9 @@ private:
       result.storedTo.insert(*column);
       return true;
     };
-    sliceOf(anchor, loop, isLeaf);
+    for (Operation *op : sliceOf(anchor, loop, isLeaf))
+      if (auto load = dyn_cast<LoadOp>(op))
+        result.keyColumns.insert(columnOf(load));
   }
 
   /// Hashes how `value` is computed, or gives nothing if a key function could not compute it.
@@ -168,7 +183,9 @@ private:
   const char *findForm(Footprint &footprint) const {
     bool varies = false;
     for (const AnchorAxis &axis : footprint.axes) {
-      footprint.form = llvm::hash_combine(footprint.form, axis.terms.size(), bool(axis.position));
+      footprint.form =
+          llvm::hash_combine(footprint.form, axis.terms.size(), bool(axis.position), std::signbit(axis.scale),
+                             std::llround(kScaleSteps * std::log2(std::abs(axis.scale))));
       for (const Term &term : axis.terms) {
         const auto form = formOf(axis.position ? axis.position : term.value, varies);
         if (!form)

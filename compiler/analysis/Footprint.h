@@ -14,9 +14,9 @@ namespace mote {
 
 struct AnchorAxis {
   Terms terms;
-  /// If the anchor is `ifloor(position + bias)`, the float `position`.
+  /// If the anchor is `ifloor(position * scale + bias)`, however written, the float `position`.
   mlir::Value position;
-  double bias = 0;
+  double scale = 1, bias = 0;
   /// The halo: the least and greatest offset.
   int64_t low = 0, high = 0;
 };
@@ -43,6 +43,8 @@ struct Refusal {
 struct LoopFootprint {
   /// All have one form. The first is the one to bin by.
   llvm::SmallVector<Footprint, 1> footprints;
+  /// The particle's columns that anchors are computed from.
+  llvm::SetVector<ColumnAttr> keyColumns;
   /// The grid accesses that stay outside block-local storage.
   llvm::SmallVector<Refusal> refusals;
   /// For the values that the loop stores to its particle, their column. An anchor computed from such a

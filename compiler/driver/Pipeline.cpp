@@ -29,6 +29,11 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   passes.addPass(createTrackActivity());
   passes.addPass(createGuardLoops());
 
+  if (options.bls && options.fuse) {
+    // Transfers that are written as separate loops then get one tile and one pass over it.
+    passes.addPass(createFuseLoops({/*beforeBlocking=*/true}));
+    fold();
+  }
   if (options.bls) {
     // With its checks gone, a stencil loop is nothing but sums, which factoring can replace.
     passes.addPass(createHoistChecks());
@@ -37,6 +42,7 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
       passes.addPass(createFactorStencils());
     passes.addPass(createSweepTouched());
     fold();
+    passes.addPass(createMergeStencils());
   }
   if (options.fold)
     passes.addPass(createUnrollLoops());

@@ -18,8 +18,6 @@ namespace mote::transforms {
 
 namespace {
 
-/// Past this many terms a stencil's factored form no longer fits in registers.
-constexpr size_t kMaxTerms = 16;
 constexpr std::array kExpansions = {Expansion::Affine, Expansion::None, Expansion::All};
 
 /// The nodes of a tile that an op visits: along each axis, those of one loop, or a single one.

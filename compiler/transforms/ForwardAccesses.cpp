@@ -4,6 +4,8 @@
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Utilities.h"
 
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+
 using namespace mlir;
 
 namespace mote::transforms {
@@ -160,6 +162,8 @@ void forwardAccesses(ParallelLoop loop, const Schema &schema) {
                  [](Operation *op) { return !isa<scf::ForOp, scf::WhileOp, NearOp>(op) || isCold(op); });
   for (Operation *inner : loops) {
     hoistSteadyLoads(inner, schema);
+    if (auto counted = dyn_cast<scf::ForOp>(inner))
+      moveLoopInvariantCode(counted);
     if (!isa<scf::WhileOp>(inner))
       for (const ColumnAttr column : effectsOf(inner, schema).ownWrites)
         inner = carryColumn(inner, column, schema);

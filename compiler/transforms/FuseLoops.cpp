@@ -1,5 +1,5 @@
 #include "compiler/analysis/Effects.h"
-#include "compiler/analysis/Indices.h"
+#include "compiler/analysis/Footprint.h"
 #include "compiler/transforms/Fusion.h"
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Utilities.h"
@@ -27,6 +27,7 @@ struct Rotation {
   SmallVector<Operation *> head, middle, tail;
 };
 
+/// Remarks on a refusal, unless `which` is empty.
 bool mayFuse(ForParticlesOp first, ArrayRef<Operation *> between, ForParticlesOp second, const Schema &schema,
              StringRef which) {
   if (!first || !second || first.getSet() != second.getSet())
@@ -34,18 +35,31 @@ bool mayFuse(ForParticlesOp first, ArrayRef<Operation *> between, ForParticlesOp
   const char *obstacle = countOps(first) + countOps(second) > kMaxFusedOps
                              ? "together they are too large"
                              : findFusionObstacle(first, between, second, schema);
-  if (obstacle)
+  if (obstacle && !which.empty())
     addRemark(first, "not fused with " + which + " loop at " + lineOf(second) + ": " + obstacle);
   return !obstacle;
 }
 
-void fuseNeighbours(Block &block, const Schema &schema) {
+/// Blocking gives a loop one binning, so loops whose anchors differ must get theirs before they can be
+/// compared.
+bool willShareBins(ForParticlesOp first, ForParticlesOp second, const Schema &schema) {
+  const LoopFootprint before = analyseFootprint(first, schema), after = analyseFootprint(second, schema);
+  if (before.footprints.empty() || after.footprints.empty())
+    return before.footprints.empty() && after.footprints.empty();
+  // An anchor that is computed from a field that the first loop changes is no longer the same.
+  return before.footprints.front().form == after.footprints.front().form && before.storedTo.empty() &&
+         llvm::none_of(effectsOf(first, schema).ownWrites,
+                       [&](ColumnAttr column) { return after.keyColumns.contains(column); });
+}
+
+void fuseNeighbours(Block &block, const Schema &schema, bool beforeBlocking) {
   ForParticlesOp previous;
   for (const ParallelLoop loop : llvm::to_vector(block.getOps<ParallelLoop>())) {
     auto next = dyn_cast<ForParticlesOp>(*loop);
-    const bool fuses =
-        previous && mayFuse(previous, opsIn(std::next(previous->getIterator()), loop->getIterator()), next,
-                            schema, "the");
+    bool fuses = previous && next && (!beforeBlocking || willShareBins(previous, next, schema));
+    if (fuses)
+      fuses = mayFuse(previous, opsIn(std::next(previous->getIterator()), loop->getIterator()), next, schema,
+                      beforeBlocking ? "" : "the");
     previous = fuses ? fuse(previous, next, schema) : next;
   }
 }
@@ -175,12 +189,16 @@ private:
 };
 
 struct FuseLoops : impl::FuseLoopsBase<FuseLoops> {
+  using Base::Base;
+
   void runOnOperation() override {
     const Schema schema(getOperation());
     llvm::SetVector<Block *> blocks;
     getOperation().walk([&](ForParticlesOp loop) { blocks.insert(loop->getBlock()); });
     for (Block *block : blocks)
-      fuseNeighbours(*block, schema);
+      fuseNeighbours(*block, schema, beforeBlocking);
+    if (beforeBlocking)
+      return;
     // Inner loops come first, because rotating a loop copies those inside it.
     for (const scf::ForOp steps : collect<scf::ForOp>(getOperation()))
       if (const auto plan = planRotation(steps, schema))

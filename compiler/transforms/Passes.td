@@ -45,6 +45,7 @@ def FoldConstants : Mote_Pass<"mote-fold-constants"> {
 def ForwardAccesses : Mote_Pass<"mote-forward-accesses"> {
   let summary = "Drop the repeated loads and checks, and the overwritten stores, of a parallel loop";
   let description = [{
+    Moves what does not change out of inner loops, and carries the fields that they update as values.
     A store is forwarded only through the loop's own element, since a store through an index may be dropped
     at a boundary. Rounding is unchanged.
   }];
@@ -84,6 +85,14 @@ def FactorStencils : Mote_Pass<"mote-factor-stencils"> {
   }];
 }
 
+def MergeStencils : Mote_Pass<"mote-merge-stencils"> {
+  let summary = "Join the factored gathers, or scatters, that cover the same nodes";
+  let description = [{
+    Needs equal weights to have been merged by folding. Refuses a gather whose weights depend on an earlier
+    one. It changes the order of a scatter's terms.
+  }];
+}
+
 def SweepTouched : Mote_Pass<"mote-sweep-touched"> {
   let summary = "Let loops over dense grids skip the cells that nothing has written";
   let description = "Refuses a loop that may have any effect on a cell whose fields are all zero.";
@@ -96,6 +105,8 @@ def FuseLoops : Mote_Pass<"mote-fuse-loops"> {
     overwrites unread are dropped. Refuses loops where one needs what the other does to other elements, and
     loops that print, search, or add or remove particles. Multiplies and adds may fuse differently.
   }];
+  let options = [Option<"beforeBlocking", "before-blocking", "bool", "false",
+                        "Fuse only neighbouring loops that will share their bins, so that they can share tiles">];
 }
 
 def KeepCopies : Mote_Pass<"mote-keep-copies"> {

@@ -96,21 +96,26 @@ Monomial NestAlgebra::atom(Value value) {
   return {{number}, nullptr, nullptr};
 }
 
-/// Expands `float(variable + constant)`.
+/// Expands `float(variable + anchor)`, where the anchor is the same throughout the nest.
 std::optional<Polynomial> NestAlgebra::expandCast(Value value) {
   auto cast = value.getDefiningOp<arith::SIToFPOp>();
   if (!cast || !cast.getIn().getType().isInteger(32))
     return std::nullopt;
   const SplitIndex index = Indices().split(cast.getIn());
-  if (!index.anchor.empty() || index.offset.size() != 1 || !llvm::isInt<16>(index.low) ||
-      !constantLoopOf(index.offset[0].value))
+  if (llvm::any_of(index.anchor, [&](const Term &term) { return isDefinedIn(term.value, nest); }) ||
+      index.offset.size() != 1 || !llvm::isInt<16>(index.low) || !constantLoopOf(index.offset[0].value))
     return std::nullopt;
   const auto [variable, factor] = index.offset[0];
   Polynomial terms{atom(variable)};
   if (factor != 1)
     terms[0].coefficient = constant(static_cast<double>(factor), value.getType());
-  if (const int64_t rest = index.constant + factor * middleOf(constantLoopOf(variable)))
-    terms.push_back({{}, nullptr, constant(static_cast<double>(rest), value.getType())});
+  const int64_t rest = index.constant + factor * middleOf(constantLoopOf(variable));
+  if (rest != 0 || !index.anchor.empty())
+    terms.push_back(
+        {{},
+         nullptr,
+         builder.createOrFold<arith::SIToFPOp>(nest.getLoc(), value.getType(),
+                                               buildSum(builder, nest.getLoc(), index.anchor, rest))});
   return terms;
 }
 

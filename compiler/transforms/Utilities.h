@@ -5,6 +5,9 @@
 
 namespace mote {
 
+/// Past this many terms a stencil's factored form no longer fits in registers.
+inline constexpr size_t kMaxTerms = 16;
+
 /// The ops of one type under `root`, inner ones first, listed before any is changed.
 template <class Op>
 llvm::SmallVector<Op> collect(mlir::Operation *root) {

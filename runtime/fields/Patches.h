@@ -13,6 +13,7 @@ public:
   void clear();
 
   size_t size() const { return entries.size(); }
+  size_t bytes() const { return planes.size(); }
   Patch operator[](size_t position) const;
 
 private:

@@ -7,6 +7,9 @@ namespace {
 /// is combined in task order, so the size of a wave does not affect results.
 constexpr int64_t kMaxWaveTasks = 16384;
 constexpr size_t kWaveScattersPerThread = 32768;
+/// A loop whose patches outgrow this sums them wave by wave. Whether it does is the same for any waves.
+constexpr size_t kMaxPatchBytes = 32 << 20;
+constexpr int64_t kMaxWindowedWaveTasks = 512;
 
 void call(abi::LoopFunction function, Worker &worker, const abi::Task &task, const void *captures) {
   function(&worker, &task, captures);
@@ -18,7 +21,8 @@ void call(abi::LoopFunction function, Worker &worker, const abi::Task &task, con
 
 LoopRunner::LoopRunner(World &world, std::span<const LoopCode> code, std::span<Worker> workers,
                        Scatters &scatters, EventRunner &events)
-    : world(world), code(code), workers(workers), scatters(scatters), events(events), binner(world.team) {
+    : world(world), code(code), workers(workers), scatters(scatters), events(events), binner(world.team),
+      patchSums(world.team) {
   size_t mostTotals = 0;
   for (const abi::Loop &loop : world.description.loops)
     mostTotals = std::max(mostTotals, loop.totals.size());
@@ -37,6 +41,7 @@ int64_t LoopRunner::run(int index, const void *captures, const int64_t *box, voi
   const TaskPlan plan(world, index, box);
   world.neighbours.beginLoop(plan.positions());
 
+  summedTasks = 0;
   totals.clear();
   for (abi::Total total : loop.totals)
     totals.emplace_back(total);
@@ -89,7 +94,8 @@ void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
   const abi::Loop &loop = run.loop;
   int64_t threads = shared ? world.team.size() : 1, waveSize = loop.queuesScatters ? threads : kMaxWaveTasks;
   for (int64_t first = 0; first < plan.size();) {
-    int64_t count = std::min(waveSize, plan.size() - first);
+    int64_t count = std::min(
+        {waveSize, plan.size() - first, loop.windows.empty() ? kMaxWaveTasks : kMaxWindowedWaveTasks});
     outputs.resize(std::max<size_t>(outputs.size(), loop.windows.empty() ? count : plan.size()));
     taskTotals.resize(std::max(taskTotals.size(), count * totals.size()));
     world.team.forEach(
@@ -100,6 +106,8 @@ void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
         plan.workBefore(first, count));
     size_t queued = finishWave(run, first, count);
     first += count;
+    if (!loop.windows.empty())
+      limitPatches(run, plan, first, shared);
 
     if (plan.followsElementOrder() && std::ranges::any_of(logs, &EventLog::hasFailedInFirstPhase))
       return;
@@ -154,6 +162,30 @@ size_t LoopRunner::finishWave(const Run &run, int64_t first, int64_t count) {
   return queued;
 }
 
+void LoopRunner::takePatches(const Run &run, const TaskPlan &plan, int64_t end, bool toSums) {
+  const auto rank = int(run.loop.windows.front().extent.size());
+  for (int64_t task = summedTasks; task < end; ++task) {
+    const TaskOutput &output = outputs[task];
+    for (size_t index = output.firstPatch; index < output.endPatch; ++index) {
+      const Patch patch = output.worker->patches[index];
+      merger.add(toSums ? patchSums.redirect(patch, rank) : patch, plan.binOf(task).low[0]);
+    }
+  }
+}
+
+void LoopRunner::limitPatches(const Run &run, const TaskPlan &plan, int64_t end, bool shared) {
+  size_t bytes = 0;
+  for (const Worker &worker : workers)
+    bytes += worker.loopRun == run.number ? worker.patches.bytes() : 0;
+  if (summedTasks == 0 && bytes <= kMaxPatchBytes)
+    return;
+  takePatches(run, plan, end, /*toSums=*/true);
+  merger.merge(patchSums.grids(), {}, world.team, shared);
+  summedTasks = end;
+  for (Worker &worker : workers)
+    worker.patches.clear();
+}
+
 void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan, bool shared) {
   const abi::Loop &loop = run.loop;
   if (!loop.windows.empty()) {
@@ -161,13 +193,12 @@ void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan, bool shared
       if (worker.loopRun == run.number)
         for (const Worker::KeyReport &report : worker.keyReports)
           world.sets[loop.owner]->noteKeys(*report.bin, report.seen, report.drifted);
-    for (int64_t task = 0; task < plan.size(); ++task) {
-      const TaskOutput &output = outputs[task];
-      for (size_t patch = output.firstPatch; patch < output.endPatch; ++patch)
-        merger.add(output.worker->patches[patch], plan.binOf(task).low[0]);
-    }
+    takePatches(run, plan, plan.size(), /*toSums=*/false);
   }
-  merger.merge(world.grids, loop.clears, world.team, shared);
+  if (summedTasks > 0)
+    patchSums.deliver(merger, world.grids, loop.clears, shared);
+  else
+    merger.merge(world.grids, loop.clears, world.team, shared);
 }
 
 void LoopRunner::finishEvents(const Run &run) {

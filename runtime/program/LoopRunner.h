@@ -1,6 +1,7 @@
 // Runs parallel loops. Whatever tasks produce is gathered per task and combined in task order.
 #pragma once
 
+#include "runtime/fields/PatchSums.h"
 #include "runtime/particles/Binner.h"
 #include "runtime/program/TaskPlan.h"
 #include "runtime/program/Totals.h"
@@ -20,6 +21,8 @@ public:
 
   /// See abi::Services::runLoop. Returns the number of elements.
   int64_t run(int index, const void *captures, const int64_t *box, void *results);
+  /// Gives back memory that has not been needed lately.
+  void trim() { patchSums.trim(); }
 
 private:
   struct Run {
@@ -41,6 +44,9 @@ private:
   void runTask(const Run &run, const TaskPlan &plan, Worker &worker, int64_t task, int64_t place);
   /// Returns how many scatters the wave had queued.
   size_t finishWave(const Run &run, int64_t first, int64_t count);
+  /// Hands the merger the patches of the tasks before `end` that it has not had.
+  void takePatches(const Run &run, const TaskPlan &plan, int64_t end, bool toSums);
+  void limitPatches(const Run &run, const TaskPlan &plan, int64_t end, bool shared);
   void finishWindows(const Run &run, const TaskPlan &plan, bool shared);
   void finishEvents(const Run &run);
 
@@ -51,6 +57,8 @@ private:
   EventRunner &events;
   Binner binner;
   PatchMerger merger;
+  PatchSums patchSums;
+  int64_t summedTasks = 0; ///< How many of the loop's tasks have their patches in `patchSums`.
 
   uint64_t runs = 0;
   std::vector<TaskOutput> outputs; ///< Per task of a wave, or of the whole loop if it has windows.

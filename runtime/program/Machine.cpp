@@ -24,6 +24,7 @@ void Machine::runKernel(abi::KernelFunction kernel, const void *arguments, void 
   world.team.standBy([&] { kernel(&serial, arguments, results); });
   for (SparseGrid *grid : world.sparseGrids)
     grid->trim();
+  loops.trim();
 }
 
 void Machine::runLoop(int index, const void *captures, const int64_t *box, void *totals) {
