@@ -15,6 +15,9 @@ namespace mote::transforms {
 
 namespace {
 
+/// Biases this close are the same but for rounding.
+constexpr double kBiasRounding = 1e-3;
+
 /// Loops whose anchors have one form bin by the same key, so that they do not undo each other's bins.
 struct Family {
   FlatSymbolRefAttr set;
@@ -44,9 +47,12 @@ void buildKey(ForParticlesOp loop, const LoopFootprint &plan, const Family &fami
   SmallVector<Value> key;
   for (auto [axis, bias] : llvm::zip(plan.footprints.front().axes, family.biases)) {
     if (axis.position) {
-      const Value shift =
-          arith::ConstantOp::create(builder, loc, builder.getFloatAttr(axis.position.getType(), bias));
-      const Value shifted = arith::AddFOp::create(builder, loc, rebuild(axis.position), shift);
+      const auto constant = [&](double value) {
+        return arith::ConstantOp::create(builder, loc, builder.getFloatAttr(axis.position.getType(), value));
+      };
+      const Value scaled =
+          builder.createOrFold<arith::MulFOp>(loc, rebuild(axis.position), constant(axis.scale));
+      const Value shifted = arith::AddFOp::create(builder, loc, scaled, constant(bias));
       key.push_back(
           ToIntOp::create(builder, loc, id.getType(), math::FloorOp::create(builder, loc, shifted)));
       continue;
@@ -74,8 +80,8 @@ WindowAttr planWindow(const Footprint &footprint, const Family &family, const Sc
   SmallVector<int64_t> extent, shiftLow, shiftHigh;
   for (auto [axis, bias] : llvm::zip(footprint.axes, family.biases)) {
     extent.push_back(axis.high - axis.low + 1);
-    shiftLow.push_back(axis.low + static_cast<int64_t>(std::floor(axis.bias - bias)));
-    shiftHigh.push_back(axis.low + static_cast<int64_t>(std::ceil(axis.bias - bias)));
+    shiftLow.push_back(axis.low + static_cast<int64_t>(std::floor(axis.bias - bias + kBiasRounding)));
+    shiftHigh.push_back(axis.low + static_cast<int64_t>(std::ceil(axis.bias - bias - kBiasRounding)));
   }
   SmallVector<TileAttr> tiles;
   packTiles(footprint.reads.getArrayRef(), /*adds=*/false, schema, tiles);

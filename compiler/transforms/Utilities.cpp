@@ -1,6 +1,7 @@
 #include "compiler/transforms/Utilities.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 
@@ -13,7 +14,15 @@ int64_t countOps(Operation *root) {
 }
 
 std::string lineOf(Operation *op) {
-  const auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
+  // A line in a standard module tells the user less than the line that calls it.
+  const auto kernel = op->getParentOfType<FunctionOpInterface>()->getLoc()->findInstanceOf<FileLineColLoc>();
+  FileLineColLoc place;
+  op->getLoc()->walk([&](Location loc) {
+    const auto candidate = dyn_cast<FileLineColLoc>(loc);
+    place = candidate ? candidate : place;
+    const bool isUsers = candidate && (!kernel || candidate.getFilename() == kernel.getFilename());
+    return isUsers ? WalkResult::interrupt() : WalkResult::advance();
+  });
   return place ? "line " + std::to_string(place.getLine()) : "an unknown line";
 }
 
