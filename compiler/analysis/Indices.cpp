@@ -25,8 +25,9 @@ std::optional<Trips> constantTrips(scf::ForOp loop) {
 }
 
 scf::ForOp constantLoopOf(Value value) {
+  // Despite its name, this also gives the loop for a value that it carries.
   scf::ForOp loop = scf::getForInductionVarOwner(value);
-  return loop && constantTrips(loop) ? loop : nullptr;
+  return loop && value == loop.getInductionVar() && constantTrips(loop) ? loop : nullptr;
 }
 
 ConstantIntRanges Indices::rangeOf(Value value, unsigned depth) {
