@@ -9,12 +9,26 @@ constexpr int64_t kMaxWaveTasks = 16384;
 constexpr size_t kWaveScattersPerThread = 32768;
 /// A loop whose patches outgrow this sums them wave by wave. Whether it does is the same for any waves.
 constexpr size_t kMaxPatchBytes = 32 << 20;
-constexpr int64_t kMaxWindowedWaveTasks = 512;
+constexpr int64_t kMaxWindowedWaveTasks = 256;
 
 void call(abi::LoopFunction function, Worker &worker, const abi::Task &task, const void *captures) {
   function(&worker, &task, captures);
   if (worker.fault)
     std::rethrow_exception(worker.fault);
+}
+
+/// What a loop's patches will take if no particle strays.
+size_t expectedPatchBytes(const abi::Loop &loop, const TaskPlan &plan) {
+  size_t bytes = 0;
+  for (const abi::Window &window : loop.windows)
+    for (const abi::Tile &tile : window.tiles)
+      for (int64_t task = 0; tile.adds && task < plan.size(); ++task) {
+        Box cells = plan.binOf(task).seen;
+        for (size_t axis = 0; axis < window.extent.size(); ++axis)
+          cells.high[axis] += window.extent[axis] - 1;
+        bytes += patchBytes(tile, cells);
+      }
+  return bytes;
 }
 
 } // namespace
@@ -42,6 +56,7 @@ int64_t LoopRunner::run(int index, const void *captures, const int64_t *box, voi
   world.neighbours.beginLoop(plan.positions());
 
   summedTasks = 0;
+  sumsPatches = expectedPatchBytes(loop, plan) > kMaxPatchBytes;
   totals.clear();
   for (abi::Total total : loop.totals)
     totals.emplace_back(total);
@@ -177,7 +192,8 @@ void LoopRunner::limitPatches(const Run &run, const TaskPlan &plan, int64_t end,
   size_t bytes = 0;
   for (const Worker &worker : workers)
     bytes += worker.loopRun == run.number ? worker.patches.bytes() : 0;
-  if (summedTasks == 0 && bytes <= kMaxPatchBytes)
+  sumsPatches |= bytes > kMaxPatchBytes;
+  if (!sumsPatches)
     return;
   takePatches(run, plan, end, /*toSums=*/true);
   merger.merge(patchSums.grids(), {}, world.team, shared);
@@ -195,7 +211,7 @@ void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan, bool shared
           world.sets[loop.owner]->noteKeys(*report.bin, report.seen, report.drifted);
     takePatches(run, plan, plan.size(), /*toSums=*/false);
   }
-  if (summedTasks > 0)
+  if (sumsPatches)
     patchSums.deliver(merger, world.grids, loop.clears, shared);
   else
     merger.merge(world.grids, loop.clears, world.team, shared);

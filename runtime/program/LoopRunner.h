@@ -58,6 +58,7 @@ private:
   Binner binner;
   PatchMerger merger;
   PatchSums patchSums;
+  bool sumsPatches = false;
   int64_t summedTasks = 0; ///< How many of the loop's tasks have their patches in `patchSums`.
 
   uint64_t runs = 0;
