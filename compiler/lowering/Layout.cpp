@@ -199,7 +199,7 @@ void Layout::addWindow(WindowAttr attribute, abi::Loop &loop) const {
     for (const ColumnAttr column : tile.getColumns())
       placed.columns.push_back({placeOf(column).owner.number, placeOf(column).column});
     const bool isFloat = placed.type == abi::Scalar::F32 || placed.type == abi::Scalar::F64;
-    if (placed.adds && isFloat && rank < abi::kMaxRank && window.extent.back() <= kMaxLineCells)
+    if (placed.adds && isFloat && rank > 1 && rank < abi::kMaxRank && window.extent.back() <= kMaxLineCells)
       placed.lineCells = static_cast<int>(window.extent.back());
     const auto lineNodes = static_cast<int64_t>(llvm::PowerOf2Ceil(placed.lineCells));
     loop.tileBytes += roundUp(nodes * lineNodes * abi::kNodeColumns * first.bytes, 64);

@@ -63,6 +63,9 @@ struct GridView {
 /// at node `sum((corner - origin) * stride)` of each of the window's tiles. Axes count from 0.
 struct WindowState {
   std::array<int32_t, kMaxRank> low, span, origin;
+  /// Nonzero if the bin is too thin to repay a tile's lines. Each row's cells then have one node each, one
+  /// after another from the row's start.
+  int32_t packsRows;
 };
 
 /// A share of a parallel loop. Tasks are cut the same way for any number of threads.
@@ -151,6 +154,6 @@ struct Worker {
 };
 
 static_assert(sizeof(Row) == 128 && sizeof(SetView) == 32 && sizeof(GridView) == 24);
-static_assert(sizeof(WindowState) == 48 && sizeof(Task) == 88 && sizeof(Worker) == 72);
+static_assert(sizeof(WindowState) == 52 && sizeof(Task) == 88 && sizeof(Worker) == 72);
 
 } // namespace mote::abi

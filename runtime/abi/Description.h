@@ -86,8 +86,9 @@ struct Tile {
   std::vector<GridColumn> columns;
   int64_t byteOffset = 0; ///< Of node 0, in Worker::tiles.
   /// If 2 to 4, each node of a float tile that is added to is a *line* of its own, with that many nodes for
-  /// its cell and the next ones on the last axis, padded with junk to a power of two. A stencil's row is then
-  /// aligned, and overlaps another wholly or not at all, which lets the processor forward stores to loads.
+  /// its cell and the next ones on the last axis, padded with zeros to a power of two. A stencil's row is
+  /// then aligned, and overlaps another wholly or not at all, which lets the processor forward stores to
+  /// loads.
   int lineCells = 1;
 };
 

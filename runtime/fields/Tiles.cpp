@@ -121,10 +121,10 @@ void foldLines(const TileRegion &region) {
 }
 
 template <class T>
-void foldLines(int cells, const TileRegion &region) {
-  if (cells == 2)
+void foldLines(const TileRegion &region) {
+  if (region.lineCells == 2)
     foldLines<T, 2>(region);
-  else if (cells == 3)
+  else if (region.lineCells == 3)
     foldLines<T, 3>(region);
   else
     foldLines<T, 4>(region);
@@ -194,13 +194,11 @@ void fillTile(const abi::Tile &tile, const TileRegion &region, Grids grids) {
   });
 }
 
-void drainTile(const abi::Tile &tile, TileRegion region, std::byte *planes) {
-  for (int axis = 0; axis + 1 < region.rank; ++axis)
-    region.strides[axis] *= lineNodes(tile);
-  if (tile.lineCells > 1 && tile.type == abi::Scalar::F32)
-    foldLines<float>(tile.lineCells, region);
-  else if (tile.lineCells > 1)
-    foldLines<double>(tile.lineCells, region);
+void drainTile(const abi::Tile &tile, const TileRegion &region, std::byte *planes) {
+  if (region.lineCells > 1 && tile.type == abi::Scalar::F32)
+    foldLines<float>(region);
+  else if (region.lineCells > 1)
+    foldLines<double>(region);
   if (abi::sizeOf(tile.type) == 4)
     drain(int(tile.columns.size()), region, reinterpret_cast<uint32_t *>(planes));
   else

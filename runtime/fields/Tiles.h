@@ -13,6 +13,7 @@ struct TileRegion {
   Index strides;
   Box cells;
   int rank;
+  int lineCells = 1; ///< See abi::Tile.
 };
 
 /// What one task adds to a box of cells: a row-major plane for each column of the tile.
@@ -36,7 +37,7 @@ inline size_t patchBytes(const abi::Tile &tile, const Box &cells) {
 void fillTile(const abi::Tile &tile, const TileRegion &region, Grids grids);
 
 /// Moves the region's values to a patch's planes, and leaves zeros.
-void drainTile(const abi::Tile &tile, TileRegion region, std::byte *planes);
+void drainTile(const abi::Tile &tile, const TileRegion &region, std::byte *planes);
 
 /// Marks or activates the cells that a patch adds to.
 void touchPatch(const Patch &patch, Grids grids);

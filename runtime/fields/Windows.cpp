@@ -13,7 +13,9 @@ Windows::Windows(const abi::Loop &loop, Grids grids, PatchList &patches)
     windows.push_back({&info, toIndex(info.strides)});
 }
 
-void Windows::begin(const Index &low, const Box &keys) {
+void Windows::begin(const Index &low, const Box &keys, int64_t particles) {
+  // Lines save some eight cycles a particle, and summing them takes about as many per cell.
+  packsRows = particles < 2 * keys.volume();
   binLow = low;
   seen = keys;
   outgrown = drifted = false;
@@ -38,6 +40,7 @@ void Windows::publish(size_t index) {
     state.span[axis] = int32_t(window.corners.size(axis) - 1);
     state.origin[axis] = int32_t(window.origin[axis]);
   }
+  state.packsRows = packsRows;
   transferWindow(window, /*adds=*/false);
 }
 
@@ -120,8 +123,12 @@ void Windows::transfer(const Window &window, bool adds, int64_t node, const Box 
   for (const abi::Tile &tile : window.info->tiles) {
     if (tile.adds != adds)
       continue;
-    TileRegion region{tiles() + tile.byteOffset + node * lineNodes(tile) * nodeBytes(tile), window.strides,
-                      cells, rank};
+    const int64_t packed = packsRows ? node % window.info->size.back() : 0;
+    TileRegion region{tiles() + tile.byteOffset +
+                          ((node - packed) * lineNodes(tile) + packed) * nodeBytes(tile),
+                      window.strides, cells, rank, packsRows ? 1 : tile.lineCells};
+    for (int axis = 0; axis + 1 < rank; ++axis)
+      region.strides[axis] *= lineNodes(tile);
     if (adds)
       patches.drain(tile, region);
     else

@@ -14,7 +14,7 @@ public:
   abi::WindowState *states() { return windowStates.data(); }
 
   /// Places the windows over the keys that a bin has `seen`, and fills the read tiles.
-  void begin(const Index &binLow, const Box &seen);
+  void begin(const Index &binLow, const Box &seen, int64_t particles);
   /// See abi::Services::locate.
   void locate(int window, uint32_t mask, const abi::Row *corner, abi::Row &nodes);
   /// Turns the add tiles into patches.
@@ -55,7 +55,7 @@ private:
 
   Index binLow{};
   Box seen;
-  bool outgrown = false, drifted = false;
+  bool outgrown = false, drifted = false, packsRows = false;
 };
 
 } // namespace mote::runtime

@@ -140,7 +140,7 @@ void LoopRunner::runTask(const Run &run, const TaskPlan &plan, Worker &worker, i
   for (size_t total = 0; total < loop.totals.size(); ++total)
     (partials[total] = Partial(loop.totals[total])).fillLanes(&worker.partials[2 * total]);
   if (windowed)
-    worker.currentWindows->begin(plan.binOf(task).low, plan.binOf(task).seen);
+    worker.currentWindows->begin(plan.binOf(task).low, plan.binOf(task).seen, plan[task].count);
 
   call(code[run.index].body, worker, plan[task], run.captures);
 

@@ -22,6 +22,26 @@ const abi::Window &windowDescription(Function &f, Value node) {
 
 int64_t lineNodes(const abi::Tile &tile) { return static_cast<int64_t>(llvm::PowerOf2Ceil(tile.lineCells)); }
 
+Value windowState(Function &f, LocateOp op, int64_t member) {
+  const Value states = f.workerMember(f.pointerType(), MOTE_MEMBER(Worker, windows));
+  return f.load(f.getI32Type(),
+                f.at(states, op.getWindow() * static_cast<int64_t>(sizeof(abi::WindowState)) + member));
+}
+
+/// Where an op's located node lies in its tile, in nodes.
+template <class TileOp>
+Value startOf(Function &f, TileOp op) {
+  const abi::Window &window = windowDescription(f, op.getNode());
+  const int64_t line = lineNodes(window.tiles[op.getTile()]);
+  if (line == 1)
+    return op.getNode();
+  const Value packs =
+      windowState(f, op.getNode().template getDefiningOp<LocateOp>(), MOTE_MEMBER(WindowState, packsRows));
+  const Value inRow = f.remainder(op.getNode(), window.size.back());
+  return f.subtract(f.multiply(op.getNode(), line),
+                    f.select(f.compare(IntTest::ne, packs, 0), f.multiply(inRow, line - 1), f.i32(0)));
+}
+
 /// Lets the batches of a strip catch up with each other, if `op` runs once for each.
 void endStage(Function &f, Operation *op) {
   if (f.batch->stripBatches > 1 && isa<ParallelLoop>(op->getParentOp()))
@@ -140,7 +160,15 @@ private:
 
   Value weightAt(unsigned axis, int64_t table, int64_t position) {
     const Value weight = weights[stencil.getTableStart(axis, table) + position];
-    const Value size = laneWeights[withoutSign(weight)];
+    Value size = laneWeights[withoutSign(weight)];
+    // An idle node must get exactly zero, even from a weight that is infinite.
+    APFloat constant(0.0);
+    const bool isFinite = matchPattern(size, m_ConstantFloat(&constant)) && constant.isFinite();
+    if (tile.adds && segment.usedNodes < segment.nodes && !isFinite) {
+      const Value entries = f.laneNumbers(f.getI32Type(), lanesOf(rows.typeOf(segment)));
+      size = f.select(f.compare(IntTest::slt, entries, segment.usedNodes * abi::kNodeColumns), size,
+                      f.zero(size.getType()));
+    }
     return weight == withoutSign(weight) ? size : arith::NegFOp::create(f, size);
   }
 
@@ -196,17 +224,7 @@ private:
     if (position.size() < outerAxes)
       return;
     const Value address = rowAddress(position), before = f.load(rows.typeOf(segment), address);
-    Value after = scattered({}, position, before);
-    // An idle node would otherwise get 0 times a weight, which may be infinite.
-    const int64_t first = stencil.getStart().back() + segment.firstNode;
-    const bool idlesInJunk =
-        first + segment.usedNodes == tile.lineCells && first + segment.nodes <= lineNodes(tile);
-    if (segment.usedNodes < segment.nodes && !idlesInJunk) {
-      const Value entries = f.laneNumbers(f.getI32Type(), lanesOf(before));
-      after =
-          f.select(f.compare(IntTest::slt, entries, segment.usedNodes * abi::kNodeColumns), after, before);
-    }
-    f.store(after, address);
+    f.store(scattered({}, position, before), address);
   }
 
   Value node, lane, corner;
@@ -219,10 +237,9 @@ private:
 template <class TileOp>
 RowLoop singleNode(Function &f, TileOp op, Type type) {
   const abi::Window &window = windowDescription(f, op.getNode());
-  Value row = op.getNode();
+  Value node = f.add(startOf(f, op), op.getOffsets().back());
   for (auto [offset, stride] : llvm::zip(op.getOffsets().drop_back(), window.strides))
-    row = f.add(row, f.multiply(offset, stride));
-  const Value node = f.add(f.multiply(row, lineNodes(window.tiles[op.getTile()])), op.getOffsets().back());
+    node = f.add(node, f.multiply(offset, stride * lineNodes(window.tiles[op.getTile()])));
   return {f,
           op,
           node,
@@ -234,21 +251,17 @@ RowLoop singleNode(Function &f, TileOp op, Type type) {
 
 template <class StencilOp>
 RowLoop wholeStencil(Function &f, StencilOp op, Type element) {
-  const Value node =
-      f.multiply(op.getNode(), lineNodes(windowDescription(f, op.getNode()).tiles[op.getTile()]));
-  return {f, op, node, op.getTile(), op.getStencil(), op.getWeights(), element};
+  return {f, op, startOf(f, op), op.getTile(), op.getStencil(), op.getWeights(), element};
 }
 
 } // namespace
 
 Values lower(Function &f, LocateOp op) {
   const abi::Window &window = f.loopDescription().windows[op.getWindow()];
-  const Value state = f.at(f.workerMember(f.pointerType(), MOTE_MEMBER(Worker, windows)),
-                           op.getWindow() * static_cast<int64_t>(sizeof(abi::WindowState)));
   Value inside, node = f.zero(op.getType());
   for (auto [axis, index] : llvm::enumerate(op.getCorner())) {
     const auto member = [&](int64_t offset) {
-      return f.load(f.getI32Type(), f.at(state, offset + 4 * static_cast<int64_t>(axis)));
+      return windowState(f, op, offset + 4 * static_cast<int64_t>(axis));
     };
     inside = f.both(inside, f.compare(IntTest::ule, f.subtract(index, member(MOTE_MEMBER(WindowState, low))),
                                       member(MOTE_MEMBER(WindowState, span))));
