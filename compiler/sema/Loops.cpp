@@ -233,6 +233,10 @@ Element Elaborator::openElements(const Owner &owner, ParallelLoop *asParallel) {
   } else {
     const Operand count = builder.define(builder.add(Kind::Count, owner), Type::I64);
     defineIndices(builder.add(Kind::Nth, owner, openBox({integer(0)}, {count}, nullptr)));
+    // A block may reach past the grid, where a boundary would make its padding stand for real cells.
+    for (const auto [index, first, end] : llvm::zip(element.indices, owner.origin, ends))
+      builder.enterIf(builder.apply(And, builder.apply(GreaterEqual, index, integer(first)),
+                                    builder.apply(Less, index, integer(end))));
     if (owner.isGrid())
       builder.enterIf(builder.define(builder.add(Kind::Exists, owner, element.indices), Type::Bool));
   }
