@@ -166,6 +166,8 @@ class Expressions:
                 (f"floor({a} / 3)", f"floor({a} / (abs({b}) + 1))", f"({a} % 2.5)", f"({a} // 1.5)")
             ),
             f"floor(sqrt(abs({a})) * 2)",
+            # Libraries differ in the last place, which could show only beside a half.
+            f"round(4 * {self.rng.choice(('sin', 'cos', 'atan', 'tanh'))}({a}))",
         ]
         return self.rng.choice(forms)
 
@@ -182,5 +184,5 @@ class Expressions:
             remainder = f"{self.counter(scope)} % {self.rng.choice((2, 3, 5, 17))}"
             return f"({remainder} {self.rng.choice(('==', '!='))} 1)"
         compared = self.rng.choice(("i32", "i32", "i64", self.world.real))
-        right = self.scalar(scope, compared, depth) if self.chance(0.6) else "1"
+        right = self.scalar(scope, compared, depth) if self.chance(0.5) else self.rng.choice("01248")
         return f"({self.scalar(scope, compared, depth)} {self.rng.choice(COMPARISONS)} {right})"

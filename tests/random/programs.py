@@ -21,10 +21,11 @@ class Program(Stencils):
         """A loop gets only a few kinds of statement, since most passes refuse one that has them all."""
         self.cell_share = 0.12
         common = [self.let, self.var, self.branch, self.count, self.write_cell, self.own_cell, self.stencil]
+        common += [self.count, self.set_anchor, self.rewrite]
         rare = [self.repeat, self.leave, self.other_particle, self.nested_elements, self.near]
-        rare += [self.emit, self.remove, self.show]
+        rare += [self.emit, self.remove, self.show, self.leave, self.nested_elements]
         self.makers = [self.assign, self.assign, *favourites, *self.rng.sample(common, 2)]
-        self.makers += self.rng.sample(rare, self.rng.choice((0, 0, 1, 2, 3)))
+        self.makers += self.rng.sample(rare, self.rng.choice((0, 1, 2, 3, 4)))
         self.makers += [self.fault] if self.may_fail and self.chance(0.5) else []
 
     def parallel_scope(self, scope: Scope, count: int) -> Scope:
@@ -108,7 +109,9 @@ class Program(Stencils):
         return [f"clear({grid.name})" if whole else f"clear({grid.name}.{field.name})"]
 
     def serial(self, scope: Scope) -> Lines:
-        self.choose_makers(self.write_cell, self.write_cell, self.clear_if_ordered, self.move, self.remove)
+        self.choose_makers(
+            self.write_cell, self.rewrite, self.count, self.clear_if_ordered, self.move, self.remove
+        )
         inner = scope.inner()
         inner.depth, inner.exits = 1, ()
         return ["if salt > 0 {", *self.block(inner, self.rng.randint(2, 5)), "}"]

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from compare import Case, Flags
 from programs import indent
-
-Lines = list[str]
+from statements import SKIPS_ZERO_CELLS, Lines
 
 
 def depth_at(lines: Lines, number: int) -> int:
@@ -32,7 +31,7 @@ def cut_statements(lines: Lines, depth: int, still_fails: Callable[[Lines], bool
             continue
         end = end_of(lines, start)
         replacements: list[Lines] = [[]]
-        if end - start > 2:
+        if end - start > 2 and not lines[start].endswith(SKIPS_ZERO_CELLS):
             inside = lines[start + 1 : end - 1]
             replacements.append([line for at, line in enumerate(inside) if depth_at(inside, at) >= 0])
         candidates = (lines[:start] + replacement + lines[end:] for replacement in replacements)

@@ -15,6 +15,8 @@ MAX_TRIPS = 12_000
 MAX_PARTICLES = 700
 MAX_DEPTH = 3
 BOTH_EXITS = ("break", "continue")
+# Ends the branch without which a loop over a sparse grid could have several results.
+SKIPS_ZERO_CELLS = ".m != 0 {"
 
 
 class Statements(Expressions):
@@ -74,8 +76,31 @@ class Statements(Expressions):
         variable = self.rng.choice(scope.variables[-3:] if self.chance(0.6) else scope.variables)
         return self.write(scope, Place(variable.name, variable))
 
+    def set_anchor(self, scope: Scope) -> Lines:
+        """Makes an anchor of another, by a varying offset or by reversing its axes."""
+        anchor, name = self.anchor(scope, self.world.dim), self.name("at")
+        rank = len(anchor.ranges)
+        kind = self.rng.random()
+        if kind < 0.2:
+            anchor = Anchor(
+                vector([f"({anchor.text})[{k}]" for k in reversed(range(rank))]), anchor.ranges[::-1]
+            )
+        else:
+            mask = self.rng.choice((1, 3, 3, 15))
+            offset = vector([f"({self.scalar(scope, 'i32', 0)} & {mask})" for _ in range(rank)])
+            anchor = anchor.shifted(offset, [(0, mask)] * rank)
+        scope.anchors = [Anchor(name, anchor.ranges)]
+        return [f"let {name} = {anchor.text}", *self.write_cell(scope)]
+
     def write_cell(self, scope: Scope) -> Lines:
         return self.write(scope, self.field_of(self.some_cell(scope)))
+
+    def rewrite(self, scope: Scope) -> Lines:
+        """Writes one place twice, around a statement that may read or wipe it."""
+        element = self.rng.choice(scope.elements) if scope.elements else self.some_cell(scope)
+        place = self.field_of(element)
+        between = self.block(scope.inner(), int(scope.depth < MAX_DEPTH))
+        return [*self.write(scope, place), *between, *self.write(scope, place)]
 
     def own_cell(self, scope: Scope) -> Lines:
         """Names a cell, other than the loop's element, that no other iteration names."""
@@ -133,7 +158,20 @@ class Statements(Expressions):
         if visited.startswith("["):
             visited = f"i32({visited}) + salt"
         inner.values.append(Field(counter, "i32"))
-        return self.braces(f"for {counter} in {visited}", inner)
+        return self.carrying(scope, inner, f"for {counter} in {visited}", [])
+
+    def carrying(self, scope: Scope, inner: Scope, head: str, first: Lines) -> Lines:
+        """A loop that most often changes an integer, which its body and the code after it then use."""
+        if self.chance(0.3):
+            return self.braces(head, inner, first)
+        carried = Field(self.name("carried"), "i32")
+        start = f"var {carried.name} = {self.rng.choice(('0', self.scalar(scope, 'i32', 1)))}"
+        change = f"{carried.name} = {carried.name} * {self.rng.choice((1, 1, 3))} + {self.counter(inner)} + 2"
+        if self.chance(0.4):
+            change = f"if {carried.name} < {self.rng.choice((4, 9))} {{ {change} }}"
+        for user in (scope, inner):
+            user.values += [carried] * 2
+        return [start, *self.braces(head, inner, [*first, change]), *self.assign(scope)]
 
     def repeat(self, scope: Scope) -> Lines:
         if scope.trips * 4 > MAX_TRIPS:
@@ -143,7 +181,7 @@ class Statements(Expressions):
         inner = scope.inner(4, BOTH_EXITS)
         inner.values.append(Field(fuel, "i32"))
         test = f"{fuel} > 0" + (f" and {self.scalar(inner, 'bool', 1)}" if self.chance(0.3) else "")
-        return [start, *self.braces(f"while {test}", inner, [f"{fuel} -= 1"])]
+        return [start, *self.carrying(scope, inner, f"while {test}", [f"{fuel} -= 1"])]
 
     def nested_elements(self, scope: Scope) -> Lines:
         """A loop over a set or grid, which is serial since it is inside a parallel one."""
@@ -175,7 +213,7 @@ class Statements(Expressions):
         tested = Place(f"{name}.m", next(field for field in owner.fields if field.name == "m"), element)
         if not scope.claim(tested, READ):
             return []
-        return [f"{head} {{", f"if {tested.text} != 0 {{", *self.block(scope, count), "}", "}"]
+        return [f"{head} {{", f"if {name}{SKIPS_ZERO_CELLS}", *self.block(scope, count), "}", "}"]
 
     def near(self, scope: Scope) -> Lines:
         world, particles = self.world, self.rng.choice(self.world.sets)

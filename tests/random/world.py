@@ -9,7 +9,7 @@ FLOATS = ("f32", "f64")
 # Cells around the particles' domain on a grid whose boundary is an error.
 MARGIN = 4
 # Around the widths of a batch, a chunk, a strip and the pool of spare patches.
-COUNTS = (0, 1, 3, 5, 9, 15, 16, 17, 33, 33, 65, 65, 130, 130, 200, 257, 257, 600)
+COUNTS = (0, 1, 3, 5, 9, 15, 16, 17, 17, 33, 33, 33, 65, 65, 130, 130, 200, 257, 600)
 # The first and last index along each axis.
 Ranges = list[tuple[int, int]]
 
