@@ -14,7 +14,15 @@ static Value laneMask(Function &f, Value mask, Value valid, int64_t lanes) {
   return f.spread(wanted ? wanted : f.integer(f.getI1Type(), 1), lanes);
 }
 
+static Address asRun(const Address &address) {
+  return {address.runStart, nullptr, /*contiguous=*/true, /*exclusive=*/true};
+}
+
 Value loadFrom(Function &f, const Address &address, Type type, Value mask) {
+  if (address.isRun)
+    return f.choose(
+        address.isRun, [&] { return Values{loadFrom(f, asRun(address), type, mask)}; },
+        [&] { return Values{loadFrom(f, {address.pointer}, type, mask)}; })[0];
   const int64_t lanes = lanesOf(type);
   if (address.contiguous && address.exclusive)
     return f.load(type, address.pointer);
@@ -32,6 +40,10 @@ Value loadFrom(Function &f, const Address &address, Type type, Value mask) {
 }
 
 void storeTo(Function &f, const Address &address, Value value, Value mask) {
+  if (address.isRun) {
+    f.when(address.isRun, [&] { storeTo(f, asRun(address), value, mask); });
+    return f.when(f.negate(address.isRun), [&] { storeTo(f, {address.pointer}, value, mask); });
+  }
   if (!mask)
     return f.when(address.valid, [&] { f.store(value, address.pointer); });
   const int64_t lanes = lanesOf(mask);
@@ -93,7 +105,9 @@ Address particleAddress(Function &f, const ColumnPlace &place, Value slots) {
 Address ownParticle(Function &f, const ColumnPlace &place) {
   const Batch &batch = *f.batch;
   if (batch.slots)
-    return {particleAddress(f, place, batch.slots).pointer};
+    return {.pointer = particleAddress(f, place, batch.slots).pointer,
+            .isRun = batch.slotsAreRun,
+            .runStart = particleAddress(f, place, f.lane(batch.slots, 0)).pointer};
   if (f.layout.set(place.owner).layout == abi::SetLayout::Aos)
     return {slotAddress(f, place, batch.chunk,
                         f.add(batch.firstLane, f.laneNumbers(f.getI64Type(), batch.lanes)))};

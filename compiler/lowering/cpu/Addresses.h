@@ -14,6 +14,8 @@ struct Address {
   bool contiguous = false;
   /// The task may read and write all lanes, idle ones too.
   bool exclusive = false;
+  /// Where this holds at run time, the lanes are contiguous and exclusive, from `runStart`.
+  Value isRun, runStart;
 };
 
 /// Reads zero where the address is not valid.

@@ -40,6 +40,8 @@ struct Batch {
   Value first, position;
   /// Particles: either the chunk and first lane in it, or, in search order, each lane's slot.
   Value chunk, firstLane, slots;
+  /// With `slots`, whether they fill an aligned run, as they do once a set is stored in its search's order.
+  Value slotsAreRun;
   /// Sparse cells: the block, and `first` is the first cell's position in it.
   Value block;
   /// Cells and boxes.

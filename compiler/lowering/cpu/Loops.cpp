@@ -144,6 +144,12 @@ private:
     const Value chunkNumber = f.divide(first, abi::kChunkLanes);
     if (f.loopDescription().orderColumn >= 0) {
       batch.slots = f.load(idType, f.at(items, f.multiply(first, 4)));
+      if (lanes > 1 && f.layout.set(set).layout != abi::SetLayout::Aos) {
+        const Value run = f.add(f.binary<arith::AndIOp>(f.lane(batch.slots, 0), -lanes),
+                                f.laneNumbers(f.getI32Type(), lanes));
+        batch.slotsAreRun =
+            f.negate(f.any(f.negate(f.both(batch.mask, f.compare(IntTest::eq, batch.slots, run)))));
+      }
     } else {
       const Value entry = f.at(items, f.multiply(chunkNumber, 4));
       batch.chunk = f.load(f.getI32Type(), entry);

@@ -2,6 +2,7 @@
 
 #include "compiler/tools/mote/Excerpts.h"
 #include "compiler/tools/mote/Executable.h"
+#include "runtime/device/Memory.h"
 
 #include <cmath>
 #include <numeric>
@@ -123,7 +124,8 @@ double measureBandwidth(int threads) {
   constexpr int kPasses = 2;
   constexpr int64_t kLeastBytes = 64 << 20, kCachesPerArray = 4;
   const int64_t bytes = std::max<int64_t>(kLeastBytes, kCachesPerArray * sysconf(_SC_LEVEL3_CACHE_SIZE));
-  std::vector<char> array(bytes);
+  const runtime::Mapping array(bytes, {"measuring the memory's speed", {}});
+  std::fill_n(array.data(), bytes, std::byte{1});
   const int64_t half = bytes / threads / 2;
   double fastest = INFINITY;
   for (int pass = 0; pass < kPasses; ++pass) {

@@ -1,0 +1,56 @@
+import json
+from pathlib import Path
+
+PROGRAM = """
+    particles dust(count = 1000) { x: real[2]; v: real[2] }
+    kernel frame() {
+      for p in dust { p.x += p.v }
+      print("done")
+    }
+"""
+
+
+def report(mote, *words):
+    printed = mote("bench", mote.write(PROGRAM), "--frames", 3, "--json", "report.json", *words).stdout
+    return printed, json.loads((mote.folder / "report.json").read_text())
+
+
+def test_a_loop_is_reported_at_its_line_with_the_bytes_that_it_moves(mote):
+    printed, saved = report(mote)
+    [loop] = saved["loops"]
+    assert (loop["place"], loop["runs"], loop["elements"]) == ("program.mote:3:3", 3, 3000)
+    assert loop["bytes"] == 3000 * (16 + 8)
+    assert loop["spread"] > 0
+    assert "Roofline" in printed
+
+
+def test_ablation_times_each_pass_that_is_on_and_prints_nothing_twice(mote):
+    printed, saved = report(mote, "--ablate")
+    passes = {"fold", "bls", "factor", "fuse", "vectorize"}
+    assert set(saved["seconds_per_frame_without"]) == (passes if mote.optimized else set())
+    assert printed.count("done") == 4
+
+
+def test_comparison_gives_the_ratio_to_an_earlier_report(mote):
+    _, saved = report(mote)
+    (mote.folder / "old.json").write_text(json.dumps(saved | {"seconds_per_frame": 2.0}, indent=1))
+    printed, saved = report(mote, "--compare", "old.json")
+    assert f"{2.0 / saved['seconds_per_frame']:.2f}  frame" in printed
+
+
+def test_a_file_that_is_no_report_is_refused_before_the_run(mote):
+    for text in ("", "[1]", '{"seconds_per_frame": 1}', '{"seconds_per_frame": "fast", "loops": []}'):
+        (mote.folder / "old.json").write_text(text)
+        done = mote("bench", mote.write(PROGRAM), "--compare", "old.json", status=1)
+        assert "old.json is not a report" in done.stderr
+        assert not done.stdout
+    assert "cannot read gone.json" in mote("bench", "program.mote", "--compare", "gone.json", status=1).stderr
+
+
+def test_perf_is_told_the_names_of_the_loops(mote):
+    with mote.start("run", mote.write(PROGRAM), "--frames", 1, "--no-output", "--perf-map") as process:
+        process.communicate()
+    path = Path(f"/tmp/perf-{process.pid}.map")
+    sizes = {name: int(size, 16) for _, size, name in map(str.split, path.read_text().splitlines())}
+    path.unlink()
+    assert sizes["mote_loop0_line3"] > 0
