@@ -34,12 +34,12 @@ BODIES = {
 }
 # Short runs that are large enough to be shared between threads.
 THREADED = {
-    "mpm_materials": {"dim": 3, "n_grid": 24, "frames": 14},
+    "mpm_materials": {"dim": 3, "n_grid": 16, "frames": 15},
     "mpm_sand_column": {"n_high": 32, "frame_time": 0.005, "frames": 2},
     "mpm_jets": {"n_radius": 4, "sink": 0, "frames": 5},
     "mpm_quake": {"n_wide": 12, "shake_frequency": 20, "amplitude": 0.002, "frame_time": 0.01, "frames": 2},
     "mpm_melt": {"n_high": 24, "power": 3e7, "frame_time": 0.005, "frames": 2},
-    "mpm_sph_coupled": {"n_thick": 2, "frames": 16},
+    "mpm_sph_coupled": {"n_thick": 4, "frame_time": 0.002, "frames": 2},
 }
 TREES = ["pointer(3).dense(5)", "bitmasked(4).pointer(2).bitmasked(4)", "hash().dense(8)"]
 
@@ -117,9 +117,9 @@ def test_wave_bends_the_wall_and_the_wall_holds_back_the_wave(mote):
 
 @pytest.mark.parametrize("example", THREADED)
 def test_layouts_agree_and_each_is_repeatable(mote, example):
-    def positions(threads, **options):
-        words = defines(**THREADED[example], sparse_grid=options.pop("sparse", "true"))
-        return frames_of(mote, example, *words, "--real", "f64", "--threads", threads, **options)[-1]["x"]
+    def end_state(threads, sparse="true", source=None):
+        words = [*defines(**THREADED[example], sparse_grid=sparse), "--real", "f64", "--threads", threads]
+        return frames_of(mote, example, *words, source=source)[-1]
 
     source = path_of(example).read_text()
     dim = 3 if example in ("mpm_materials", "mpm_jets") else 2
@@ -131,16 +131,26 @@ def test_layouts_agree_and_each_is_repeatable(mote, example):
         assert count == 1
         variants.append({"source": changed})
 
-    ends = [positions(1, **variant) for variant in variants]
-    for variant, x in zip(variants, ends, strict=True):
-        assert x.tobytes() == positions(3, **variant).tobytes()
-        assert_same_to_rounding(x, ends[0])
+    ends = [end_state(1, **variant) for variant in variants]
+    for variant, end in zip(variants, ends, strict=True):
+        assert_same_bits(end_state(3, **variant), end)
+        assert_same_to_rounding(end, ends[0])
+
+
+def test_pressure_solve_is_repeatable(mote):
+    words = [*defines(n_grid=64, frame_time=0.003, frames=1), "--threads"]
+    assert_same_bits(*(frames_of(mote, "flip", *words, threads)[-1] for threads in (1, 3)))
+
+
+def assert_same_bits(found, expected):
+    assert [name for name in expected if found[name].tobytes() != expected[name].tobytes()] == []
 
 
 def assert_same_to_rounding(found, expected):
     """Rounding errors may add up over a thousand steps. In f64 that leaves room for them to grow, too."""
-    tolerance = 1e-9 if found.dtype == np.float64 else 1e-4
-    assert np.abs(found - expected).max() <= tolerance * np.abs(expected).max()
+    for name in ("x", "v"):
+        tolerance = 1e-9 if found[name].dtype == np.float64 else 1e-4
+        assert np.abs(found[name] - expected[name]).max() <= tolerance * np.abs(expected[name]).max()
 
 
 @pytest.mark.parametrize("example", BODIES)
@@ -150,5 +160,5 @@ def test_transfers_are_factored_and_agree_with_plain_code(mote, example):
     for transfer in ("scatter", "gather"):
         assert re.search(rf"{transfer} at .* stencil factored", plan)
     assert "not factored" not in plan
-    plain = frames_of(mote, example, *words, "--disable", "all")[-1]["x"]
-    assert_same_to_rounding(frames_of(mote, example, *words)[-1]["x"], plain)
+    plain = frames_of(mote, example, *words, "--disable", "all")[-1]
+    assert_same_to_rounding(frames_of(mote, example, *words)[-1], plain)

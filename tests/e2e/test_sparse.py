@@ -191,7 +191,8 @@ def test_no_loop_visits_the_padding(mote, layout):
 
 
 def grid_usage(mote, source, frames, **params):
-    mote("bench", mote.write(source), "--frames", frames, "--json", "report.json", *defines(**params))
+    words = ["--frames", frames, "--threads", 1, "--json", "report.json", *defines(**params)]
+    mote("bench", mote.write(source), *words)
     (grid,) = json.loads((mote.folder / "report.json").read_text())["grids"]
     return grid["active_blocks"], grid["bytes"]
 
