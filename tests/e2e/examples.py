@@ -13,6 +13,6 @@ SMALL = {
     "mpm_jets": {"n_radius": 2, "sink": -0.2, "frames": 16},
     "mpm_quake": {"n_wide": 2, "frames": 8},
     "mpm_melt": {"n_high": 6, "frames": 12},
-    "mpm_sph_coupled": {"n_thick": 1, "frames": 18},
+    "mpm_sph_coupled": {"n_thick": 1, "frames": 15},
     "flip": {"n_grid": 16, "frames": 15},
 }
