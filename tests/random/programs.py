@@ -101,6 +101,28 @@ class Program(Stencils):
         lines = [f"c.{f.name} = {f.type}((ifloor(c.{f.name} * 256) + 3) % 7 - 3) * 0.5" for f in floats]
         return [f"for c in {grid.name} {{", *lines, "}"] if lines else []
 
+    def sweep(self, scope: Scope) -> Lines:
+        """Combines the cells at one index in two grids, in ways that mostly leave zero cells alone."""
+        grid = self.rng.choice(self.world.grids)
+        others = [other for other in self.world.grids if other is not grid and other.cells == grid.cells]
+        if not others or not grid.cells or not grid.loops_are_exact():
+            return self.settle(grid)
+        cells = ["c", f"{self.rng.choice(others).name}[c.index]"]
+        lines: Lines = []
+        for _ in range(self.rng.randint(1, 3)):
+            a, b = self.rng.sample(cells, 2)
+            forms = [
+                f"{a}.n += {b}.n",
+                f"{a}.n = {b}.n * salt",
+                f"{a}.n &= {b}.n",
+                f"{a}.m = {b}.m",
+                f"{a}.v = 0",
+            ]
+            forms += [f"if {a}.m != 0 {{ {b}.n += salt }}", f"if {a}.n > {b}.n {{ {b}.v = 1 }}"]
+            forms += [f"if {a}.m == 0 and {b}.n {self.rng.choice(('>', '>='))} 0 {{ {a}.n -= 1 }}"]
+            lines.append(self.rng.choice(forms))
+        return [f"for c in {grid.name} {{", *lines, "}"]
+
     def clear(self, scope: Scope) -> Lines:
         grid = self.rng.choice(self.world.grids)
         field = self.rng.choice(grid.fields)
@@ -126,14 +148,19 @@ class Program(Stencils):
 
     def phase(self, scope: Scope) -> Lines:
         makers = [self.particle_loop] * 4 + [self.transfer, self.chain, self.cell_loop] * 2
-        return self.rng.choice([*makers, self.box_loop, self.serial, self.between, self.clear])(scope)
+        return self.rng.choice([*makers, self.box_loop, self.serial, self.between, self.clear, self.sweep])(
+            scope
+        )
 
     def cycle(self, scope: Scope) -> Lines:
         """The shape of a particle-in-cell step."""
         grid = self.world.grids[0]
         lines = [f"clear({grid.name})"] if self.chance(0.85) else self.clear(scope)
-        lines += self.transfer(scope, gathers=self.chance(0.1)) + self.settle(grid)
+        for _ in range(self.rng.choice((1, 1, 2))):
+            lines += self.transfer(scope, gathers=self.chance(0.1))
+        lines += self.settle(grid)
         lines += self.rng.choice((self.cell_loop, self.serial))(scope) if self.chance(0.3) else []
+        lines += self.sweep(scope) if self.chance(0.4) else []
         lines += self.transfer(scope, scatters=self.chance(0.1))
         return lines + (self.between(scope) if self.chance(0.3) else [])
 
@@ -158,12 +185,13 @@ class Program(Stencils):
         domain = self.world.domain
         for particles in self.world.sets:
             # A crowd in one corner fills a bin, and then its spare patches when it scatters.
-            halves = [2 * side - 1 if self.chance(0.75) else min(2 * side - 1, 5) for side in sizes(domain)]
+            most = self.rng.choice((5, 9, 9999, 9999))
+            halves = [min(2 * side - 1, most) for side in sizes(domain)]
             x = f"floor(real(random({len(domain)})) * 1024) % {halves} * 0.5 + {firsts_of(domain)}"
             lines += [f"for p in {particles.name} {{", f"p.x = {x}"]
             lines += ["p.n = p.id * 7 % 11 - 3", "p.m = real(p.id % 5) * 0.5", "}"]
         for grid in self.world.grids:
-            if grid.cells and self.chance(0.5):
+            if grid.cells and self.chance(0.4):
                 ends = [last + 1 for last in lasts_of(grid.cells)]
                 lines += [f"parallel for I in box({firsts_of(grid.cells)}, {ends}) {{"]
                 lines += [f"let key = dot(I, {[1, 3, 9, 5][: grid.rank]})", f"let c = {grid.name}[I]"]

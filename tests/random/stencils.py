@@ -50,7 +50,10 @@ class Stencils(Statements):
             index = anchor.shifted(f"-{vector(counters)}", [(-last, -first) for first, last in offsets])
         inner.anchors = [index]
         weights = [f"{table}[{counters[k]} - {first}, {k}]" for k, first in enumerate(firsts_of(offsets))]
-        slopes = [f"({counter} - {fraction}[{k}])" for k, counter in enumerate(counters)]
+        slope = self.rng.choice(["({o} - {fx})"] * 3 + ["(({base} + {o}) - ({base} + {fx}))"])
+        slopes = [
+            slope.format(o=o, fx=f"{fraction}[{k}]", base=f"{base}[{k}]") for k, o in enumerate(counters)
+        ]
         grids = [grid for grid in self.world.grids if grid.rank == dim]
         stencil = Stencil(
             inner, index, weights, slopes, invariants, grids if gathers and scatters else grids[:1]
@@ -79,12 +82,18 @@ class Stencils(Statements):
             anchor = self.anchor(scope, self.world.dim)
             lines = [f"let {base} = {anchor.text}", f"let {fraction} = real({base} & 3) * 0.5"]
             return lines, Anchor(base, anchor.ranges)
-        x = f"{particles[0].text}.x"
-        shifted = x + self.rng.choice(("", " - 0.5", " - 0.5", " + 0.5"))
+        scale, spelling = self.rng.choice(
+            [(1, "")] * 12 + [(0.5, " / 2"), (0.5, " * 0.5"), (2, " * 2"), (-1, " * -1")]
+        )
+        x = f"{particles[0].text}.x{spelling}"
+        shifted = self.rng.choice((x, f"{x} - 0.5", f"{x} - 0.5", f"{x} + 0.5"))
         rounded = f"{self.rng.choice(('ifloor', 'ifloor', 'int'))}({shifted})"
         if self.chance(0.08):
             rounded, x = f"ifloor({x} * 0.5) * 2", f"floor({x})"
-        anchor = Anchor(base, [(first - 1, last) for first, last in self.world.domain])
+        ends = [
+            sorted((math.floor(first * scale), math.floor(last * scale))) for first, last in self.world.domain
+        ]
+        anchor = Anchor(base, [(low - 1, high + 1) for low, high in ends])
         scope.anchors.append(anchor)
         return [f"let {base} = {rounded}", f"let {fraction} = {x} - {base}"], anchor
 

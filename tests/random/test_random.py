@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from compare import CONFIGURATIONS, OPTIMIZED, Case, configuration_for
+from compare import OPTIMIZED, Case, configuration_for
 from shrink import shrink
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.mote"))
@@ -18,7 +18,7 @@ def test_random_program(seed, tmp_path):
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_case(path):
     case = Case.interpret(path)
-    for flags in CONFIGURATIONS:
+    for flags in (OPTIMIZED, ("--lanes", "4"), ("--disable", "all")):
         assert case.mismatch(flags) is None, flags
 
 

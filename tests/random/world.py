@@ -72,8 +72,10 @@ class World:
         self.globals = [self.random_field(f"global{k}") for k in range(2)]
         self.lines += [f"var {field.declaration()} = {self.first_value(field)}" for field in self.globals]
         self.sets = [self.declare_set(name) for name in ("a", "b")[: rng.choice((1, 1, 2))]]
-        ranks = [self.dim, *rng.choice(([], [self.dim], [self.dim], [1], [self.dim, 1]))]
-        self.grids = [self.declare_grid(name, rank) for name, rank in zip("ghk", ranks, strict=False)]
+        ranks = [self.dim, *rng.choice(([], [self.dim], [self.dim], [self.dim], [1], [self.dim, 1]))]
+        self.grids: list[Grid] = []
+        for name, rank in zip("ghk", ranks, strict=False):
+            self.grids.append(self.declare_grid(name, rank))
 
     def random_field(self, name: str) -> Field:
         scalar = self.rng.choice((*INTEGERS, *FLOATS, "i32", self.real, "bool"))
@@ -107,13 +109,15 @@ class World:
             f"hash().dense({side})",
             f"hash().pointer(2).bitmasked({side})",
         ]
-        return self.rng.choice(trees) if self.rng.random() < 0.5 else "dense"
+        return self.rng.choice(trees) if self.rng.random() < 0.45 else "dense"
 
     def random_cells(self, rank: int, boundary: str) -> Ranges:
         if rank != self.dim:
             return [(0, self.rng.choice((0, 15, 16, 40, 299)))]
         if boundary == "error":
             return [(first - MARGIN, last + MARGIN) for first, last in self.domain]
+        if self.grids and self.grids[0].cells and self.rng.random() < 0.6:
+            return self.grids[0].cells
         firsts = [self.rng.choice((0, first, first - 2, first + 1)) for first, _ in self.domain]
         sides = [self.rng.randint(1, last - first + 5) for first, last in self.domain]
         return [(first, first + side - 1) for first, side in zip(firsts, sides, strict=True)]
