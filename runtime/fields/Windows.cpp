@@ -14,8 +14,9 @@ Windows::Windows(const abi::Loop &loop, Grids grids, PatchList &patches)
 }
 
 void Windows::begin(const Index &low, const Box &keys, int64_t particles) {
-  // Lines save some eight cycles a particle, and summing them takes about as many per cell.
-  packsRows = particles < 2 * keys.volume();
+  // Lines save some eight cycles a particle, and summing them takes two to eight a cell: the more
+  // axes, the less of them the first-level cache holds.
+  packsRows = particles * (rank == 2 ? 2 : 1) < keys.volume();
   binLow = low;
   seen = keys;
   outgrown = drifted = false;

@@ -1,4 +1,4 @@
-// Turns values with a particle per lane into rows of tile nodes for one particle at a time, and back.
+// Turns values with a particle per lane into rows of tile nodes, one for each particle, and back.
 //
 // A row is cut into segments that each fill at most a hardware vector. With 16 lanes, a row of 3 nodes is one
 // segment of 4, the last of them idle; with 8 lanes it is segments of 2 and 1.
@@ -14,33 +14,34 @@ struct Segment {
 
 /// The columns of one node, for all lanes. Null stands for zero.
 using Node = std::array<Value, abi::kNodeColumns>;
+using Row = llvm::SmallVector<Node, 4>;
 
-/// Stack memory for some rows per lane of the batch.
-class RowBuffer {
+class RowShuffles {
 public:
-  RowBuffer(Function &f, Type element, int64_t rowNodes, int64_t rows);
+  RowShuffles(Function &f, Type element, int64_t rowNodes, int64_t columns);
 
-  void put(int64_t row, llvm::ArrayRef<Node> nodes);
-  llvm::SmallVector<Node> get(int64_t row);
+  /// Hands over each segment of each lane's row, with zeros in idle nodes.
+  void split(const Row &row, llvm::function_ref<void(const Segment &, int64_t lane, Value)> take);
+  /// Loads each lane's row.
+  using Addresses = llvm::function_ref<Value(const Segment &, int64_t lane)>;
+  Row join(Addresses addressOf);
 
   Type typeOf(const Segment &segment) const { return withLanes(element, segment.nodes * abi::kNodeColumns); }
-  Value address(int64_t row, const Segment &segment, Value lane);
 
   llvm::SmallVector<Segment, 2> segments;
-  int64_t nodeBytes;
+  int64_t nodeBytes, paddedNodes = 0;
 
 private:
   Node transposeColumns(const Node &vectors);
   Node transposeQuads(const Node &vectors);
   Value pickQuads(Value first, Value second, llvm::ArrayRef<int32_t> quads);
+  Row joinByQuads(const Segment &segment, Addresses addressOf);
+  Row joinByPermutes(const Segment &segment, Addresses addressOf);
+  Values interleave(llvm::ArrayRef<Value> parts, llvm::ArrayRef<int32_t> entries);
 
   Function &f;
   Type element;
-  int64_t lanes, paddedNodes = 0;
-  Value storage;
+  int64_t lanes, columns;
 };
-
-/// Stack memory of the batch's own among those of its strip.
-Value allocateForBatch(Function &f, int64_t bytes);
 
 } // namespace mote::lowering

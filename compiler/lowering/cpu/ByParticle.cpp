@@ -1,0 +1,184 @@
+// Stencils of many rows. The last axis is summed with a particle in each lane. The others are summed for one
+// particle at a time, with a row of nodes in the lanes, so that only their sums need transposing.
+#include "compiler/lowering/cpu/TileAccess.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace mote::lowering {
+namespace {
+
+/// The part of a stencil that runs for one particle at a time. It hands over a buffered row per lane for each
+/// choice of tables on the outer axes.
+class RowLoop {
+public:
+  explicit RowLoop(TileAccess &access) : access(access), f(access.f) {
+    for (unsigned term = 0; term < access.stencil.getTermCount(); ++term)
+      if (const Choice outer(access.stencil.getTerm(term).drop_back());
+          !llvm::is_contained(outerTerms, outer))
+        outerTerms.push_back(outer);
+    buffer = access.allocate(rowCount() * access.shuffles.paddedNodes * f.batch->lanes *
+                             access.shuffles.nodeBytes);
+  }
+
+  int64_t rowCount() const { return std::ssize(outerTerms); }
+  int64_t rowOf(ArrayRef<int64_t> term) const {
+    return llvm::find(outerTerms, Choice(term.drop_back())) - outerTerms.begin();
+  }
+
+  Value buffered(int64_t row, const Segment &part, Value inLane) {
+    const int64_t nodeBytes = access.shuffles.nodeBytes;
+    return f.at(f.at(buffer, f.multiply(inLane, part.nodes * nodeBytes)),
+                (row * access.shuffles.paddedNodes + part.firstNode) * f.batch->lanes * nodeBytes);
+  }
+
+  void gather() {
+    run([&] {
+      for (auto [row, term] : llvm::enumerate(outerTerms)) {
+        const Value sum = gathered(term, {});
+        f.store(sum ? sum : f.zero(type()), buffered(static_cast<int64_t>(row), segment, lane));
+      }
+    });
+  }
+
+  void scatter() {
+    run([&] {
+      for (const Choice &position : access.rowPositions()) {
+        const Value address = access.rowAddress(corner, position, segment);
+        f.store(scattered({}, position, f.load(type(), address)), address);
+      }
+    });
+  }
+
+private:
+  Type type() const { return access.shuffles.typeOf(segment); }
+
+  /// Tables such as w * (o - 1) repeat a weight with the other sign, which needs no second load.
+  static Value withoutSign(Value weight) {
+    auto negated = weight.getDefiningOp<arith::NegFOp>();
+    return negated ? negated.getOperand() : weight;
+  }
+
+  void run(llvm::function_ref<void()> buildSegment) {
+    const Value keptStart = access.keep(access.startBytes);
+    llvm::MapVector<Value, Value> kept;
+    for (const Value weight :
+         ArrayRef(access.weights).take_front(access.stencil.getTableStart(access.lastAxis, 0)))
+      if (!kept.contains(withoutSign(weight)))
+        kept[withoutSign(weight)] = access.keep(withoutSign(weight));
+    access.endStage();
+    f.forLanes(access.mask, [&](Value current) {
+      lane = current;
+      corner = access.cornerOf(keptStart, lane);
+      for (auto [weight, place] : kept)
+        laneWeights[weight] = access.inLane(weight, place, lane);
+      for (const Segment &next : access.shuffles.segments) {
+        segment = next;
+        known.clear();
+        buildSegment();
+      }
+    });
+    access.endStage();
+  }
+
+  Value weightAt(unsigned axis, int64_t table, int64_t position) {
+    const Value weight = access.weight(axis, table, position);
+    Value size = laneWeights[withoutSign(weight)];
+    // An idle node must get exactly zero, even from a weight that is infinite.
+    APFloat constant(0.0);
+    const bool isFinite = matchPattern(size, m_ConstantFloat(&constant)) && constant.isFinite();
+    if (access.tile.adds && segment.usedNodes < segment.nodes && !isFinite) {
+      const Value entries = f.laneNumbers(f.getI32Type(), lanesOf(type()));
+      size = f.select(f.compare(IntTest::slt, entries, segment.usedNodes * abi::kNodeColumns), size,
+                      f.zero(size.getType()));
+    }
+    return weight == withoutSign(weight) ? size : arith::NegFOp::create(f, size);
+  }
+
+  /// The sum over the first axes, with `tables` as their weights, at `position` on the other outer axes.
+  Value gathered(const Choice &tables, const Choice &position) {
+    if (const auto same = known.find({tables, position}); same != known.end())
+      return same->second;
+    Value sum = tables.empty() ? f.load(type(), access.rowAddress(corner, position, segment)) : Value();
+    // From the far end, w and w * (o - 1) start with the same product.
+    for (int64_t along = tables.empty() ? 0 : access.stencil.getSize()[tables.size() - 1]; along-- > 0;) {
+      Choice inner = position;
+      inner.insert(inner.begin(), along);
+      sum = addProduct(f, sum, weightAt(tables.size() - 1, tables.back(), along),
+                       gathered(Choice(ArrayRef(tables).drop_back()), inner));
+    }
+    return known[{tables, position}] = sum;
+  }
+
+  /// Adds to `sum` what the terms that start with `tables` give at `position` on the other outer axes.
+  Value scattered(const Choice &tables, const Choice &position, Value sum) {
+    if (position.empty()) {
+      const int64_t row = llvm::find(outerTerms, tables) - outerTerms.begin();
+      return plus(f, sum, f.load(type(), buffered(row, segment, lane)));
+    }
+    llvm::SmallSetVector<int64_t, 4> next;
+    for (const Choice &term : outerTerms)
+      if (ArrayRef(term).take_front(tables.size()) == ArrayRef(tables))
+        next.insert(term[tables.size()]);
+    for (const int64_t table : next) {
+      std::pair inner(tables, Choice(ArrayRef(position).drop_front()));
+      inner.first.push_back(table);
+      if (!known.contains(inner))
+        known[inner] = scattered(inner.first, inner.second, nullptr);
+      sum = addProduct(f, sum, weightAt(tables.size(), table, position.front()), known[inner]);
+    }
+    return sum;
+  }
+
+  TileAccess &access;
+  Function &f;
+  SmallVector<Choice> outerTerms;
+  Value buffer, lane, corner;
+  Segment segment;
+  llvm::DenseMap<Value, Value> laneWeights;
+  std::map<std::pair<Choice, Choice>, Value> known;
+};
+
+} // namespace
+
+Values gatherByParticle(TileAccess &access) {
+  Function &f = access.f;
+  RowLoop loop(access);
+  loop.gather();
+  const size_t columns = access.tile.columns.size();
+  Values sums(access.stencil.getTermCount() * columns);
+  for (int64_t buffered = 0; buffered < loop.rowCount(); ++buffered) {
+    const Row row = access.shuffles.join(
+        [&](const Segment &segment, int64_t lane) { return loop.buffered(buffered, segment, f.i64(lane)); });
+    for (auto [number, sum] : llvm::enumerate(sums)) {
+      const ArrayRef<int64_t> term = access.stencil.getTerm(number / columns);
+      for (int64_t along = std::ssize(row); loop.rowOf(term) == buffered && along-- > 0;)
+        sum = addProduct(f, sum, access.weight(access.lastAxis, term.back(), along),
+                         row[along][number % columns]);
+    }
+  }
+  return sums;
+}
+
+void scatterByParticle(TileAccess &access, ValueRange values) {
+  Function &f = access.f;
+  RowLoop loop(access);
+  const size_t columns = access.tile.columns.size();
+  for (int64_t buffered = 0; buffered < loop.rowCount(); ++buffered) {
+    Row row(access.stencil.getSize().back());
+    for (auto [number, value] : llvm::enumerate(values)) {
+      const ArrayRef<int64_t> term = access.stencil.getTerm(number / columns);
+      for (int64_t along = std::ssize(row); loop.rowOf(term) == buffered && along-- > 0;) {
+        Value &sum = row[along][number % columns];
+        sum = addProduct(f, sum, access.weight(access.lastAxis, term.back(), along), value);
+      }
+    }
+    access.shuffles.split(row, [&](const Segment &segment, int64_t lane, Value part) {
+      f.store(part, loop.buffered(buffered, segment, f.i64(lane)));
+    });
+  }
+  loop.scatter();
+}
+
+} // namespace mote::lowering
