@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from compare import CONFIGURATIONS, Case, Flags, Status, configuration_for
+from comparison import CONFIGURATIONS, Case, Flags, Status, configuration_for
 from shrink import shrink_case
 
 

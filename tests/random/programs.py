@@ -171,6 +171,8 @@ class Program(Stencils):
             ([self.cycle], [self.cycle], [self.phase] * 3, [self.plain_loop, self.phase, self.chain])
         )
         body = [line for part in parts for line in part(inner)]
+        if self.chance(0.15):
+            body.append(f"if {self.scalar(inner, 'bool', 1)} {{ break }}")
         visited = self.rng.choice(("0..3", "0..2", "1..2", "0..salt % 4", "4..0 by -2"))
         return [f"for {counter} in {visited} {{", *body, "}"]
 

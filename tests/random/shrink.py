@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from compare import Case, Flags
+from comparison import Case, Flags
 from programs import indent
 from statements import SKIPS_ZERO_CELLS, Lines
 

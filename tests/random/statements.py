@@ -108,7 +108,12 @@ class Statements(Expressions):
             offset = [self.rng.randint(-1, 1) for _ in anchor.ranges]
             index = anchor.shifted(str(offset), [(k, k) for k in offset], self.rng.choice((1, 1, 2)))
             grid = self.rng.choice(self.world.grids)
-            if grid.rank == len(offset) and (grid.boundary == "zero" or grid.holds(index.ranges)):
+            folds = grid.boundary in ("periodic", "clamp")
+            if (
+                grid.rank == len(offset)
+                and not folds
+                and (grid.boundary == "zero" or grid.holds(index.ranges))
+            ):
                 cell = Element(self.name("own"), grid, ownership=index.text)
                 scope.elements.append(cell)
                 return [

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from compare import OPTIMIZED, Case, configuration_for
+from comparison import OPTIMIZED, Case, configuration_for
 from shrink import shrink
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.mote"))

@@ -8,7 +8,7 @@
 
 using namespace mote::oracle;
 
-/// compare.py has the same list.
+/// comparison.py has the same list.
 enum Status : uint8_t { Finished, Failed, Invalid, NoVerdict, Broken };
 
 static Status run(const std::string &path) {
