@@ -45,7 +45,9 @@ TRANSFERS = """
 
 def expected(dim=3, n=20, count=1000, width=3, hop=1, tree=False):
     ids = np.arange(count)
-    x = ids[:, None] * np.array([7919, 104729, 1299709][:dim]) % 1000003 % n + 2 * hop * (ids[:, None] % 3 - 1)
+    x = ids[:, None] * np.array([7919, 104729, 1299709][:dim]) % 1000003 % n + 2 * hop * (
+        ids[:, None] % 3 - 1
+    )
     grid = np.zeros([n] * dim, dtype=np.int64)
     offsets = [np.array(offset) for offset in np.ndindex(*[width] * dim)]
     for o in offsets:
@@ -125,3 +127,32 @@ def test_a_solver_written_another_way_takes_the_same_path(mote, name):
     said = mote("explain", ROOT / f"benchmarks/variants/{file}.mote", *words).stdout
     assert not re.search("not factored|no block-local|whole grid", said)
     assert ("over in registers" in said) == mote.optimized
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "shape = [21, 37], origin = [-5, 3], boundary = zero, layout = pointer(2).dense(8)",
+        "shape = [21, 37], origin = [-5, 3], boundary = zero, layout = pointer(4).bitmasked(3)",
+        "dim = 2, layout = hash().dense(4)",
+    ],
+)
+def test_a_stencil_over_sparse_cells_reads_across_blocks(mote, options):
+    offsets = [(0, 0), (1, 0), (0, -1), (-2, 3), (3, -3), (-9, 1)]
+    reads = " + ".join(f"{k + 1} * g[c.index + [{i}, {j}]].a" for k, (i, j) in enumerate(offsets))
+    source = f"""
+        grid g({options}) {{ a: int }}
+        kernel main() {{
+          for o in box([-5, 3], [16, 40]) {{
+            if (o[0] // 6 + o[1] // 5) % 3 > 0 {{ g[o].a = 1000 + 50 * o[0] + o[1] }}
+          }}
+          for c in g {{ if c.a > 0 {{ c.a = {reads} }} }}
+          for o in box([-5, 3], [16, 40]) {{ print(f"{{g[o].a}}") }}
+        }}
+    """
+    cells = [(i, j) for i in range(-5, 16) for j in range(3, 40)]
+    old = {(i, j): 1000 + 50 * i + j for i, j in cells if (i // 6 + j // 5) % 3}
+    new = {
+        (i, j): sum((k + 1) * old.get((i + a, j + b), 0) for k, (a, b) in enumerate(offsets)) for i, j in old
+    }
+    assert mote.prints(source) == [str(new.get(cell, 0)) for cell in cells]

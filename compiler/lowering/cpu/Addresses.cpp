@@ -210,7 +210,7 @@ static Value askForNodes(Function &f, int64_t service, Owner grid, const Cell &c
   return f.load(withLanes(f.pointerType(), lanes), nodes);
 }
 
-static Value findBlock(Function &f, Owner owner, const Cell &cell, Value mask) {
+Value findBlock(Function &f, Owner owner, const Cell &cell, Value mask) {
   const abi::Grid &grid = f.layout.grid(owner);
   const Values relative = fromRoot(f, grid, cell);
   const auto child = [&](Value table, Value position) {

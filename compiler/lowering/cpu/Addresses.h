@@ -42,6 +42,8 @@ Cell applyBoundary(Function &f, const abi::Grid &grid, ValueRange indices);
 Value isInside(Function &f, const abi::Grid &grid, ValueRange indices);
 /// A dense cell's i64 position in a column.
 Value densePosition(Function &f, const abi::Grid &grid, ValueRange indices);
+/// A sparse cell's block, or the block of zeros; anything where the cell is not valid.
+Value findBlock(Function &f, Owner owner, const Cell &cell, Value mask);
 /// The address of a cell in a dense grid, or in a sparse one's block or the block of zeros.
 Address cellAddress(Function &f, const ColumnPlace &place, const Cell &cell, Value mask);
 /// The address of a cell in a sparse grid, whose block it activates.

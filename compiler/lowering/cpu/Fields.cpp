@@ -65,6 +65,9 @@ Values lower(Function &f, LoadOp op) {
   if (NearOp near = neighbourLoopOf(op, f.schema))
     return {
         f.load(op.getType(), f.at(f.neighbourRecords[near], f.target.searches[near].offsets[columnOf(op)]))};
+  if (isSparse(f, place.owner) && !isThroughElement(op, f.schema))
+    if (const Value nearby = loadNearbyCell(f, op, place))
+      return {nearby};
   if (op->hasAttr(kConsecutiveAttribute) && place.owner.kind == Owner::Kind::Grid &&
       !isSparse(f, place.owner) && !isThroughElement(op, f.schema))
     if (const auto boundary = f.layout.grid(place.owner).boundary;

@@ -44,6 +44,9 @@ struct Batch {
   Value slotsAreRun;
   /// Sparse cells: the block, and `first` is the first cell's position in it.
   Value block;
+  int64_t blockSide = 0;
+  /// The block's first cell, and each lane's place from it.
+  Values blockLow, inBlock;
   /// Cells and boxes.
   Values indices;
   /// The batch's place in a strip of `stripBatches`.
@@ -87,6 +90,8 @@ public:
   llvm::DenseMap<mlir::Operation *, Value> neighbourRecords;
   /// Slots and blocks that have been looked up, by block of code, owner and indices.
   std::map<std::vector<const void *>, Value> lookUps;
+  /// The blocks around a task's, by grid and steps along each axis.
+  std::map<std::pair<int, llvm::SmallVector<int64_t>>, Value> nearbyBlocks;
 
 private:
   /// Code built at the entry goes in front of this.

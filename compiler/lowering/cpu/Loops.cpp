@@ -107,12 +107,18 @@ private:
     const size_t rank = grid.origin.size();
     const int64_t side = grid.levelSides.back(), cells = std::llround(std::pow(side, rank));
     f.batch->block = member(f.pointerType(), MOTE_MEMBER(Task, data));
+    f.batch->blockSide = side;
+    for (size_t axis = 0; axis < rank; ++axis)
+      f.batch->blockLow.push_back(
+          f.atEntry([&] { return f.resize(bound(MOTE_MEMBER(Task, low), axis), 32); }));
     f.repeat(f.i64(cells), lanes, [&](Value first) {
       f.batch->first = first;
       const Value position = f.add(f.resize(first, 32), f.laneNumbers(f.getI32Type(), lanes));
-      for (int64_t axis = 0, stride = cells / side; axis < static_cast<int64_t>(rank); ++axis, stride /= side)
-        f.batch->indices.push_back(f.add(f.resize(bound(MOTE_MEMBER(Task, low), axis), 32),
-                                         f.remainder(f.divide(position, stride), side)));
+      for (int64_t stride = cells / side; const Value low : f.batch->blockLow) {
+        f.batch->inBlock.push_back(
+            f.remainder(f.divide(position, std::exchange(stride, stride / side)), side));
+        f.batch->indices.push_back(f.add(low, f.batch->inBlock.back()));
+      }
       const Value exists =
           f.both(f.compare(IntTest::slt, position, cells), isInside(f, grid, f.batch->indices));
       f.batch->mask = lanes > 1 ? exists : Value();

@@ -47,6 +47,11 @@ Value checkQuery(Function &f, NearOp op);
 Values visitCandidates(Function &f, NearOp op, Value searching, Value count, ValueRange carried,
                        llvm::function_ref<Value(Value)> recordAt);
 
+// NearbyCells.cpp
+/// Reads from a sparse grid, or gives null unless the cell is at a short, constant offset from the loop's
+/// own.
+Value loadNearbyCell(Function &f, LoadOp op, const ColumnPlace &place);
+
 // Tiles.cpp
 Values lower(Function &f, LocateOp op);
 Values lower(Function &f, TileLoadOp op);
