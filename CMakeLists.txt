@@ -23,6 +23,24 @@ endif()
 
 find_package(fmt REQUIRED)
 
+# Without the toolkit only the emulator can run GPU code. -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON ignores it.
+find_package(CUDAToolkit 12)
+
+# A library of one CUDA source, as machine code for sm_90 and as PTX for the rest: mote_cuda_object(Name A.cu)
+function(mote_cuda_object name source)
+  add_custom_command(
+    OUTPUT ${name}.o
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O2 -Xcompiler=-fPIC
+            -gencode=arch=compute_75,code=sm_90 -gencode=arch=compute_75,code=compute_75 -I ${PROJECT_SOURCE_DIR}
+            -MD -MF ${name}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.o
+    DEPENDS ${source}
+    DEPFILE ${name}.d
+    VERBATIM)
+  add_library(${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${name} PRIVATE CUDA::cudart_static)
+endfunction()
+
 add_subdirectory(runtime)
 if(MOTE_BUILD_COMPILER)
   add_subdirectory(compiler)

@@ -1,7 +1,7 @@
 # The runtime links no LLVM.
 find_package(nlohmann_json REQUIRED)
 
-add_library(MoteAbi STATIC abi/Description.cpp)
+add_library(MoteAbi STATIC abi/Description.cpp abi/GpuDescription.cpp)
 target_link_libraries(MoteAbi PRIVATE nlohmann_json::nlohmann_json)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
@@ -19,4 +19,6 @@ target_link_libraries(MoteRuntime PUBLIC MoteAbi fmt::fmt PRIVATE OpenMP::OpenMP
 # Wide vectors are passed only to functions that are always inlined, so their calling convention does not matter.
 target_compile_options(MoteRuntime PRIVATE -Wno-psabi)
 
+add_subdirectory(cuda)
+add_subdirectory(emulator)
 add_subdirectory(io)

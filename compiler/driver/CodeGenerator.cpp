@@ -6,6 +6,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 
@@ -16,18 +17,6 @@ namespace {
 constexpr const char *kPipeline =
     "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg,adce),globaldce";
-
-std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
-  std::string error;
-  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(target.triple, error);
-  if (!backend)
-    throw std::runtime_error("cannot generate code for this processor: " + error);
-  llvm::TargetOptions options;
-  // Multiplies and adds fuse only where their own `contract` flags allow it.
-  options.AllowFPOpFusion = llvm::FPOpFusion::Standard;
-  return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-      target.triple, target.cpu, target.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
-}
 
 void setAttributes(llvm::Function &function, const Target &target) {
   function.addFnAttr("target-cpu", target.cpu);
@@ -43,29 +32,39 @@ void setAttributes(llvm::Function &function, const Target &target) {
 
 } // namespace
 
-CodeGenerator::CodeGenerator(mlir::ModuleOp lowered, const Target &target) : machine(createMachine(target)) {
+std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
+  std::string error;
+  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(target.triple, error);
+  if (!backend)
+    throw std::runtime_error("cannot generate code for this processor: " + error);
+  llvm::TargetOptions options;
+  // Multiplies and adds fuse only where their own `contract` flags allow it.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Standard;
+  return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
+      target.triple, target.cpu, target.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
+}
+
+std::unique_ptr<llvm::Module> translate(mlir::ModuleOp lowered, const llvm::TargetMachine &machine,
+                                        llvm::LLVMContext &context) {
   mlir::MLIRContext &source = *lowered.getContext();
   mlir::registerBuiltinDialectTranslation(source);
   mlir::registerLLVMDialectTranslation(source);
   // Translation takes the alignment of loads and stores from the data layout.
   lowered->setAttr("llvm.data_layout",
-                   mlir::StringAttr::get(&source, machine->createDataLayout().getStringRepresentation()));
-  module = mlir::translateModuleToLLVMIR(lowered, context, "mote");
+                   mlir::StringAttr::get(&source, machine.createDataLayout().getStringRepresentation()));
+  std::unique_ptr<llvm::Module> module = mlir::translateModuleToLLVMIR(lowered, context, "mote");
   if (!module)
     throw std::runtime_error("the translation to LLVM IR failed");
-  module->setTargetTriple(target.triple);
-  module->setPICLevel(llvm::PICLevel::BigPIC);
-  for (llvm::Function &function : *module)
-    if (!function.isDeclaration())
-      setAttributes(function, target);
+  module->setTargetTriple(machine.getTargetTriple());
+  return module;
 }
 
-void CodeGenerator::optimize() {
+void runPasses(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRef pipeline) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraphs;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(machine.get());
+  llvm::PassBuilder builder(&machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraphs);
   builder.registerFunctionAnalyses(functions);
@@ -73,23 +72,42 @@ void CodeGenerator::optimize() {
   builder.crossRegisterProxies(loops, functions, callGraphs, modules);
 
   llvm::ModulePassManager passes;
-  expect(builder.parsePassPipeline(passes, kPipeline), "LLVM's pipeline is malformed");
-  passes.run(*module, modules);
+  expect(builder.parsePassPipeline(passes, pipeline), "LLVM's pipeline is malformed");
+  passes.run(module, modules);
 }
 
-void CodeGenerator::printIr(llvm::raw_ostream &out) const { module->print(out, nullptr); }
-
-std::string CodeGenerator::emit(llvm::CodeGenFileType type) {
+std::string emitCode(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type) {
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream out(bytes);
   {
     // The assembly printer flushes when it is destroyed.
     llvm::legacy::PassManager passes;
-    if (machine->addPassesToEmitFile(passes, out, nullptr, type))
+    if (machine.addPassesToEmitFile(passes, out, nullptr, type))
       throw std::runtime_error("LLVM cannot write machine code for this processor");
-    passes.run(*module);
+    passes.run(module);
   }
   return std::string(bytes);
 }
+
+CodeGenerator::CodeGenerator(mlir::ModuleOp lowered, const Target &target,
+                             std::unique_ptr<llvm::LLVMContext> context)
+    : context(std::move(context)), machine(createMachine(target)),
+      module(translate(lowered, *machine, *this->context)) {
+  module->setPICLevel(llvm::PICLevel::BigPIC);
+  for (llvm::Function &function : *module)
+    if (!function.isDeclaration())
+      setAttributes(function, target);
+}
+
+void CodeGenerator::optimize() { runPasses(*module, *machine, kPipeline); }
+
+void CodeGenerator::link(std::unique_ptr<llvm::Module> other) {
+  if (llvm::Linker::linkModules(*module, std::move(other)))
+    throw std::runtime_error("cannot link the kernels with the serial code");
+}
+
+void CodeGenerator::printIr(llvm::raw_ostream &out) const { module->print(out, nullptr); }
+
+std::string CodeGenerator::emit(llvm::CodeGenFileType type) { return emitCode(*module, *machine, type); }
 
 } // namespace mote

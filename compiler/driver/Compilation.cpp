@@ -1,9 +1,10 @@
 #include "compiler/driver/Compilation.h"
 
 #include "compiler/dialect/Dialect.h"
-#include "compiler/driver/CodeGenerator.h"
+#include "compiler/driver/GpuCode.h"
 #include "compiler/driver/ObjectCache.h"
 #include "compiler/driver/Pipeline.h"
+#include "compiler/driver/Ptxas.h"
 #include "compiler/irgen/Frontend.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -24,13 +25,15 @@ PipelineOptions pipelineOptions(const CompileOptions &options, const Target &tar
           .vectorize = enabled(Optimization::Vectorize),
           .strictMath = options.strictMath,
           .lanes = target.lanes,
-          .x86 = target.x86};
+          .x86 = target.x86,
+          .gpu = options.gpu.has_value()};
 }
 
 /// The binding stops compiling when an option is added, so that none is left out of the cache's key.
 std::string spell(const PipelineOptions &options) {
-  const auto &[fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, entryPoints] = options;
-  return fmt::format("{}", std::tie(fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, entryPoints));
+  const auto &[fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, entryPoints] = options;
+  return fmt::format("{}",
+                     std::tie(fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, entryPoints));
 }
 
 } // namespace
@@ -62,6 +65,10 @@ public:
 
   std::unique_ptr<CodeGenerator> generate() {
     lower();
+    if (options.gpu) {
+      const mlir::TimingScope scope = timing.nest("GPU code");
+      return generateWithKernels(*module, target, *options.gpu);
+    }
     mlir::TimingScope translation = timing.nest("Translation to LLVM IR");
     auto generator = std::make_unique<CodeGenerator>(*module, target);
     translation.stop();
@@ -69,6 +76,9 @@ public:
     generator->optimize();
     return generator;
   }
+
+  /// Follows `lower`.
+  GpuCode gpuCode(llvm::LLVMContext &owner) { return {*module, options.gpu.value().capability, owner}; }
 
   std::string emit(llvm::CodeGenFileType type) {
     const std::unique_ptr<CodeGenerator> generator = generate();
@@ -84,7 +94,9 @@ public:
     std::string ir;
     llvm::raw_string_ostream out(ir);
     module->print(out, mlir::OpPrintingFlags().enableDebugInfo().printGenericOpForm());
-    return CacheEntry(*folder, {ir, spell(pipeline), target.triple.str(), target.cpu, target.features});
+    const auto [capability, emulated] = options.gpu.value_or(GpuTarget{});
+    return CacheEntry(*folder, {ir, spell(pipeline), target.triple.str(), target.cpu, target.features,
+                                fmt::format("{} {}", capability, emulated)});
   }
 
   const CompileOptions options;
@@ -140,7 +152,13 @@ CompiledCode Compilation::compile(std::vector<std::string> entryPoints) && {
 
 abi::Description Compilation::describe() && {
   state->lower();
-  return abi::fromJson(state->module.get()->getAttrOfType<mlir::StringAttr>(kDescriptionAttribute).strref());
+  abi::Description description =
+      abi::fromJson(state->module.get()->getAttrOfType<mlir::StringAttr>(kDescriptionAttribute).strref());
+  if (const std::optional<GpuTarget> &gpu = state->options.gpu; gpu && !gpu->emulated) {
+    llvm::LLVMContext context;
+    addRegisterRemarks(description, state->gpuCode(context).emitPtx(), gpu->capability);
+  }
+  return description;
 }
 
 void Compilation::print(const CompileOptions &options, Stage stage, llvm::raw_ostream &out) {
@@ -150,7 +168,15 @@ void Compilation::print(const CompileOptions &options, Stage stage, llvm::raw_os
     return;
   }
   State state(options);
-  if (stage == Stage::Asm) {
+  if (stage == Stage::Ptx || (stage == Stage::Llvm && options.gpu && !options.gpu->emulated)) {
+    llvm::LLVMContext context;
+    state.lower();
+    GpuCode kernels = state.gpuCode(context);
+    if (stage == Stage::Ptx)
+      out << std::move(kernels).emitPtx();
+    else
+      kernels.printIr(out);
+  } else if (stage == Stage::Asm) {
     out << state.emit(llvm::CodeGenFileType::AssemblyFile);
   } else if (stage == Stage::Llvm) {
     state.generate()->printIr(out);

@@ -1,6 +1,7 @@
 // One source file on its way to machine code: what tools see of the compiler.
 #pragma once
 
+#include "compiler/driver/GpuTarget.h"
 #include "runtime/abi/Description.h"
 
 #include "llvm/Support/raw_ostream.h"
@@ -18,7 +19,7 @@ public:
 };
 
 enum class Optimization : uint8_t { Fold, Bls, Factor, Fuse, Vectorize };
-enum class Stage : uint8_t { Ast, Mote, Optimized, Llvm, Asm };
+enum class Stage : uint8_t { Ast, Mote, Optimized, Llvm, Asm, Ptx };
 
 struct CompileOptions {
   std::string path;
@@ -28,6 +29,8 @@ struct CompileOptions {
   std::vector<Optimization> disabled;
   bool strictMath = false;
   std::optional<int> lanes;
+  /// Unset, the loops run on the CPU.
+  std::optional<GpuTarget> gpu;
   bool useCache = true;
   /// These write to standard error, and bypass the cache.
   bool printIrAfterAll = false, timePasses = false;

@@ -3,6 +3,7 @@
 #include "compiler/lowering/Passes.h"
 #include "compiler/transforms/Passes.h"
 
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Transforms/Passes.h"
 
 namespace mote {
@@ -40,7 +41,9 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
     passes.addPass(createBlockLoops());
     if (options.factor && !options.strictMath)
       passes.addPass(createFactorStencils());
-    passes.addPass(createSweepTouched());
+    // A GPU does not track which blocks of a dense grid have been written.
+    if (!options.gpu)
+      passes.addPass(createSweepTouched());
     fold();
     passes.addPass(createMergeStencils());
   }
@@ -53,11 +56,19 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
 
   // For the same reason copies are decided last, and nothing after this may move an access.
   passes.addPass(createKeepCopies());
-  if (options.vectorize)
+  if (options.vectorize && !options.gpu)
     passes.addPass(createVectorize({options.lanes}));
 }
 
 void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &options) {
+  if (options.gpu) {
+    passes.addPass(lowering::createLowerToGpu({options.strictMath}));
+    passes.addPass(mlir::createCSEPass());
+    passes.addPass(lowering::createConvertToNVVM());
+    passes.addPass(lowering::createConvertToLLVM());
+    passes.addPass(mlir::createReconcileUnrealizedCastsPass());
+    return;
+  }
   passes.addPass(lowering::createLowerToCpu({options.lanes, options.strictMath}));
   passes.addPass(mlir::createCSEPass());
   passes.addPass(createSplitStrips());

@@ -15,6 +15,8 @@ struct PipelineOptions {
   int lanes = 8;
   /// Whether x86's conversion instructions and glibc's vector math functions may be used.
   bool x86 = false;
+  /// Whether the parallel loops become GPU kernels.
+  bool gpu = false;
   /// The kernels to compile, or empty for all.
   std::vector<std::string> entryPoints;
 };
@@ -27,6 +29,8 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
 void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &options);
 
 inline constexpr const char *kDescriptionAttribute = "mote.description";
+/// The nested module in which lowering leaves the GPU kernels.
+inline constexpr const char *kKernelsModule = "mote.kernels";
 
 /// Makes Mote's passes available by name, for `mote-opt`.
 void registerPasses();

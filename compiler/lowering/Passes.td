@@ -1,9 +1,9 @@
 include "mlir/Pass/PassBase.td"
 
-class Mote_LoweringPass<string name> : Pass<name, "::mlir::ModuleOp"> {
+class Mote_LoweringPass<string name, list<string> more = []> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
                            "::mlir::vector::VectorDialect", "::mlir::LLVM::LLVMDialect",
-                           "::mlir::cf::ControlFlowDialect"];
+                           "::mlir::cf::ControlFlowDialect"] # more;
 }
 
 def LowerToCpu : Mote_LoweringPass<"mote-lower-to-cpu"> {
@@ -15,6 +15,20 @@ def LowerToCpu : Mote_LoweringPass<"mote-lower-to-cpu"> {
   let options = [
     Option<"lanes", "lanes", "int", "8", "The f32 lanes of a vector">,
     Option<"strictMath", "strict-math", "bool", "false", "Round after every multiplication">];
+}
+
+def LowerToGpu : Mote_LoweringPass<"mote-lower-to-gpu", ["::mlir::gpu::GPUDialect"]> {
+  let summary = "Turn parallel loops into the kernels of a `gpu.module`, and lower serial code as for the CPU";
+  let description = [{
+    Needs the passes that are marked as required, and loops that are not vectorized. Windows become tiles in
+    shared memory, and other scatters global atomics, so the order of a sum differs from run to run. Refuses a
+    loop whose captures exceed a kernel's argument.
+  }];
+  let options = [Option<"strictMath", "strict-math", "bool", "false", "Round after every multiplication">];
+}
+
+def ConvertToNVVM : Mote_LoweringPass<"mote-convert-to-nvvm", ["::mlir::NVVM::NVVMDialect"]> {
+  let summary = "Convert `gpu` ops to NVVM, and make the `gpu.module` a plain module";
 }
 
 def ConvertToLLVM : Mote_LoweringPass<"mote-convert-to-llvm"> {

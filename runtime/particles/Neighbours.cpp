@@ -61,16 +61,25 @@ bool Neighbours::attach(std::shared_ptr<SearchTree> &user, const SearchTree::Key
   return changes;
 }
 
+void checkPeriod(const abi::Search &search, const double *period) {
+  for (const double length : std::span(period, search.rank))
+    if (!std::isfinite(length) || length < 0)
+      throw RunError(fmt::format("a period must be finite and not negative, but it is {}", length),
+                     search.trace);
+}
+
+RunError positionNotFinite(const abi::Description &description, const abi::Search &search, int32_t id) {
+  return {fmt::format("a position that `near` searches is not finite (particle {} of `{}`)", id,
+                      description.sets[search.set].name),
+          search.trace};
+}
+
 void Neighbours::prepare(int index, const double *period) {
   const abi::Search &info = description.searches[index];
   ParticleSet &set = *sets[info.set];
   SearchTree::Key key{&set, info.positionColumn, info.rank, {}};
-  for (int axis = 0; axis < info.rank; ++axis) {
-    if (!std::isfinite(period[axis]) || period[axis] < 0)
-      throw RunError(fmt::format("a period must be finite and not negative, but it is {}", period[axis]),
-                     info.trace);
-    key.period[axis] = period[axis];
-  }
+  checkPeriod(info, period);
+  std::copy_n(period, info.rank, key.period.begin());
 
   Search &search = searches[index];
   if (attach(search.tree, key))
@@ -78,9 +87,7 @@ void Neighbours::prepare(int index, const double *period) {
               .laneBytes = size_t(info.rank + 1) * set.storage().column(info.positionColumn).size};
   const SearchTree &tree = *search.tree;
   if (std::optional<int32_t> id = tree.firstNonFiniteId())
-    throw RunError(fmt::format("a position that `near` searches is not finite (particle {} of `{}`)", *id,
-                               set.description().name),
-                   info.trace);
+    throw positionNotFinite(description, info, *id);
 
   uint64_t lastWrite = set.lastWrite(info.columns);
   if (search.packedOrder != tree.orderVersion() || search.packedWrite != lastWrite)

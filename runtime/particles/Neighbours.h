@@ -5,6 +5,10 @@
 
 namespace mote::runtime {
 
+/// Throws unless each length is finite and not negative.
+void checkPeriod(const abi::Search &search, const double *period);
+RunError positionNotFinite(const abi::Description &description, const abi::Search &search, int32_t id);
+
 /// Each search keeps the last list that it made for each batch. A batch first tries those of all searches
 /// over the same tree, so loops over unchanged positions share their lists.
 class Neighbours {

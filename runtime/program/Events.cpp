@@ -90,7 +90,7 @@ void EventRunner::finishLoop(const abi::Loop &loop, std::span<EventLog *const> l
         run(*item.event, item.values);
     const abi::Event &event = *failure->event;
     throw RunError(fmt::format("{} ({})", formatEvent(event, {failure->values, event.values.size()}),
-                               nameElement(loop, failure->moment.element)),
+                               nameElement(world.description, loop, failure->moment.element)),
                    event.trace);
   }
 
@@ -104,12 +104,12 @@ void EventRunner::finishLoop(const abi::Loop &loop, std::span<EventLog *const> l
   }
 }
 
-std::string EventRunner::nameElement(const abi::Loop &loop, const Index &element) const {
+std::string nameElement(const abi::Description &description, const abi::Loop &loop, const Index &element) {
   std::string indices = fmt::format("[{}]", fmt::join(std::span(element).first(loop.rank), ", "));
   if (loop.kind == abi::Loop::Kind::Particles)
-    return fmt::format("particle {} of `{}`", element[0], world.description.sets[loop.owner].name);
+    return fmt::format("particle {} of `{}`", element[0], description.sets[loop.owner].name);
   if (loop.kind == abi::Loop::Kind::Cells)
-    return fmt::format("cell {} of `{}`", indices, world.description.grids[loop.owner].name);
+    return fmt::format("cell {} of `{}`", indices, description.grids[loop.owner].name);
   return "iteration " + (loop.rank == 1 ? std::to_string(element[0]) : indices);
 }
 

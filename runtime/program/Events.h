@@ -7,6 +7,9 @@
 
 namespace mote::runtime {
 
+/// Such as "particle 7 of `fluid`".
+std::string nameElement(const abi::Description &description, const abi::Loop &loop, const Index &element);
+
 /// One thread's events in the current loop.
 class EventLog {
 public:
@@ -62,7 +65,6 @@ private:
   };
 
   int32_t run(const abi::Event &event, const uint64_t *values);
-  std::string nameElement(const abi::Loop &loop, const Index &element) const;
 
   World &world;
   const Printer &print;

@@ -1,8 +1,16 @@
 #include "runtime/program/Machine.h"
 
+#include "runtime/program/Snapshots.h"
+
 #include <chrono>
 
 namespace mote::runtime {
+
+static std::future<Snapshot> ready(Snapshot snapshot) {
+  std::promise<Snapshot> promise;
+  promise.set_value(std::move(snapshot));
+  return promise.get_future();
+}
 
 Machine::Machine(const abi::Description &description, std::span<const LoopCode> code,
                  const RunOptions &options, Team &team, std::span<LoopTime> times)
@@ -25,6 +33,14 @@ void Machine::runKernel(abi::KernelFunction kernel, const void *arguments, void 
   for (SparseGrid *grid : world.sparseGrids)
     grid->trim();
   loops.trim();
+}
+
+std::future<Snapshot> Machine::requestSet(int set) { return ready(snapshotOfSet(*world.sets.at(set))); }
+std::future<Snapshot> Machine::requestGrid(int grid) { return ready(snapshotOfGrid(*world.grids.at(grid))); }
+
+GridUsage Machine::gridUsage(int index) {
+  Grid &grid = *world.grids.at(index);
+  return {grid.activeBlocks(), grid.bytes()};
 }
 
 void Machine::runLoop(int index, const void *captures, const int64_t *box, void *totals) {

@@ -1,5 +1,6 @@
 #include "runtime/program/Program.h"
 
+#include "runtime/cuda/CudaEngine.h"
 #include "runtime/program/Machine.h"
 #include "runtime/program/Snapshots.h"
 
@@ -31,26 +32,34 @@ public:
     description = abi::fromJson(static_cast<const char *>(require(abi::kDescriptionSymbol)));
     for (const abi::Kernel &kernel : description.kernels)
       kernels.push_back(reinterpret_cast<abi::KernelFunction>(require(kernel.function)));
-    for (const abi::Loop &loop : description.loops)
-      loops.push_back(
-          {reinterpret_cast<abi::LoopFunction>(require(loop.function)),
-           reinterpret_cast<abi::LoopFunction>(loop.windows.empty() ? nullptr : require(loop.keyFunction))});
+    if (options.gpu) {
+      gpuLoops = abi::gpuLoopsFromJson(static_cast<const char *>(require(abi::kGpuDescriptionSymbol)));
+      device.emplace(*options.gpu, require(abi::kGpuImageSymbol));
+    } else {
+      for (const abi::Loop &loop : description.loops)
+        loops.push_back({reinterpret_cast<abi::LoopFunction>(require(loop.function)),
+                         reinterpret_cast<abi::LoopFunction>(
+                             loop.windows.empty() ? nullptr : require(loop.keyFunction))});
+    }
     if (options.timeLoops)
-      times.resize(loops.size());
+      times.resize(description.loops.size());
     if (!options.print)
       options.print = [](std::string_view line) { fmt::print("{}\n", line); };
     start();
   }
 
-  void start() { machine = std::make_unique<Machine>(description, loops, options, team, times); }
+  void start() {
+    if (device)
+      machine = std::make_unique<cuda::CudaEngine>(description, gpuLoops, *device, options, times);
+    else
+      machine = std::make_unique<Machine>(description, loops, options, team, times);
+  }
 
-  Machine &validMachine() const {
+  Engine &validMachine() const {
     if (!machine)
       throw RunError("the program's state is invalid after an error; call `init` to start again", {});
     return *machine;
   }
-
-  World &world() const { return validMachine().world; }
 
   RunOptions options;
   Team team;
@@ -59,7 +68,9 @@ public:
   std::vector<LoopCode> loops;
   std::vector<LoopTime> times;
   std::vector<uint64_t> results;
-  std::unique_ptr<Machine> machine; ///< Null after an error.
+  abi::GpuLoops gpuLoops;
+  std::optional<cuda::Device> device;
+  std::unique_ptr<Engine> machine; ///< Null after an error.
 };
 
 Program::Program(const std::function<void *(const std::string &)> &findSymbol, RunOptions options)
@@ -81,7 +92,7 @@ void Program::call(std::string_view name, std::span<const uint64_t> arguments, s
 
   if (!state->machine && name == "init")
     state->start();
-  Machine &machine = state->validMachine();
+  Engine &machine = state->validMachine();
   state->results.assign(resultCount, 0);
   try {
     machine.runKernel(state->kernels[kernel - kernels.begin()], arguments.data(), state->results.data());
@@ -95,17 +106,16 @@ void Program::call(std::string_view name, std::span<const uint64_t> arguments, s
   std::copy_n(state->results.begin(), results.size(), results.begin());
 }
 
-Snapshot Program::readSet(int set) const { return snapshotOfSet(*state->world().sets.at(set)); }
-Snapshot Program::readGrid(int grid) const { return snapshotOfGrid(*state->world().grids.at(grid)); }
-Snapshot Program::readGlobals() const { return snapshotOfGlobals(state->world()); }
+std::future<Snapshot> Program::requestSet(int set) const { return state->validMachine().requestSet(set); }
+std::future<Snapshot> Program::requestGrid(int grid) const { return state->validMachine().requestGrid(grid); }
+
+Snapshot Program::readGlobals() const {
+  return snapshotOfGlobals(state->description.globals, state->validMachine().globals());
+}
 
 int Program::threads() const { return state->team.size(); }
-int64_t Program::particleCount(int set) const { return state->world().sets.at(set)->count(); }
-
-GridUsage Program::gridUsage(int index) const {
-  Grid &grid = *state->world().grids.at(index);
-  return {grid.activeBlocks(), grid.bytes()};
-}
+int64_t Program::particleCount(int set) const { return state->validMachine().particleCount(set); }
+GridUsage Program::gridUsage(int grid) const { return state->validMachine().gridUsage(grid); }
 
 std::span<const LoopTime> Program::loopTimes() const { return state->times; }
 void Program::resetLoopTimes() { std::ranges::fill(state->times, LoopTime{}); }

@@ -6,10 +6,15 @@
 
 #include <cstddef>
 #include <functional>
+#include <future>
 #include <memory>
 #include <span>
 
 namespace mote::runtime {
+
+namespace cuda {
+struct Driver;
+} // namespace cuda
 
 struct RunOptions {
   int threads = 0; ///< 0 means one per core.
@@ -17,6 +22,8 @@ struct RunOptions {
   bool timeLoops = false;
   /// Receives each printed line, without its newline. Unset, lines go to standard output.
   std::function<void(std::string_view)> print;
+  /// What runs the loops, if and only if the code was compiled for a GPU.
+  const cuda::Driver *gpu = nullptr;
 };
 
 /// A copy of one field: for each element its row-major entries, each of abi::sizeOf(type) bytes.
@@ -55,8 +62,12 @@ public:
   void call(std::string_view kernel, std::span<const uint64_t> arguments = {},
             std::span<uint64_t> results = {});
 
-  Snapshot readSet(int set) const;
-  Snapshot readGrid(int grid) const;
+  /// The state as it is now. From a GPU it arrives while later kernels run, even if they fail. The future
+  /// must not outlive the program, and must not be waited for during a call.
+  std::future<Snapshot> requestSet(int set) const;
+  std::future<Snapshot> requestGrid(int grid) const;
+  Snapshot readSet(int set) const { return requestSet(set).get(); }
+  Snapshot readGrid(int grid) const { return requestGrid(grid).get(); }
   Snapshot readGlobals() const;
 
   int threads() const;

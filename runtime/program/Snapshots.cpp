@@ -2,30 +2,8 @@
 
 #include "runtime/fields/SparseGrid.h"
 
-#include <numeric>
-
 namespace mote::runtime {
 namespace {
-
-/// `forEachElement(copy)` must call `copy` for each element in order, with a function from column to address.
-template <class ForEachElement>
-Snapshot copyFields(const abi::Record &record, int64_t count, ForEachElement forEachElement) {
-  Snapshot snapshot{count, {}, {}};
-  for (const abi::Field &field : record.fields) {
-    if (field.hidden)
-      continue;
-    int size = abi::sizeOf(field.type);
-    int64_t entries = std::reduce(field.shape.begin(), field.shape.end(), int64_t{1}, std::multiplies());
-    std::vector<std::byte> bytes(count * entries * size);
-    std::byte *next = bytes.data();
-    forEachElement([&](auto addressOf) {
-      for (int entry = 0; entry < entries; ++entry, next += size)
-        storeBits(next, size, loadBits(addressOf(field.firstColumn + entry), size));
-    });
-    snapshot.fields.push_back({field, std::move(bytes)});
-  }
-  return snapshot;
-}
 
 Snapshot snapshotOfDense(const Grid &grid) {
   const abi::Grid &info = grid.description();
@@ -93,10 +71,9 @@ Snapshot snapshotOfGrid(Grid &grid) {
   return sparse ? snapshotOfSparse(*sparse) : snapshotOfDense(grid);
 }
 
-Snapshot snapshotOfGlobals(const World &world) {
-  const abi::Record &record = world.description.globals;
+Snapshot snapshotOfGlobals(const abi::Record &record, const std::byte *globals) {
   return copyFields(record, 1, [&](auto copy) {
-    copy([&](int column) { return world.globals.data() + record.columns[column].offset; });
+    copy([&](int column) { return globals + record.columns[column].offset; });
   });
 }
 

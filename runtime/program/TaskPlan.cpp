@@ -25,6 +25,20 @@ abi::Task taskOver(const Box &box, std::byte *data = nullptr) {
 
 } // namespace
 
+int64_t countIterations(const abi::Loop &loop, const Box &box) {
+  for (int axis = 0; axis < loop.rank; ++axis)
+    if (box.high[axis] <= box.low[axis])
+      return 0;
+  int64_t count = 1;
+  for (int axis = 0; axis < loop.rank; ++axis) {
+    int64_t size = 0;
+    if (__builtin_sub_overflow(box.high[axis], box.low[axis], &size) ||
+        __builtin_mul_overflow(count, size, &count))
+      throw RunError("this loop has more iterations than an i64 can count", loop.trace);
+  }
+  return count;
+}
+
 TaskPlan::TaskPlan(World &world, int index, const int64_t *limits) {
   const abi::Loop &loop = world.description.loops[index];
   if (loop.kind == abi::Loop::Kind::Particles) {
@@ -78,16 +92,9 @@ void TaskPlan::planCells(const abi::Loop &loop, Grid &grid) {
 }
 
 void TaskPlan::planBox(const abi::Loop &loop, const Box &box) {
-  for (int axis = 0; axis < loop.rank; ++axis)
-    if (box.high[axis] <= box.low[axis])
-      return;
-  elementCount = 1;
-  for (int axis = 0; axis < loop.rank; ++axis) {
-    int64_t size = 0;
-    if (__builtin_sub_overflow(box.high[axis], box.low[axis], &size) ||
-        __builtin_mul_overflow(elementCount, size, &elementCount))
-      throw RunError("this loop has more iterations than an i64 can count", loop.trace);
-  }
+  elementCount = countIterations(loop, box);
+  if (elementCount == 0)
+    return;
 
   // A task spans an axis only if it spans all later ones in full, so its elements are consecutive.
   BoxParts cut{box, {}, {1, 1, 1, 1}};

@@ -8,6 +8,9 @@
 
 namespace mote::runtime {
 
+/// The points of a box loop. Throws if an i64 cannot count them.
+int64_t countIterations(const abi::Loop &loop, const Box &box);
+
 /// Tasks are made when they are asked for, so a plan's size does not grow with its loop.
 class TaskPlan {
 public:

@@ -18,12 +18,12 @@ public:
   void fillLanes(abi::Row *rows) const;
   void addLanes(const abi::Row *rows);
   void add(const Partial &other) { add(other.bits, other.error); }
+  /// Takes what one lane of those rows holds.
+  void add(uint64_t otherBits, double otherError);
 
   uint64_t result() const;
 
 private:
-  void add(uint64_t otherBits, double otherError);
-
   abi::Total total;
   abi::Scalar heldType{};
   bool compensates = false;

@@ -1,11 +1,50 @@
+import os
+from fnmatch import fnmatch
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness import Mote  # noqa: E402
 
+CONFIGURATIONS = {
+    "optimized": [],
+    "plain": ["--disable", "all"],
+    "gpu": ["--target", os.environ.get("MOTE_GPU_TARGET", "cuda-emulated")],
+}
 
-@pytest.fixture(params=[[], ["--disable", "all"]], ids=["optimized", "plain"])
+NOT_EMULATED = [
+    # Only the CPU promises the same bits, has SIMD lanes and layouts, and takes its memory from the host.
+    "*same_bits*",
+    "*test_every_simd_width*",
+    "*test_options_keep_the_meaning*--lanes*",
+    "*test_transfers_are_exact*--lanes [81]*",
+    "*test_options_keep_the_meaning*vectorize*",
+    "*test_memory_is_flat*",
+    "*test_running_out_of_memory*",
+    "*test_emitting_past_the_memory*",
+    # These run no loop, or would only repeat what the other configurations show.
+    "test_cache.py*",
+    "*test_help_has_an_example*",
+    "*test_wrong_command_line*",
+    "*test_unreadable_source*",
+    "*test_damaged_source*",
+    # These look at how the CPU runs a loop.
+    "*test_ablation_times_each_pass*",
+    "*test_perf_is_told*",
+    "*test_a_solver_written_another_way*",
+    "*test_the_suggested_commands*",
+    # Too long to emulate. test_gpu.py runs smaller cases.
+    "*test_loop_count_above_31_bits*",
+    "*test_agrees_with_reference_through_impact*",
+    "*test_unstable_step*",
+]
+
+
+@pytest.fixture(params=CONFIGURATIONS.values(), ids=CONFIGURATIONS)
 def mote(request, tmp_path, tmp_path_factory):
-    """Every test runs once with all optimizations and once with none."""
+    """Every test runs with all optimizations, with none, and as GPU code."""
+    name = f"{request.path.name}::{request.node.name}"
+    if request.param == CONFIGURATIONS["gpu"] and any(fnmatch(name, pattern) for pattern in NOT_EMULATED):
+        pytest.skip("not run as GPU code")
     return Mote(tmp_path, tmp_path_factory.getbasetemp() / "cache", request.param)

@@ -1,5 +1,7 @@
 #include "compiler/lowering/cpu/Addresses.h"
 
+#include "compiler/lowering/cpu/Offloader.h"
+
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -124,6 +126,8 @@ void needSlots(Function &f, Owner set) {
 static Value lookUpMask(ValueRange operands, Value mask) { return lanesOf(operands) > 1 ? mask : Value(); }
 
 Value findSlots(Function &f, Owner set, Value ids, Value mask) {
+  if (f.batch && f.target.offloader)
+    return f.target.offloader->findSlot(f, set, ids);
   needSlots(f, set);
   mask = lookUpMask(ids, mask);
   return rememberLookUp(f, &f.layout.set(set), ids, mask, [&] {

@@ -34,19 +34,7 @@ public:
   }
 
   void build(func::FuncOp function, ArrayRef<Value> captures) {
-    const auto inBody = [&](OpOperand &use) {
-      return body.getParent()->isAncestor(use.getOwner()->getParentRegion());
-    };
-    for (auto [number, value] : llvm::enumerate(captures)) {
-      const Value slot = f.at(function.getArgument(2), kSlotBytes * static_cast<int64_t>(number));
-      Value(value).replaceUsesWithIf(f.load(value.getType(), slot), inBody);
-    }
-    llvm::SetVector<Value> constants;
-    getUsedValuesDefinedAbove(*body.getParent(), constants);
-    for (Value value : constants)
-      if (matchPattern(value, m_Constant()))
-        value.replaceUsesWithIf(f.clone(*value.getDefiningOp())->getResult(0), inBody);
-
+    bindCaptures(f, body, captures, function.getArgument(2));
     auto cells = dyn_cast<ForCellsOp>(*loop);
     if (auto particles = dyn_cast<ForParticlesOp>(*loop))
       overParticles(particles);
@@ -339,6 +327,21 @@ Value packBox(Function &f, ParallelLoop loop) {
 }
 
 } // namespace
+
+void bindCaptures(Function &f, Block &body, ArrayRef<Value> captures, Value slots) {
+  const auto inBody = [&](OpOperand &use) {
+    return body.getParent()->isAncestor(use.getOwner()->getParentRegion());
+  };
+  for (auto [number, value] : llvm::enumerate(captures)) {
+    const Value slot = f.at(slots, kSlotBytes * static_cast<int64_t>(number));
+    Value(value).replaceUsesWithIf(f.load(value.getType(), slot), inBody);
+  }
+  llvm::SetVector<Value> constants;
+  getUsedValuesDefinedAbove(*body.getParent(), constants);
+  for (Value value : constants)
+    if (matchPattern(value, m_Constant()))
+      value.replaceUsesWithIf(f.clone(*value.getDefiningOp())->getResult(0), inBody);
+}
 
 Values lower(Function &f, ParallelLoop loop) {
   for (const NearOp near : collect<NearOp>(loop))

@@ -36,6 +36,8 @@ void noteWritten(Function &f, const ColumnPlace &place);
 
 // Loops.cpp
 Values lower(Function &f, ParallelLoop loop);
+/// Makes a loop's region use its captures from `slots`, 8 bytes each, and constants of its own.
+void bindCaptures(Function &f, mlir::Block &body, llvm::ArrayRef<Value> captures, Value slots);
 
 // Near.cpp
 Values lower(Function &f, NearOp op);

@@ -15,6 +15,8 @@ public:
   virtual void outline(Function &f, ParallelLoop loop, int number, llvm::ArrayRef<Value> captures) = 0;
   /// Records an abi::Event inside a loop.
   virtual void raise(Function &f, int event, ValueRange values) = 0;
+  /// A particle's slot, or -1, inside a loop.
+  virtual Value findSlot(Function &f, Owner set, Value id) = 0;
 };
 
 } // namespace mote::lowering

@@ -9,13 +9,15 @@ namespace {
 
 struct Flags : mlir::PassPipelineOptions<Flags> {
   Option<int> lanes{*this, "lanes", llvm::cl::desc("The f32 lanes of a vector"), llvm::cl::init(8)};
+  Option<bool> gpu{*this, "gpu", llvm::cl::desc("Compile for a GPU")};
 };
 
 void registerPipeline(llvm::StringRef name, llvm::StringRef description,
                       void (*add)(mlir::OpPassManager &, const mote::PipelineOptions &)) {
   const mlir::PassPipelineRegistration<Flags> registration(
-      name, description,
-      [add](mlir::OpPassManager &passes, const Flags &flags) { add(passes, {.lanes = flags.lanes}); });
+      name, description, [add](mlir::OpPassManager &passes, const Flags &flags) {
+        add(passes, {.lanes = flags.lanes, .gpu = flags.gpu});
+      });
 }
 
 } // namespace

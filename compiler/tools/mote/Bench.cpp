@@ -16,10 +16,15 @@ std::string labelOf(const Json &loop) {
   return fmt::format("{}loop at {}", loop.at("fused").get<bool>() ? "fused " : "", text(loop.at("place")));
 }
 
+bool ranOnGpu(const Json &report) { return !text(report["gpu"]).empty(); }
+
 void printSummary(const Json &report) {
   const auto mebibytes = [](double bytes) { return fmt::format("{:.1f} MiB", bytes / (1 << 20)); };
-  fmt::print("{} on {}: {} lanes, {} threads\n", text(report["program"]), text(report["cpu"]),
-             text(report["lanes"]), text(report["threads"]));
+  if (ranOnGpu(report))
+    fmt::print("{} on {}\n", text(report["program"]), text(report["gpu"]));
+  else
+    fmt::print("{} on {}: {} lanes, {} threads\n", text(report["program"]), text(report["cpu"]),
+               text(report["lanes"]), text(report["threads"]));
   fmt::print("  seconds_per_frame  {:.6g} (mean of {})\n", report["seconds_per_frame"].get<double>(),
              text(report["frames"]));
   fmt::print("  compile_seconds    {:.3g}{}\n", report["compile_seconds"].get<double>(),
@@ -50,10 +55,11 @@ void printTimes(const Json &report) {
         elements > 0 ? fmt::format("{:.2f}", 1e9 * seconds / elements) : "",
         fmt::format("{:.1f}", 1e-9 * bytes / seconds), "  " + labelOf(loop));
   }
-  fmt::print("\nRoofline: at the {:.1f} GB/s measured for main memory, the loops' own fields take {} to "
-             "stream, {} of "
-             "the time.\n",
-             1e-9 * bandwidth, spellSeconds(allBytes / bandwidth), percent(allBytes / bandwidth / total));
+  if (!ranOnGpu(report))
+    fmt::print("\nRoofline: at the {:.1f} GB/s measured for main memory, the loops' own fields take {} to "
+               "stream, {} of "
+               "the time.\n",
+               1e-9 * bandwidth, spellSeconds(allBytes / bandwidth), percent(allBytes / bandwidth / total));
 }
 
 /// Seconds per frame, in all and for each loop.

@@ -1,5 +1,7 @@
 #include "compiler/tools/mote/Executable.h"
 
+#include "runtime/emulator/Emulator.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -33,9 +35,17 @@ std::vector<std::string> findEntryPoints(const Compilation &compilation, const s
 } // namespace
 
 Executable::Executable(const Options &options, runtime::RunOptions runOptions) {
+  CompileOptions compile = options.compile;
+  if (compile.gpu) {
+    runOptions.gpu = compile.gpu->emulated ? &emulator::driver() : &runtime::cuda::loadDriver();
+    const runtime::cuda::DeviceInfo device = runtime::cuda::findDevice(*runOptions.gpu);
+    gpu = device.name;
+    compile.gpu->capability = options.gpuCapability.value_or(
+        *std::prev(std::ranges::upper_bound(kGpuCapabilities, device.capability)));
+  }
   const Stopwatch stopwatch;
   {
-    Compilation compilation(options.compile);
+    Compilation compilation(compile);
     entryPoints = findEntryPoints(compilation, options.compile.path);
     compiled = std::move(compilation).compile(entryPoints);
   }

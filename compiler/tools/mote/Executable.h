@@ -31,12 +31,15 @@ public:
   const runtime::Program &program() const { return *loaded; }
   runtime::Program &program() { return *loaded; }
   const CompiledCode &code() const { return compiled; }
+  /// The device that runs the loops, or nothing for the CPU.
+  const std::string &gpuName() const { return gpu; }
   /// From reading the source until the code is linked.
   double compileSeconds() const { return secondsToLink; }
   int64_t frames() const { return frameCount; }
 
 private:
   std::vector<std::string> entryPoints;
+  std::string gpu;
   CompiledCode compiled;
   std::unique_ptr<Jit> jit;
   std::unique_ptr<runtime::Program> loaded;

@@ -107,6 +107,7 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
 
   return {{"program", options.compile.path},
           {"cpu", executable.code().cpu},
+          {"gpu", executable.gpuName()},
           {"lanes", executable.code().lanes},
           {"threads", program.threads()},
           {"frames", frames},

@@ -60,7 +60,7 @@ void addSourceOptions(CLI::App &command, CompileOptions &options) {
   addChoice<unsigned>(command, "--real", options.realBits, {{"f32", 32}, {"f64", 64}}, "The type of `real`");
 }
 
-void addCompilerOptions(CLI::App &command, CompileOptions &options) {
+void addCompilerOptions(CLI::App &command, CompileOptions &options, std::optional<int> &gpuCapability) {
   const char *group = "Compiler";
   std::vector<std::string> choices{"all"};
   for (const auto &[name, pass] : kOptimizationNames)
@@ -78,7 +78,17 @@ void addCompilerOptions(CLI::App &command, CompileOptions &options) {
       ->check(CLI::IsMember(choices))
       ->group(group);
   command.add_flag("--strict-math", options.strictMath, "Keep float arithmetic as written")->group(group);
-  command.add_option("--target", "What runs the program")->check(CLI::IsMember({"cpu"}))->group(group);
+  addChoice<std::optional<GpuTarget>>(
+      command, "--target", options.gpu,
+      {{"cpu", std::nullopt}, {"cuda", GpuTarget{}}, {"cuda-emulated", GpuTarget{.emulated = true}}},
+      "What runs the parallel loops (default: cpu)")
+      ->group(group);
+  std::map<std::string, int> architectures;
+  for (const int capability : kGpuCapabilities)
+    architectures[fmt::format("sm_{}", capability)] = capability;
+  addChoice(command, "--gpu-arch", gpuCapability, architectures,
+            "The GPU (default: the one that runs it, else sm_75)")
+      ->group(group);
   addChoice<int>(command, "--lanes", options.lanes, {{"4", 4}, {"8", 8}, {"16", 16}},
                  "SIMD width (default: the processor's)")
       ->group(group);
@@ -116,6 +126,16 @@ void addOutputOptions(CLI::App &command, Options &options) {
     option->group(group)->excludes(none);
 }
 
+void settleGpu(Options &options) {
+  std::optional<GpuTarget> &gpu = options.compile.gpu;
+  if (options.stage == Stage::Ptx && !gpu)
+    gpu.emplace();
+  if (options.gpuCapability && !gpu)
+    throw CLI::ValidationError("--gpu-arch", "it needs --target cuda");
+  if (options.gpuCapability)
+    gpu->capability = *options.gpuCapability;
+}
+
 } // namespace
 
 std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
@@ -132,7 +152,7 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
     command.callback([&options, which] { options.command = which; });
     addSourceOptions(command, options.compile);
     if (which != Command::Check)
-      addCompilerOptions(command, options.compile);
+      addCompilerOptions(command, options.compile, options.gpuCapability);
     return command;
   };
 
@@ -148,7 +168,8 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
                     {"mote", Stage::Mote},
                     {"optimized", Stage::Optimized},
                     {"llvm", Stage::Llvm},
-                    {"asm", Stage::Asm}},
+                    {"asm", Stage::Asm},
+                    {"ptx", Stage::Ptx}},
                    "What to print")
       ->required();
   CLI::App &bench = add(Command::Bench, "bench", "Time a program and its loops", "mpm88.mote --frames 10");
@@ -162,6 +183,7 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
 
   try {
     app.parse(argc, argv);
+    settleGpu(options);
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? 0 : kUsageErrorStatus;
   }

@@ -23,6 +23,8 @@ inline constexpr std::array<std::pair<const char *, Optimization>, 5> kOptimizat
 struct Options {
   Command command{};
   CompileOptions compile;
+  /// Unless --gpu-arch is given, a program that runs is compiled for the device at hand.
+  std::optional<int> gpuCapability;
 
   std::optional<int64_t> frames;
   int threads = 0;

@@ -74,10 +74,22 @@ private:
   void record() {
     if (!recorder)
       return;
+    handOver();
     const runtime::Program &program = executable.program();
-    io::Frame frame{.globals = program.readGlobals()};
+    globals = program.readGlobals();
     for (const io::Source &source : recorder->sources())
-      frame.snapshots.push_back(source.grid ? program.readGrid(source.index) : program.readSet(source.index));
+      arriving.push_back(source.grid ? program.requestGrid(source.index) : program.requestSet(source.index));
+    // A GPU copies this frame while it computes the next.
+    if (!options.compile.gpu)
+      handOver();
+  }
+
+  void handOver() {
+    if (arriving.empty())
+      return;
+    io::Frame frame{.globals = std::move(globals)};
+    for (std::future<runtime::Snapshot> &snapshot : std::exchange(arriving, {}))
+      frame.snapshots.push_back(snapshot.get());
     recorder->add(std::move(frame));
   }
 
@@ -85,6 +97,7 @@ private:
     progress.hide();
     fmt::print(stderr, "{} {} of {} frames in {}.\n", outcome, done, executable.frames(),
                spellSeconds(progress.seconds()));
+    handOver();
     if (recorder)
       for (const auto &[purpose, path] : recorder->finish())
         fmt::print(stderr, "  {:<12}{}\n", purpose, path.string());
@@ -94,6 +107,9 @@ private:
   Executable &executable;
   Progress &progress;
   std::optional<io::Recorder> recorder;
+  /// The frame that the recorder has not been given yet.
+  runtime::Snapshot globals;
+  std::vector<std::future<runtime::Snapshot>> arriving;
   int64_t done = 0;
 };
 

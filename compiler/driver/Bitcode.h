@@ -1,0 +1,14 @@
+// Device code that is built into the compiler, so that using a GPU takes no toolkit.
+#pragma once
+
+#include <string_view>
+
+namespace mote {
+
+/// Helpers.cpp and Kernels.cpp of runtime/cuda/kernels.
+std::string_view helperBitcode();
+std::string_view kernelBitcode();
+/// NVIDIA's math library. Empty in a build without the toolkit.
+std::string_view libdeviceBitcode();
+
+} // namespace mote

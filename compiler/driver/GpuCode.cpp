@@ -1,0 +1,168 @@
+#include "compiler/driver/GpuCode.h"
+
+#include "compiler/driver/Bitcode.h"
+#include "compiler/driver/Emulation.h"
+#include "compiler/driver/Expect.h"
+#include "compiler/driver/Pipeline.h"
+#include "runtime/abi/GpuDescription.h"
+
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+
+#include <fmt/format.h>
+
+namespace mote {
+namespace {
+
+constexpr llvm::StringLiteral kLibdevicePrefix = "__nv_";
+
+bool isKernel(const llvm::Function &function) {
+  return function.getCallingConv() == llvm::CallingConv::PTX_Kernel;
+}
+
+/// The C name of a function that PTX has no exact instruction for, or nothing.
+llvm::StringRef libraryFunctionOf(const llvm::Instruction &instruction) {
+  static constexpr std::array kLacking{"acos", "asin", "atan", "atan2", "cos", "exp",
+                                       "log",  "pow",  "sin",  "tan",   "tanh"};
+  if (instruction.getOpcode() == llvm::Instruction::FRem)
+    return "fmod";
+  const auto *call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  const llvm::StringRef name =
+      call ? llvm::Intrinsic::getBaseName(call->getIntrinsicID()).split('.').second : "";
+  return llvm::is_contained(kLacking, name) ? name : "";
+}
+
+void callLibdevice(llvm::Function &function) {
+  for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    const llvm::StringRef name = libraryFunctionOf(instruction);
+    if (name.empty())
+      continue;
+    auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    const llvm::SmallVector<llvm::Value *> operands(call ? call->args() : instruction.operands());
+    llvm::Type *type = instruction.getType();
+    llvm::FunctionCallee callee = function.getParent()->getOrInsertFunction(
+        (kLibdevicePrefix + name + (type->isFloatTy() ? "f" : "")).str(),
+        llvm::FunctionType::get(type, llvm::SmallVector<llvm::Type *>(operands.size(), type), false));
+    auto &declaration = *llvm::cast<llvm::Function>(callee.getCallee());
+    declaration.setDoesNotAccessMemory();
+    declaration.setDoesNotThrow();
+    declaration.setWillReturn();
+    instruction.replaceAllUsesWith(llvm::IRBuilder<>(&instruction).CreateCall(callee, operands));
+    instruction.eraseFromParent();
+  }
+}
+
+/// Nothing outside the device sees its memory while a kernel runs, and system-wide atomics cost more.
+void narrowAtomics(llvm::Module &module) {
+  const llvm::SyncScope::ID device = module.getContext().getOrInsertSyncScopeID("device");
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &instruction : llvm::instructions(function))
+      if (instruction.isAtomic())
+        llvm::setAtomicSyncScopeID(&instruction, device);
+}
+
+} // namespace
+
+GpuCode::GpuCode(mlir::ModuleOp lowered, int capability, llvm::LLVMContext &context) {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  machine = createMachine({llvm::Triple("nvptx64-nvidia-cuda"), fmt::format("sm_{}", capability), "+ptx80"});
+
+  mlir::OwningOpRef kernels(lowered.lookupSymbol<mlir::ModuleOp>(kKernelsModule));
+  kernels->getOperation()->remove();
+  mlir::registerNVVMDialectTranslation(*lowered.getContext());
+  module = translate(*kernels, *machine, context);
+  for (llvm::Function &function : llvm::make_early_inc_range(*module))
+    if (isKernel(function)) {
+      // Helpers then read the argument where it lies, and not from a copy in local memory.
+      function.addParamAttr(0, llvm::Attribute::get(context, "nvvm.grid_constant"));
+      // Left to itself, ptxas spills a few registers to fit in one more block.
+      function.addFnAttr("nvvm.minctasm", "1");
+      callLibdevice(function);
+    }
+  link(helperBitcode(), /*onlyNeeded=*/true);
+  inlineAndOptimize();
+  link(kernelBitcode(), /*onlyNeeded=*/false);
+  narrowAtomics(*module);
+}
+
+void GpuCode::link(std::string_view bitcode, bool onlyNeeded) {
+  std::unique_ptr<llvm::Module> library =
+      expect(llvm::getLazyBitcodeModule({llvm::StringRef(bitcode), "library"}, module->getContext()),
+             "cannot read device code");
+  library->setTargetTriple(module->getTargetTriple());
+  library->setDataLayout(module->getDataLayout());
+  if (llvm::Linker::linkModules(*module, std::move(library),
+                                onlyNeeded ? llvm::Linker::LinkOnlyNeeded : llvm::Linker::None))
+    throw std::runtime_error("cannot link device code");
+  for (llvm::Function &function : *module) {
+    function.removeFnAttr("target-cpu");
+    function.removeFnAttr("target-features");
+  }
+}
+
+void GpuCode::inlineAndOptimize() {
+  for (llvm::Function &function : *module)
+    if (!function.isDeclaration() && !isKernel(function)) {
+      function.setLinkage(llvm::GlobalValue::InternalLinkage);
+      if (!function.hasFnAttribute(llvm::Attribute::NoInline))
+        function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+  // ptxas does the rest. Only loops with constant bounds are unrolled: those over a helper's axes.
+  runPasses(*module, *machine,
+            "nvvm-reflect,always-inline,globaldce,function(lower-expect,sroa,early-cse,simplifycfg,"
+            "instcombine<no-verify-fixpoint>,"
+            "loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,instcombine<"
+            "no-verify-fixpoint>,"
+            "infer-alignment,simplifycfg,adce),globaldce");
+}
+
+std::string GpuCode::emitPtx() && {
+  const auto isUnresolved = [](const llvm::Function &function) {
+    return function.isDeclaration() && function.getName().starts_with(kLibdevicePrefix);
+  };
+  if (llvm::any_of(*module, isUnresolved) && !libdeviceBitcode().empty()) {
+    module->addModuleFlag(llvm::Module::Override, "nvvm-reflect-prec-sqrt", 1);
+    link(libdeviceBitcode(), /*onlyNeeded=*/true);
+    inlineAndOptimize();
+  }
+  if (const auto missing = llvm::find_if(*module, isUnresolved); missing != module->end())
+    throw std::runtime_error(fmt::format(
+        "PTX for this program needs libdevice's `{}`, but this mote was built without the CUDA toolkit",
+        missing->getName().str()));
+  return emitCode(*module, *machine, llvm::CodeGenFileType::AssemblyFile);
+}
+
+std::unique_ptr<llvm::Module> GpuCode::makeImage(bool emulated, const llvm::Module &host) && {
+  if (emulated) {
+    retargetToEmulator(*module, host);
+    return std::move(module);
+  }
+  auto image = std::make_unique<llvm::Module>("ptx", host.getContext());
+  image->setTargetTriple(host.getTargetTriple());
+  image->setDataLayout(host.getDataLayout());
+  llvm::Constant *text = llvm::ConstantDataArray::getString(host.getContext(), std::move(*this).emitPtx());
+  image->insertGlobalVariable(new llvm::GlobalVariable(
+      text->getType(), /*isConstant=*/true, llvm::GlobalValue::ExternalLinkage, text, abi::kGpuImageSymbol));
+  return image;
+}
+
+std::unique_ptr<CodeGenerator> generateWithKernels(mlir::ModuleOp lowered, const Target &host,
+                                                   const GpuTarget &gpu) {
+  auto context = std::make_unique<llvm::LLVMContext>();
+  GpuCode kernels(lowered, gpu.capability, *context);
+  auto generator = std::make_unique<CodeGenerator>(lowered, host, std::move(context));
+  generator->optimize();
+  generator->link(std::move(kernels).makeImage(gpu.emulated, generator->getModule()));
+  return generator;
+}
+
+} // namespace mote

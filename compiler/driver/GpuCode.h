@@ -1,0 +1,32 @@
+// A program's GPU kernels, with the runtime's own, as optimized LLVM IR for NVPTX.
+#pragma once
+
+#include "compiler/driver/CodeGenerator.h"
+#include "compiler/driver/GpuTarget.h"
+
+namespace mote {
+
+class GpuCode {
+public:
+  /// Takes the kernels out of a module that was lowered for a GPU. `capability` is 75 for sm_75.
+  GpuCode(mlir::ModuleOp lowered, int capability, llvm::LLVMContext &context);
+
+  void printIr(llvm::raw_ostream &out) const { module->print(out, nullptr); }
+  /// These consume the kernels.
+  std::string emitPtx() &&;
+  /// A module for the host that defines abi::kGpuImageSymbol, as PTX or for the emulator.
+  std::unique_ptr<llvm::Module> makeImage(bool emulated, const llvm::Module &host) &&;
+
+private:
+  void link(std::string_view bitcode, bool onlyNeeded);
+  void inlineAndOptimize();
+
+  std::unique_ptr<llvm::TargetMachine> machine;
+  std::unique_ptr<llvm::Module> module;
+};
+
+/// Generates both the host's code and the GPU's, as one module.
+std::unique_ptr<CodeGenerator> generateWithKernels(mlir::ModuleOp lowered, const Target &host,
+                                                   const GpuTarget &gpu);
+
+} // namespace mote

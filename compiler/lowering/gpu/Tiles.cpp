@@ -1,0 +1,350 @@
+// Block-local storage in shared memory. A particle whose corner lies outside its bin's tiles goes to global
+// memory instead, in a rolled loop, so meaning never depends on fresh bins.
+#include "compiler/lowering/gpu/Lowerings.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace mote::lowering {
+namespace {
+
+Values originOf(Kernel &k, const SharedWindow &window) {
+  Values origin;
+  for (auto [low, shift] : llvm::zip(k.binLow, window.window.getShiftLow()))
+    origin.push_back(k.add(low, shift - kTileMarginCells));
+  return origin;
+}
+
+Values moved(Kernel &k, ValueRange indices, ValueRange offsets) {
+  Values sums;
+  for (auto [index, offset] : llvm::zip(indices, offsets))
+    sums.push_back(k.add(index, offset));
+  return sums;
+}
+
+Values constants(Kernel &k, ArrayRef<int64_t> numbers) {
+  return llvm::map_to_vector<6>(numbers, [&](int64_t number) { return k.i32(number); });
+}
+
+Value sharedEntry(Kernel &k, const SharedWindow &window, const SharedTile &tile, Value node, size_t column) {
+  const Value start = LLVM::AddressOfOp::create(
+      k, LLVM::LLVMPointerType::get(k.getContext(), kSharedAddressSpace), abi::gpu::kSharedSymbol);
+  const int64_t bytes = abi::sizeOf(scalarOf(tile.type));
+  return k.at(k.at(LLVM::AddrSpaceCastOp::create(k, k.pointerType(), start), k.multiply(node, bytes)),
+              tile.byteOffset + static_cast<int64_t>(column) * window.nodes * bytes);
+}
+
+/// What a tile that is added to starts as. No sum of the values that `add` passes on is -0.
+Value untouched(Kernel &k, Type type) { return isa<FloatType>(type) ? k.real(type, -0.0) : k.zero(type); }
+
+Value plus(Kernel &k, Value left, Value right) {
+  if (!left || !right)
+    return left ? left : right;
+  return isa<FloatType>(left.getType()) ? k.fusing<arith::AddFOp>(left, right) : k.add(left, right);
+}
+
+/// Adds `weight * values` to `sums`, in both of which null stands for zero.
+void addProducts(Kernel &k, Values &sums, Value weight, const Values &values) {
+  sums.resize(values.size());
+  for (auto [sum, value] : llvm::zip(sums, values))
+    if (value && !matchPattern(weight, m_AnyZeroFloat()) && !matchPattern(value, m_AnyZeroFloat()))
+      sum = plus(k, sum, k.fusing<arith::MulFOp>(weight, value));
+}
+
+Values withZeros(Kernel &k, Values values, Type type) {
+  for (Value &value : values)
+    value = value ? value : k.zero(type);
+  return values;
+}
+
+/// One op's view of a tile, from its particle's corner.
+class TileAccess {
+public:
+  TileAccess(Kernel &k, Value node, unsigned number)
+      : k(k), locate(node.getDefiningOp<LocateOp>()), window(k.plan.tiles.windows[locate.getWindow()]),
+        tile(window.tiles[number]), columns(tile.tile.getColumns()), place(k.located[locate]), node(node) {}
+
+  Values either(llvm::function_ref<Values()> shared, llvm::function_ref<Values()> global) {
+    return window.refusal ? global() : k.choose(k.unlikely(k.negate(place.inside)), global, shared);
+  }
+
+  Values readShared(ValueRange offsets) {
+    Values values;
+    for (size_t column = 0; column < columns.size(); ++column)
+      values.push_back(k.loadAligned(tile.type, sharedEntry(k, window, tile, nodeAt(offsets), column)));
+    return values;
+  }
+  Values readGlobal(ValueRange offsets) {
+    return readNode(k, columns, tile.type, moved(k, place.corner, offsets));
+  }
+
+  /// Groups the lanes whose offsets give the same node. Particles are sorted by cell, so those are
+  /// neighbours.
+  void findRuns(ValueRange offsets) {
+    run = k.allocate(sizeof(abi::gpu::Run));
+    k.callHelper("moteFindRun", {nodeAt(offsets), run});
+  }
+
+  /// Float atomics on shared memory are slow, so each run first sums its values into its first lane.
+  void addShared(ValueRange offsets, ArrayRef<int32_t> chosen, ValueRange values) {
+    const auto ofRun = [&](int64_t offset) { return k.member(run, k.getI32Type(), offset); };
+    const auto step = [&](OpBuilder &, Location, Value doublings, ValueRange sums) {
+      const Value distance = k.binary<arith::ShLIOp>(k.i32(1), doublings);
+      const Value joins = k.compare(IntTest::sle, distance, ofRun(MOTE_GPU_MEMBER(Run, followers)));
+      Values next;
+      for (const Value sum : sums)
+        next.push_back(k.select(
+            joins, plus(k, sum, k.shuffleDown(ofRun(MOTE_GPU_MEMBER(Run, lanes)), sum, distance)), sum));
+      scf::YieldOp::create(k, next);
+    };
+    auto sums = scf::ForOp::create(k, k.i32(0), ofRun(MOTE_GPU_MEMBER(Run, steps)), k.i32(1), values, step);
+    k.when(k.compare(IntTest::ne, ofRun(MOTE_GPU_MEMBER(Run, leads)), 0), [&] {
+      for (auto [column, sum] : llvm::zip(chosen, sums.getResults())) {
+        const bool activates = k.schema.gridOf(columns[column].getField()).isSparse();
+        k.combineAtomically(Combiner::Add, activates ? plus(k, sum, k.zero(tile.type)) : Value(sum),
+                            sharedEntry(k, window, tile, nodeAt(offsets), column));
+      }
+    });
+  }
+  void addGlobal(ValueRange offsets, ArrayRef<int32_t> chosen, ValueRange values) {
+    addToNode(k, llvm::map_to_vector(chosen, [&](int32_t column) { return columns[column]; }), values,
+              moved(k, place.corner, offsets));
+  }
+
+  Kernel &k;
+  LocateOp locate;
+  const SharedWindow &window;
+  const SharedTile &tile;
+  ArrayRef<ColumnAttr> columns;
+
+private:
+  Value nodeAt(ValueRange offsets) {
+    Value sum = node;
+    for (auto [offset, stride] : llvm::zip(offsets, window.strides))
+      sum = k.add(sum, k.multiply(offset, stride));
+    return sum;
+  }
+
+  Kernel::Located place;
+  Value node, run;
+};
+
+/// Works through a stencil axis by axis, so that terms share the products of their common tables.
+class StencilAccess : public TileAccess {
+public:
+  template <class Op>
+  StencilAccess(Kernel &k, Op op)
+      : TileAccess(k, op.getNode(), op.getTile()), stencil(op.getStencil()), weights(op.getWeights()),
+        everyColumn(llvm::to_vector(llvm::seq<int32_t>(std::ssize(columns)))) {}
+
+  Values gatherShared() {
+    ByTables sums = sumFrom({});
+    Values results;
+    for (unsigned term = 0; term < stencil.getTermCount(); ++term)
+      llvm::append_range(results, withZeros(k, sums[stencil.getTerm(term).vec()], tile.type));
+    return results;
+  }
+
+  void scatterShared(ValueRange values) {
+    ByTables byTerm;
+    for (unsigned term = 0; term < stencil.getTermCount(); ++term)
+      addProducts(k, byTerm[stencil.getTerm(term).vec()], k.real(tile.type, 1), ofTerm(values, term));
+    findRuns({});
+    spreadFrom({}, byTerm);
+  }
+
+  Values gatherGlobal() {
+    const Values zeros(stencil.getTermCount() * columns.size(), k.zero(tile.type));
+    return forEachNode(zeros, [&](ValueRange offsets, ValueRange termWeights, ValueRange before) {
+      const Values node = readGlobal(offsets);
+      Values after;
+      for (auto [term, weight] : llvm::enumerate(termWeights)) {
+        Values sums = ofTerm(before, term);
+        addProducts(k, sums, weight, node);
+        llvm::append_range(after, sums);
+      }
+      return after;
+    });
+  }
+
+  void scatterGlobal(ValueRange values) {
+    forEachNode({}, [&](ValueRange offsets, ValueRange termWeights, ValueRange) {
+      Values sums;
+      for (auto [term, weight] : llvm::enumerate(termWeights))
+        addProducts(k, sums, weight, ofTerm(values, term));
+      addGlobal(offsets, everyColumn, withZeros(k, sums, tile.type));
+      return Values{};
+    });
+  }
+
+private:
+  /// A value per column, for each choice of tables on the axes that are left.
+  using ByTables = std::map<std::vector<int64_t>, Values>;
+
+  Values ofTerm(ValueRange values, size_t term) const {
+    return values.slice(term * columns.size(), columns.size());
+  }
+  Value weightAt(size_t axis, int64_t table, int64_t along) const {
+    return weights[stencil.getTableStart(axis, table) + along];
+  }
+  Values extended(Values offsets, int64_t along) {
+    offsets.push_back(k.i32(stencil.getStart()[offsets.size()] + along));
+    return offsets;
+  }
+
+  ByTables sumFrom(const Values &offsets) {
+    const size_t axis = offsets.size();
+    if (axis == stencil.getRank())
+      return {{{}, readShared(offsets)}};
+    std::set<std::vector<int64_t>> choices;
+    for (unsigned term = 0; term < stencil.getTermCount(); ++term)
+      choices.insert(stencil.getTerm(term).drop_front(axis).vec());
+    ByTables sums;
+    for (int64_t along = 0; along < stencil.getSize()[axis]; ++along) {
+      ByTables inner = sumFrom(extended(offsets, along));
+      for (const std::vector<int64_t> &tables : choices)
+        addProducts(k, sums[tables], weightAt(axis, tables.front(), along),
+                    inner[ArrayRef(tables).drop_front().vec()]);
+    }
+    return sums;
+  }
+
+  void spreadFrom(const Values &offsets, const ByTables &values) {
+    const size_t axis = offsets.size();
+    if (axis == stencil.getRank())
+      return addShared(offsets, everyColumn, withZeros(k, values.begin()->second, tile.type));
+    for (int64_t along = 0; along < stencil.getSize()[axis]; ++along) {
+      ByTables inner;
+      for (const auto &[tables, part] : values)
+        addProducts(k, inner[ArrayRef(tables).drop_front().vec()], weightAt(axis, tables.front(), along),
+                    part);
+      spreadFrom(extended(offsets, along), inner);
+    }
+  }
+
+  /// `body` takes a node's offsets, each term's weight there, and the carried values.
+  Values forEachNode(ValueRange carried,
+                     llvm::function_ref<Values(ValueRange, ValueRange, ValueRange)> body) {
+    const auto step = [&](OpBuilder &, Location, Value position, ValueRange before) {
+      const Values along = unflatten(k, position, constants(k, stencil.getSize()));
+      Values termWeights(stencil.getTermCount(), k.real(tile.type, 1));
+      for (auto [term, product] : llvm::enumerate(termWeights))
+        for (auto [axis, table] : llvm::enumerate(stencil.getTerm(term))) {
+          Value weight = weightAt(axis, table, 0);
+          for (int64_t other = 1; other < stencil.getSize()[axis]; ++other)
+            weight =
+                k.select(k.compare(IntTest::eq, along[axis], other), weightAt(axis, table, other), weight);
+          product = k.binary<arith::MulFOp>(product, weight);
+        }
+      scf::YieldOp::create(k, body(moved(k, along, constants(k, stencil.getStart())), termWeights, before));
+    };
+    return scf::ForOp::create(k, k.i32(0), k.i32(llvm::product_of(stencil.getSize())), k.i32(1), carried,
+                              step)
+        .getResults();
+  }
+
+  StencilAttr stencil;
+  Values weights;
+  SmallVector<int32_t> everyColumn;
+};
+
+/// Shares out the nodes of each window among the block's threads. `visit` also gets a node's cell.
+void forEachTileNode(
+    Kernel &k, llvm::function_ref<void(const SharedWindow &, const SharedTile &, Value, ValueRange)> visit) {
+  for (const SharedWindow &window : k.plan.tiles.windows)
+    if (!window.refusal)
+      k.stride(k.thread, k.i32(window.nodes), k.i32(abi::gpu::kBlockThreads), [&](Value node) {
+        const Values cell = moved(k, originOf(k, window), unflatten(k, node, constants(k, window.size)));
+        for (const SharedTile &tile : window.tiles)
+          visit(window, tile, node, cell);
+      });
+}
+
+} // namespace
+
+void fillTiles(Kernel &k) {
+  forEachTileNode(k, [&](const SharedWindow &window, const SharedTile &tile, Value node, ValueRange cell) {
+    const ArrayRef<ColumnAttr> columns = tile.tile.getColumns();
+    const Values values = tile.tile.getAdds() ? Values(columns.size(), untouched(k, tile.type))
+                                              : readNode(k, columns, tile.type, cell);
+    for (auto [column, value] : llvm::enumerate(values))
+      k.storeAligned(value, sharedEntry(k, window, tile, node, column));
+  });
+}
+
+void flushTiles(Kernel &k) {
+  forEachTileNode(k, [&](const SharedWindow &window, const SharedTile &tile, Value node, ValueRange cell) {
+    if (!tile.tile.getAdds())
+      return;
+    const auto bitsOf = [&](Value value) {
+      return k.createOrFold<arith::BitcastOp>(k.getIntegerType(tile.type.getIntOrFloatBitWidth()), value);
+    };
+    // Grids are flushed one by one, so that adding to one activates no block of another.
+    llvm::MapVector<Attribute, std::pair<SmallVector<ColumnAttr>, Values>> byGrid;
+    for (auto [number, column] : llvm::enumerate(tile.tile.getColumns())) {
+      auto &[columns, values] = byGrid[k.schema.ownerOf(column.getField())];
+      columns.push_back(column);
+      values.push_back(k.loadAligned(tile.type, sharedEntry(k, window, tile, node, number)));
+    }
+    for (const auto &[columns, values] : llvm::make_second_range(byGrid)) {
+      Value idle;
+      for (const Value value : values)
+        idle = k.both(idle, k.compare(IntTest::eq, bitsOf(value), bitsOf(untouched(k, tile.type))));
+      k.when(k.negate(idle), [&] { addToNode(k, columns, values, cell); });
+    }
+  });
+}
+
+Values lowerOnGpu(Kernel &k, LocateOp op) {
+  const SharedWindow &window = k.plan.tiles.windows[op.getWindow()];
+  Value inside, node = k.i32(0);
+  for (auto [index, first, corners, stride] :
+       llvm::zip(op.getCorner(), originOf(k, window), window.corners, window.strides)) {
+    const Value relative = k.subtract(index, first);
+    inside = k.both(inside, k.compare(IntTest::ult, relative, corners));
+    node = k.add(node, k.multiply(relative, stride));
+  }
+  k.located[op] = {op.getCorner(), inside};
+  return {node};
+}
+
+Values lowerOnGpu(Kernel &k, TileLoadOp op) {
+  TileAccess access(k, op.getNode(), op.getTile());
+  return access.either([&] { return access.readShared(op.getOffsets()); },
+                       [&] { return access.readGlobal(op.getOffsets()); });
+}
+
+Values lowerOnGpu(Kernel &k, TileAddOp op) {
+  TileAccess access(k, op.getNode(), op.getTile());
+  return access.either(
+      [&] {
+        access.findRuns(op.getOffsets());
+        access.addShared(op.getOffsets(), op.getColumns(), op.getValues());
+        return Values{};
+      },
+      [&] {
+        access.addGlobal(op.getOffsets(), op.getColumns(), op.getValues());
+        return Values{};
+      });
+}
+
+Values lowerOnGpu(Kernel &k, GatherOp op) {
+  StencilAccess access(k, op);
+  return access.either([&] { return access.gatherShared(); }, [&] { return access.gatherGlobal(); });
+}
+
+Values lowerOnGpu(Kernel &k, ScatterOp op) {
+  StencilAccess access(k, op);
+  return access.either(
+      [&] {
+        access.scatterShared(op.getValues());
+        return Values{};
+      },
+      [&] {
+        access.scatterGlobal(op.getValues());
+        return Values{};
+      });
+}
+
+} // namespace mote::lowering

@@ -1,0 +1,15 @@
+#include "runtime/abi/GpuDescription.h"
+
+#include <nlohmann/json.hpp>
+
+namespace mote::abi {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuView, kind, number, written, indexed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuLoop, captures, views, sharedBytes, binSide, keyRank, logs,
+                                   failureWords)
+
+std::string toJson(const GpuLoops &loops) { return nlohmann::json(loops).dump(); }
+
+GpuLoops gpuLoopsFromJson(std::string_view json) { return nlohmann::json::parse(json).get<GpuLoops>(); }
+
+} // namespace mote::abi

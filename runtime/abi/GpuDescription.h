@@ -1,0 +1,42 @@
+// What the compiler tells the CUDA runtime, besides the Description. Compiled code holds it as JSON.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mote::abi {
+
+inline constexpr const char *kGpuDescriptionSymbol = "mote_gpu_description";
+/// What to hand to `cuModuleLoadData`.
+inline constexpr const char *kGpuImageSymbol = "mote_gpu_image";
+
+/// One of the views of Gpu.h in a kernel's argument.
+struct GpuView {
+  /// A grid's `Before` view shows it as it was when the loop began, while the loop clears it or adds to it.
+  enum class Kind : uint8_t { Set, Grid, GridBefore, Search };
+  Kind kind{};
+  int number = 0;
+  bool written = false;
+  /// The loop finds particles by id, or counts through a sparse grid's cells.
+  bool indexed = false;
+};
+
+struct GpuLoop {
+  int64_t captures = 0;
+  std::vector<GpuView> views;
+  int64_t sharedBytes = 0;
+  int binSide = 0;          ///< In cells; a power of two, or 0 if the loop has no tiles.
+  int keyRank = 0;          ///< The axes of a bin.
+  bool logs = false;        ///< It prints, emits or removes.
+  int64_t failureWords = 0; ///< Of its largest failure, or 0 if it cannot fail.
+};
+
+/// An entry for each loop of the Description.
+using GpuLoops = std::vector<GpuLoop>;
+
+std::string toJson(const GpuLoops &loops);
+GpuLoops gpuLoopsFromJson(std::string_view json);
+
+} // namespace mote::abi

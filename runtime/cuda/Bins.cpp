@@ -1,0 +1,43 @@
+#include "runtime/cuda/Bins.h"
+
+#include "runtime/fields/Box.h"
+
+namespace mote::runtime::cuda {
+
+/// Asking the device whether particles have drifted would mean waiting for it, so bins are renewed after this
+/// many loops. Tiles have a margin of one cell, and a particle beyond it only runs more slowly.
+static constexpr int kLoopsPerSort = 16;
+/// Large pieces spread the cost of their tiles, and small ones spread a small set over the device.
+static constexpr int64_t kMaxPieceParticles = 2048, kPiecesPerMultiprocessor = 4;
+
+void Bins::refresh(DeviceSet &set, int family, const abi::GpuLoop &loop, Device &device,
+                   const std::function<void(int32_t *)> &computeKeys) {
+  if (family == sortedFamily && set.lastMove() == sortedMove && ++age < kLoopsPerSort)
+    return;
+  const int64_t count = set.count();
+  const int64_t share = ceilDiv(count, kPiecesPerMultiprocessor * device.info().multiprocessors);
+  computeKeys(keys.reserve<int32_t>(device, ByteCount(count) * loop.keyRank, set.purpose));
+  const gpu::Binning binning{keys.as<int32_t>(),
+                             count,
+                             loop.keyRank,
+                             std::countr_zero(unsigned(loop.binSide)),
+                             /*binBits=*/30 / loop.keyRank,
+                             int32_t(std::min(roundUp(share, gpu::kBlockThreads), kMaxPieceParticles))};
+  device.run(count, gpu::KeyByBin{binning, device.unsorted(count, set.purpose)});
+  const gpu::Pairs sorted =
+      device.sort(count, binning.rank * (binning.sideBits + binning.binBits), set.purpose);
+
+  device.run(count,
+             gpu::FlagPieces{binning, sorted.keys, flags.reserve<int32_t>(device, count, set.purpose)});
+  device.runningTotals(flags.as<int32_t>(), totals.reserve<int32_t>(device, count, set.purpose), count,
+                       set.purpose);
+  device.run(count, gpu::ListPieces{binning, sorted.values, totals.as<int32_t>(),
+                                    pieceBuffer.reserve<gpu::Piece>(device, count + 1, set.purpose)});
+  set.reorder(sorted.values, count);
+  lastTotal = totals.as<int32_t>() + count - 1;
+  sortedFamily = family;
+  sortedMove = set.lastMove();
+  age = 0;
+}
+
+} // namespace mote::runtime::cuda

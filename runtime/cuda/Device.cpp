@@ -1,0 +1,215 @@
+#include "runtime/cuda/Device.h"
+
+#include <fmt/format.h>
+
+namespace mote::runtime::cuda {
+
+void Buffer::reserveBytes(Device &device, ByteCount wanted, const Purpose &purpose) {
+  if (memory && wanted <= bytes)
+    return;
+  // Something that has grown once tends to go on growing. The driver refuses to allocate nothing.
+  wanted = std::max<ByteCount>({wanted, size() + size() / 2, 1});
+  memory.reset();
+  memory = device.allocate(wanted, purpose);
+  bytes = size_t(wanted);
+}
+
+void Device::check(Result result, const char *action) {
+  hasFailed |= result != kSuccess;
+  cuda::check(driver, result, action);
+}
+
+template <class Handle>
+Owned<Handle> Device::own(Handle handle, std::function<Result(Handle)> release) {
+  return {handle, [this, release](Handle owned) {
+            // A destructor cannot throw, and after one error a driver tends to repeat it for every call.
+            Result result = context ? driver.setContext(context.get()) : kSuccess;
+            if (result == kSuccess)
+              result = release(owned);
+            if (result != kSuccess && !std::exchange(hasFailed, true))
+              fmt::print(stderr, "mote: warning: CUDA cannot release a resource (error {})\n", result);
+          }};
+}
+
+Device::Device(const Driver &driver, const void *image) : driver(driver), properties(findDevice(driver)) {
+  Context primary = nullptr;
+  check(driver.retainContext(&primary, properties.handle), "create a context");
+  context = own<Context>(primary, [this](Context) { return this->driver.releaseContext(properties.handle); });
+  enter();
+  loadModule(image);
+  stream = createStream();
+  outputStream = createStream();
+}
+
+void Device::enter() { check(driver.setContext(context.get()), "enter the context"); }
+
+void Device::loadModule(const void *image) {
+  std::array<char, 4096> log{};
+  std::array options{kErrorLog, kErrorLogBytes};
+  std::array<void *, 2> settings{log.data(), reinterpret_cast<void *>(log.size() - 1)};
+  Module loaded = nullptr;
+  const Result result = driver.loadModule(&loaded, image, options.size(), options.data(), settings.data());
+  check(result, fmt::format("load the kernels{}{}", log[0] ? ": " : "", log.data()).c_str());
+  module = own<Module>(loaded, driver.unloadModule);
+}
+
+Owned<Stream> Device::createStream() {
+  Stream created = nullptr;
+  check(driver.createStream(&created, kNonBlockingStream), "create a stream");
+  return own<Stream>(created, driver.destroyStream);
+}
+
+Result Device::waitForBothStreams() {
+  const Result result = driver.waitForStream(stream.get());
+  return result != kSuccess ? result : driver.waitForStream(outputStream.get());
+}
+
+Owned<Address> Device::allocate(ByteCount bytes, const Purpose &purpose) {
+  constexpr double kGibibyte = 1 << 30;
+  Address address = nullptr;
+  const Result result =
+      bytes > properties.memoryBytes ? kOutOfMemory : driver.allocate(&address, size_t(bytes));
+  if (result == kOutOfMemory)
+    throw RunError(fmt::format("out of memory: {} needs {} bytes ({:.1f} GiB), and {} has {:.1f} GiB in all",
+                               purpose.name, bytes, double(bytes) / kGibibyte, properties.name,
+                               double(properties.memoryBytes) / kGibibyte),
+                   purpose.trace);
+  check(result, "allocate memory");
+  return own<Address>(address, [this](Address owned) {
+    const Result waited = waitForBothStreams(), released = driver.release(owned);
+    return waited != kSuccess ? waited : released;
+  });
+}
+
+int64_t Device::blocksFor(int64_t items) const {
+  return std::min((items - 1) / gpu::kBlockThreads + 1, items > 0 ? maxBlocks() : 0);
+}
+
+void Device::launch(const std::string &name, int64_t blocks, int64_t sharedBytes, const void *argument) {
+  if (blocks == 0)
+    return;
+  Kernel &kernel = kernels[name];
+  if (!kernel)
+    check(driver.findKernel(&kernel, module.get(), name.c_str()), "find a kernel");
+  void *parameter = const_cast<void *>(argument);
+  check(driver.launch(kernel, unsigned(blocks), 1, 1, gpu::kBlockThreads, 1, 1, unsigned(sharedBytes),
+                      stream.get(), &parameter, nullptr),
+        "launch a kernel");
+}
+
+void Device::fill(Address target, uint32_t word, size_t bytes) {
+  if (bytes)
+    check(driver.fill(target, word, bytes / sizeof word, stream.get()), "fill memory");
+}
+
+void Device::copy(Address target, const void *source, size_t bytes) {
+  if (bytes)
+    check(driver.copy(target, source, bytes, stream.get()), "copy memory");
+}
+
+void Device::upload(Address target, const void *source, size_t bytes) {
+  if (bytes)
+    check(driver.upload(target, source, bytes, stream.get()), "copy to the device");
+  check(driver.waitForStream(stream.get()), "run the kernels");
+}
+
+void Device::download(void *target, const void *source, size_t bytes) {
+  if (bytes)
+    check(driver.download(target, source, bytes, stream.get()), "copy from the device");
+  check(driver.waitForStream(stream.get()), "run the kernels");
+}
+
+uint64_t Device::readBits(const char *source, int size) {
+  uint64_t bits = 0;
+  download(&bits, source, size);
+  return bits;
+}
+
+void Device::writeBits(char *target, int size, uint64_t bits) {
+  // Unlike an upload, a fill need not be waited for.
+  for (int byte = 0; byte < size; byte += 4)
+    fill(target + byte, uint32_t(bits >> 8 * byte), 4);
+}
+
+void Device::runWithScratch(int64_t count, const Purpose &purpose,
+                            const std::function<const char *(Work &)> &call) {
+  if (count == 0)
+    return;
+  Work work{nullptr, 0, int(count), stream.get()};
+  const char *error = call(work);
+  if (!error) {
+    work.scratch = scratch.reserve(*this, work.scratchBytes, purpose);
+    error = call(work);
+  }
+  if (error)
+    throw std::runtime_error(fmt::format("CUDA cannot sort {}: {}", purpose.name, error));
+}
+
+gpu::Pairs Device::unsorted(int64_t count, const Purpose &purpose) {
+  return {keys.reserve<uint64_t>(*this, count, purpose), values.reserve<int32_t>(*this, count, purpose)};
+}
+
+gpu::Pairs Device::sort(int64_t count, int bits, const Purpose &purpose) {
+  const gpu::Pairs sorted{sortedKeys.reserve<uint64_t>(*this, count, purpose),
+                          sortedValues.reserve<int32_t>(*this, count, purpose)};
+  runWithScratch(count, purpose, [&](Work &work) {
+    return driver.sortPairs(work, keys.as<uint64_t>(), sorted.keys, values.as<int32_t>(), sorted.values,
+                            bits);
+  });
+  return sorted;
+}
+
+void Device::runningTotals(const int32_t *items, int32_t *totals, int64_t count, const Purpose &purpose) {
+  runWithScratch(count, purpose, [&](Work &work) { return driver.runningTotals(work, items, totals); });
+}
+
+std::shared_ptr<Transfer> Device::send(size_t bytes, const Purpose &purpose,
+                                       const std::function<void(char *)> &stage) {
+  const auto idle = std::ranges::find(transfers, 1, &std::shared_ptr<Transfer>::use_count);
+  std::shared_ptr<Transfer> transfer =
+      idle != transfers.end() ? *idle
+                              : transfers.emplace_back(std::make_shared<Transfer>(
+                                    Transfer{.staged = createMarker(), .arrived = createMarker()}));
+  // It may have been given up on its way.
+  receive(*transfer);
+  stage(transfer->staging.reserve(*this, bytes, purpose));
+  if (transfer->pinnedBytes < transfer->staging.size()) {
+    void *pinned = nullptr;
+    check(driver.allocatePinned(&pinned, transfer->staging.size()), "allocate pinned memory");
+    transfer->pinned = own<void *>(pinned, [this](void *owned) {
+      const Result waited = waitForBothStreams(), released = driver.releasePinned(owned);
+      return waited != kSuccess ? waited : released;
+    });
+    transfer->pinnedBytes = transfer->staging.size();
+  }
+  record(transfer->staged.get());
+  check(driver.streamAwait(outputStream.get(), transfer->staged.get(), 0), "order the streams");
+  if (bytes)
+    check(driver.download(transfer->pinned.get(), transfer->staging.as(), bytes, outputStream.get()),
+          "copy a frame from the device");
+  check(driver.recordMarker(transfer->arrived.get(), outputStream.get()), "record an event");
+  return transfer;
+}
+
+const std::byte *Device::receive(const Transfer &transfer) {
+  enter();
+  check(driver.waitForMarker(transfer.arrived.get()), "copy a frame from the device");
+  return static_cast<const std::byte *>(transfer.pinned.get());
+}
+
+Owned<Marker> Device::createMarker() {
+  Marker created = nullptr;
+  check(driver.createMarker(&created, 0), "create an event");
+  return own<Marker>(created, driver.destroyMarker);
+}
+
+void Device::record(Marker marker) { check(driver.recordMarker(marker, stream.get()), "record an event"); }
+
+double Device::secondsBetween(Marker first, Marker last) {
+  float milliseconds = 0;
+  check(driver.waitForMarker(last), "run the kernels");
+  check(driver.millisecondsBetween(&milliseconds, first, last), "time a kernel");
+  return milliseconds / 1e3;
+}
+
+} // namespace mote::runtime::cuda
