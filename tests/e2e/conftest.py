@@ -32,12 +32,14 @@ NOT_EMULATED = [
     # These look at how the CPU runs a loop.
     "*test_ablation_times_each_pass*",
     "*test_perf_is_told*",
+    "*test_a_loop_is_reported_at_its_line_with_the_bytes*",
     "*test_a_solver_written_another_way*",
     "*test_the_suggested_commands*",
     # Too long to emulate. test_gpu.py runs smaller cases.
     "*test_loop_count_above_31_bits*",
     "*test_agrees_with_reference_through_impact*",
     "*test_unstable_step*",
+    "*test_a_loop_whose_patches_are_summed_in_waves*",
 ]
 
 
