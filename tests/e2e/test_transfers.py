@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+
 from harness import ROOT, defines
 
 # Particle k lies at `k * stride % n`, and between rounds moves by `hop`. Weights are small whole numbers.

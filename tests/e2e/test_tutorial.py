@@ -2,6 +2,7 @@ import re
 import shlex
 
 import pytest
+
 from harness import ROOT
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
