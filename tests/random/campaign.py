@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from comparison import CONFIGURATIONS, Case, Flags, Status, configuration_for
+from comparison import CONFIGURATIONS, EMULATED_GPU, Case, Flags, Status, configuration_for
 from shrink import shrink_case
 
 
@@ -22,7 +22,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, help="how many programs to try")
-    parser.add_argument("--all", action="store_true", help="run every configuration, not one per seed")
+    parser.add_argument("--all", action="store_true", help="run every CPU configuration, not one per seed")
+    parser.add_argument("--gpu", action="store_true", help="run on the emulated GPU instead")
     parser.add_argument("--shrink", action="store_true", help="cut down each program that differs")
     parser.add_argument("--out", type=Path, default=Path("out/random"), help="where to keep those programs")
     arguments = parser.parse_args()
@@ -32,7 +33,8 @@ def main() -> int:
     for seed in range(arguments.first, arguments.first + arguments.count):
         case = Case.of_seed(seed, arguments.out)
         errors += case.status == Status.FAILED
-        if agrees(case, CONFIGURATIONS if arguments.all else [configuration_for(seed)], arguments.shrink):
+        on_cpu = CONFIGURATIONS if arguments.all else [configuration_for(seed)]
+        if agrees(case, [EMULATED_GPU] if arguments.gpu else on_cpu, arguments.shrink):
             case.path.unlink()
         else:
             mismatches += 1

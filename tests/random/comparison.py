@@ -17,6 +17,7 @@ TIMEOUT_SECONDS = 120
 
 Flags = tuple[str, ...]
 OPTIMIZED: Flags = ("--threads", "2")
+EMULATED_GPU: Flags = ("--target", "cuda-emulated")
 CONFIGURATIONS: list[Flags] = [
     OPTIMIZED,
     *(

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from comparison import OPTIMIZED, Case, configuration_for
+from comparison import EMULATED_GPU, OPTIMIZED, Case, configuration_for
 from shrink import shrink
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.mote"))
@@ -15,10 +15,15 @@ def test_random_program(seed, tmp_path):
         assert case.mismatch(flags) is None, flags
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_random_program_on_the_emulated_gpu(seed, tmp_path):
+    assert Case.of_seed(seed, tmp_path).mismatch(EMULATED_GPU) is None
+
+
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_case(path):
     case = Case.interpret(path)
-    for flags in (OPTIMIZED, ("--lanes", "4"), ("--disable", "all")):
+    for flags in (OPTIMIZED, ("--lanes", "4"), ("--disable", "all"), EMULATED_GPU):
         assert case.mismatch(flags) is None, flags
 
 
