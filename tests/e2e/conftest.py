@@ -39,6 +39,7 @@ NOT_EMULATED = [
     "*test_loop_count_above_31_bits*",
     "*test_agrees_with_reference_through_impact*",
     "*test_unstable_step*",
+    "*test_the_block_falls_freely*",
     "*test_a_loop_whose_patches_are_summed_in_waves*",
 ]
 
