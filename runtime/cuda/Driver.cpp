@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kOldestCapability = 75;
 
-Driver load() {
+Driver openLibrary() {
   void *const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library)
     throw std::runtime_error(fmt::format("there is no CUDA driver: {}", dlerror()));
@@ -34,7 +34,7 @@ Driver load() {
 } // namespace
 
 const Driver &loadDriver() {
-  static const Driver driver = load();
+  static const Driver driver = openLibrary();
   return driver;
 }
 

@@ -108,8 +108,8 @@ def sanitize(mote: Path, tool: str, *arguments: object) -> None:
         raise Mismatch((done.stdout + done.stderr)[-2000:])
 
 
-def benchmark(mote: Path, name: str) -> dict[str, float]:
-    """Particle-steps a second. A run with the wrong physics fails."""
+def benchmark(mote: Path, name: str) -> dict[str, object]:
+    """A run with the wrong physics fails."""
     plan = json.loads((ROOT / "benchmarks/workloads.json").read_text())[name]
     speeds = {}
 
@@ -122,16 +122,19 @@ def benchmark(mote: Path, name: str) -> dict[str, float]:
         command = [mote, "bench", ROOT / plan["program"], *plan["arguments"], "--target", "cuda"]
         for who, flags in (("mote", []), ("mote without bls", ["--disable", "bls"])):
             printed = run(*command, *flags, "--json", report.name).stdout
-            seconds = json.loads(Path(report.name).read_text())["seconds_per_frame"]
-            note(who, seconds, float(re.findall(r"mean_v2 (\S+)", printed)[-1]))
+            measured = json.loads(Path(report.name).read_text())
+            note(who, measured["seconds_per_frame"], float(re.findall(r"mean_v2 (\S+)", printed)[-1]))
     for order in ([], ["presorted"]) if plan["baseline"] else ():
         row = json.loads(run(mote.parent / "mpm_baseline", *plan["baseline"], *order).stdout)
         note(" ".join(["baseline", *order]), row["seconds_per_frame"], row["mean_v2"])
-    return speeds
+    return {"gpu": measured["gpu"], "particle_steps_per_second": speeds}
 
 
-def list_checks(mote: Path, target: str) -> dict[str, Callable[[], object]]:
-    checks: dict[str, Callable[[], object]] = {}
+Check = Callable[[], dict[str, object] | None]
+
+
+def list_checks(mote: Path, target: str) -> dict[str, Check]:
+    checks: dict[str, Check] = {}
     for program in PROGRAMS:
         checks[program.stem] = partial(check_program, mote, target, program)
         checks[f"{program.stem} plain"] = partial(check_program, mote, target, program, "--disable", "all")
@@ -160,7 +163,7 @@ def main() -> int:
         if args.only not in name:
             continue
         try:
-            results[name] = {"passed": True, "particle_steps_per_second": check()}
+            results[name] = {"passed": True, **(check() or {})}
         except (Mismatch, OSError, ValueError, subprocess.TimeoutExpired) as error:
             results[name] = {"passed": False, "error": str(error)}
         print("pass" if results[name]["passed"] else "FAIL", name, flush=True)
