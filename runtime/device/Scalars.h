@@ -6,6 +6,7 @@
 #include "runtime/device/Memory.h"
 
 #include <bit>
+#include <cmath>
 
 namespace mote::runtime {
 
@@ -78,7 +79,7 @@ T combine(abi::Combiner combiner, T old, T value) {
     else
       return old + value;
   }
-  if (combiner == abi::Combiner::Store || value != value)
+  if (combiner == abi::Combiner::Store || std::isnan(value))
     return value;
   return (combiner == abi::Combiner::Min ? value < old : value > old) ? value : old;
 }

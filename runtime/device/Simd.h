@@ -22,7 +22,8 @@ template <class Comparison>
 template <class T>
 [[gnu::always_inline]] inline T leastOf(Lanes<T> values) {
   auto halve = [](auto all) { return all.lo < all.hi ? all.lo : all.hi; };
-  Lanes<T> numbers = values == values ? values : Lanes<T>(std::numeric_limits<T>::infinity());
+  const Lanes<T> infinity = std::numeric_limits<T>::infinity(),
+                 numbers = values < infinity ? values : infinity;
   [[clang::always_inline]] return halve(halve(halve(halve(numbers))));
 }
 template <class T>

@@ -82,6 +82,21 @@ private:
     access.endStage();
   }
 
+  /// All ones in the nodes of the last segment that are in use. If LLVM could see that this is a constant, it
+  /// would replace a cheap `and` with a slow shuffle.
+  Value usedBits() {
+    if (!usedMask)
+      usedMask = f.atEntry([&] {
+        const Value entries = f.laneNumbers(f.getI32Type(), lanesOf(type()));
+        const Value bits = f.resize(f.compare(IntTest::slt, entries, segment.usedNodes * abi::kNodeColumns),
+                                    access.element.getIntOrFloatBitWidth());
+        const Value hidden = f.allocate(segment.nodes * access.shuffles.nodeBytes);
+        f.store(bits, hidden);
+        return LLVM::LoadOp::create(f, bits.getType(), hidden, /*alignment=*/0, /*isVolatile=*/true);
+      });
+    return usedMask;
+  }
+
   Value weightAt(unsigned axis, int64_t table, int64_t position) {
     const Value weight = access.weight(axis, table, position);
     Value size = laneWeights[withoutSign(weight)];
@@ -89,9 +104,9 @@ private:
     APFloat constant(0.0);
     const bool isFinite = matchPattern(size, m_ConstantFloat(&constant)) && constant.isFinite();
     if (access.tile.adds && segment.usedNodes < segment.nodes && !isFinite) {
-      const Value entries = f.laneNumbers(f.getI32Type(), lanesOf(type()));
-      size = f.select(f.compare(IntTest::slt, entries, segment.usedNodes * abi::kNodeColumns), size,
-                      f.zero(size.getType()));
+      const Value used = usedBits();
+      const Value bits = arith::BitcastOp::create(f, used.getType(), f.spread(size, lanesOf(used)));
+      size = arith::BitcastOp::create(f, type(), f.both(bits, used));
     }
     return weight == withoutSign(weight) ? size : arith::NegFOp::create(f, size);
   }
@@ -134,7 +149,7 @@ private:
   TileAccess &access;
   Function &f;
   SmallVector<Choice> outerTerms;
-  Value buffer, lane, corner;
+  Value buffer, lane, corner, usedMask;
   Segment segment;
   llvm::DenseMap<Value, Value> laneWeights;
   std::map<std::pair<Choice, Choice>, Value> known;

@@ -18,10 +18,6 @@ namespace mote::lowering {
 namespace {
 
 constexpr int64_t kSlotBytes = 8;
-/// Particles per strip: enough for a stage to overlap independent work, few enough for its buffers to stay
-/// cached.
-constexpr int64_t kStripParticles = 32;
-static_assert(kStripParticles <= abi::kSparePatches);
 constexpr int64_t kPrefetchDistance = 3;
 static_assert(kPrefetchDistance <= abi::kPrefetchChunks);
 
@@ -161,8 +157,7 @@ private:
 
   void overParticles(ForParticlesOp particles) {
     const Value count = member(f.getI64Type(), MOTE_MEMBER(Task, count));
-    const auto isStencil = llvm::IsaPred<GatherOp, ScatterOp>;
-    const int64_t batches = lanes > 1 && llvm::any_of(body, isStencil) ? kStripParticles / lanes : 1;
+    const int64_t batches = lanes > 1 ? std::max<int64_t>(stripParticlesOf(body) / lanes, 1) : 1;
     f.batch->stripBatches = batches;
     f.repeat(count, batches * lanes, [&](Value start) {
       f.batch->inStrip = f.i64(0);

@@ -55,6 +55,8 @@ Values visitCandidates(Function &f, NearOp op, Value searching, Value count, Val
 Value loadNearbyCell(Function &f, LoadOp op, const ColumnPlace &place);
 
 // Tiles.cpp
+/// How many particles should run each stage of a loop's body together.
+int64_t stripParticlesOf(mlir::Block &body);
 Values lower(Function &f, LocateOp op);
 Values lower(Function &f, TileLoadOp op);
 Values lower(Function &f, TileAddOp op);

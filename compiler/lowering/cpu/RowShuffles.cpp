@@ -146,11 +146,30 @@ Row RowShuffles::joinByPermutes(const Segment &segment, Addresses addressOf) {
   return row;
 }
 
+/// Loads whole segments, and transposes them in rounds of shuffles that keep both their sources.
+Row RowShuffles::joinByTransposes(const Segment &segment, Addresses addressOf) {
+  Row row(kQuad);
+  for (int j = 0; j < kQuad; ++j) {
+    Node loaded;
+    for (int g = 0; g < kQuad; ++g)
+      loaded[g] = f.load(typeOf(segment), addressOf(segment, kQuad * g + j));
+    for (auto [node, vector] : llvm::zip(row, transposeQuads(loaded)))
+      node[j] = vector;
+  }
+  row.truncate(segment.usedNodes);
+  for (Node &node : row)
+    node = transposeColumns(node);
+  return row;
+}
+
 Row RowShuffles::join(Addresses addressOf) {
   Row row;
   for (const Segment &segment : segments)
-    llvm::append_range(row, segment.nodes == kQuad && lanes > 1 ? joinByPermutes(segment, addressOf)
-                                                                : joinByQuads(segment, addressOf));
+    if (segment.nodes < kQuad || lanes == 1)
+      llvm::append_range(row, joinByQuads(segment, addressOf));
+    else
+      llvm::append_range(row, 2 * columns <= kQuad ? joinByPermutes(segment, addressOf)
+                                                   : joinByTransposes(segment, addressOf));
   return row;
 }
 

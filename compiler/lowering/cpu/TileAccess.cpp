@@ -17,9 +17,15 @@ Value plus(Function &f, Value left, Value right) {
 Value addProduct(Function &f, Value sum, Value weight, Value value) {
   if (!value || matchPattern(weight, m_AnyZeroFloat()) || matchPattern(value, m_AnyZeroFloat()))
     return sum;
-  if (auto negated = weight.getDefiningOp<arith::NegFOp>(); negated && sum)
-    return f.fusing<arith::SubFOp>(sum, addProduct(f, nullptr, negated.getOperand(), value));
-  return plus(f, sum, matchPattern(weight, m_OneFloat()) ? value : f.fusing<arith::MulFOp>(weight, value));
+  if (matchPattern(weight, m_OneFloat()))
+    return plus(f, sum, value);
+  if (!sum)
+    return f.fusing<arith::MulFOp>(weight, value);
+  if (auto negated = weight.getDefiningOp<arith::NegFOp>())
+    return addProduct(f, sum, negated.getOperand(), arith::NegFOp::create(f, value));
+  // Written as two ops, products that several sums share would be computed once and then not fuse.
+  const int64_t lanes = lanesOf(ValueRange{sum, weight, value});
+  return LLVM::FMulAddOp::create(f, f.spread(weight, lanes), f.spread(value, lanes), f.spread(sum, lanes));
 }
 
 static Type elementOf(Function &f, const abi::Tile &tile) {

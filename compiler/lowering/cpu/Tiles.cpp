@@ -7,8 +7,8 @@ using namespace mlir;
 namespace mote::lowering {
 namespace {
 
-/// Up to this many rows, transposing each is faster than a loop over the particles.
-constexpr size_t kMaxTransposedRows = 4;
+/// Up to four rows, transposing each is faster than a loop over the particles.
+bool hasFewRows(StencilAttr stencil) { return llvm::product_of(stencil.getSize().drop_back()) <= 4; }
 
 const abi::Window &windowDescription(Function &f, Value node) {
   return f.loopDescription().windows[node.getDefiningOp<LocateOp>().getWindow()];
@@ -52,6 +52,17 @@ TileAccess wholeStencil(Function &f, StencilOp op) {
 
 } // namespace
 
+int64_t stripParticlesOf(Block &body) {
+  // A longer strip gives each stage more independent work, but many rows need the cache for their tiles.
+  constexpr int64_t kLongStrip = 32, kShortStrip = 16;
+  static_assert(kLongStrip <= abi::kSparePatches);
+  int64_t particles = 1;
+  for (Operation &op : body)
+    if (const auto stencil = op.getAttrOfType<StencilAttr>("stencil"))
+      particles = hasFewRows(stencil) && particles != kShortStrip ? kLongStrip : kShortStrip;
+  return particles;
+}
+
 Values lower(Function &f, LocateOp op) {
   const abi::Window &window = f.loopDescription().windows[op.getWindow()];
   Value inside, node = f.zero(op.getType());
@@ -91,8 +102,7 @@ Values lower(Function &f, TileAddOp op) {
 
 Values lower(Function &f, GatherOp op) {
   TileAccess access = wholeStencil(f, op);
-  Values sums = access.rowPositions().size() <= kMaxTransposedRows ? gatherAcrossParticles(access)
-                                                                   : gatherByParticle(access);
+  Values sums = hasFewRows(op.getStencil()) ? gatherAcrossParticles(access) : gatherByParticle(access);
   for (Value &sum : sums)
     sum = sum ? sum : f.zero(op.getType(0));
   return sums;
@@ -100,7 +110,7 @@ Values lower(Function &f, GatherOp op) {
 
 Values lower(Function &f, ScatterOp op) {
   TileAccess access = wholeStencil(f, op);
-  if (access.rowPositions().size() <= kMaxTransposedRows)
+  if (hasFewRows(op.getStencil()))
     scatterAcrossParticles(access, op.getValues());
   else
     scatterByParticle(access, op.getValues());

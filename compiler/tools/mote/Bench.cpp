@@ -25,8 +25,9 @@ void printSummary(const Json &report) {
   else
     fmt::print("{} on {}: {} lanes, {} threads\n", text(report["program"]), text(report["cpu"]),
                text(report["lanes"]), text(report["threads"]));
-  fmt::print("  seconds_per_frame  {:.6g} (mean of {})\n", report["seconds_per_frame"].get<double>(),
-             text(report["frames"]));
+  fmt::print("  seconds_per_frame  {:.6g} (mean of {}; fastest {:.6g})\n",
+             report["seconds_per_frame"].get<double>(), text(report["frames"]),
+             report["fastest_frame_seconds"].get<double>());
   fmt::print("  compile_seconds    {:.3g}{}\n", report["compile_seconds"].get<double>(),
              report["cached"].get<bool>() ? " (cached)" : "");
   fmt::print("  peak_bytes         {} ({})\n", text(report["peak_bytes"]), mebibytes(report["peak_bytes"]));

@@ -19,16 +19,18 @@ public:
   void add(double seconds) {
     const double fromOldMean = seconds - (count > 0 ? sum / count : seconds);
     sum += seconds;
+    least = std::min(least, seconds);
     ++count;
     squares += fromOldMean * (seconds - sum / count);
   }
+  double fastest() const { return least; }
   double total() const { return sum; }
   double spread() const {
     return count > 1 && sum > 0 ? std::sqrt(squares / (count - 1)) / (sum / count) : 0;
   }
 
 private:
-  double count = 0, sum = 0, squares = 0;
+  double count = 0, sum = 0, squares = 0, least = INFINITY;
 };
 
 int64_t peakResidentBytes() {
@@ -112,6 +114,7 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
           {"threads", program.threads()},
           {"frames", frames},
           {"seconds_per_frame", whole.total() / static_cast<double>(frames)},
+          {"fastest_frame_seconds", whole.fastest()},
           {"compile_seconds", executable.compileSeconds()},
           {"cached", executable.code().fromCache},
           {"peak_bytes", peakResidentBytes()},
