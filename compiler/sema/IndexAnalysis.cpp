@@ -141,11 +141,27 @@ IndexAnalysis::Affine IndexAnalysis::formOfResult(const Statement &statement, si
     atom.range = Interval{0, statement.operands[1].constant.integer - 1};
     const Affine dividend = formOf(statement.operands[0]);
     // One level of `%` is followed, so that the proof cannot recurse without bound.
-    if (llvm::none_of(dividend.terms,
-                      [&](const auto &term) { return atoms[term.first].dividend.has_value(); }))
+    const auto isRemainder = [&](const auto &term) {
+      return atoms[term.first].dividend && !atoms[term.first].isInvariant;
+    };
+    // A dividend that wraps skips remainders, unless the divisor is a power of two.
+    if (llvm::none_of(dividend.terms, isRemainder) &&
+        (llvm::isPowerOf2_64(statement.operands[1].constant.integer) || cannotWrap(dividend)))
       atom.dividend = dividend;
   }
   return atomFor(key, std::move(atom));
+}
+
+bool IndexAnalysis::cannotWrap(const Affine &form) const {
+  __int128 lowest = form.constant, highest = form.constant;
+  for (const auto [atom, factor] : form.terms) {
+    const std::optional<Interval> range = atoms[atom].range;
+    if (!range)
+      return false;
+    lowest += __int128(factor) * (factor > 0 ? range->low : range->high);
+    highest += __int128(factor) * (factor > 0 ? range->high : range->low);
+  }
+  return lowest >= INT32_MIN && highest <= INT32_MAX;
 }
 
 bool IndexAnalysis::haveSameIndex(const Statement &a, const Statement &b) {

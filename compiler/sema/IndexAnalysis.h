@@ -65,6 +65,7 @@ private:
 
   uint64_t spanOf(size_t atom, int64_t factor) const;
   uint64_t spanOf(const Affine &form) const;
+  bool cannotWrap(const Affine &form) const;
   bool survivesBoundary(const Affine &form, const Owner &owner, size_t axis) const;
   void deduce(const Affine &form, std::vector<bool> &known) const;
 
