@@ -17,6 +17,8 @@ static constexpr int64_t kCacheLineCells = 16;
 /// Longer lines would push a tile out of the first-level cache.
 static constexpr int64_t kMaxLineCells = 4;
 
+int64_t lineNodes(const abi::Tile &tile) { return static_cast<int64_t>(llvm::PowerOf2Ceil(tile.lineCells)); }
+
 abi::Scalar scalarOf(Type type) {
   type = getElementTypeOrSelf(type);
   if (isa<FloatType>(type))
@@ -201,8 +203,7 @@ void Layout::addWindow(WindowAttr attribute, abi::Loop &loop) const {
     const bool isFloat = placed.type == abi::Scalar::F32 || placed.type == abi::Scalar::F64;
     if (placed.adds && isFloat && rank > 1 && rank < abi::kMaxRank && window.extent.back() <= kMaxLineCells)
       placed.lineCells = static_cast<int>(window.extent.back());
-    const auto lineNodes = static_cast<int64_t>(llvm::PowerOf2Ceil(placed.lineCells));
-    loop.tileBytes += roundUp(nodes * lineNodes * abi::kNodeColumns * first.bytes, 64);
+    loop.tileBytes += roundUp(nodes * lineNodes(placed) * abi::kNodeColumns * first.bytes, 64);
   }
   loop.windows.push_back(std::move(window));
 }

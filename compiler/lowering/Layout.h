@@ -45,6 +45,9 @@ private:
   llvm::DenseMap<mlir::Attribute, std::pair<Owner, int>> firstColumns;
 };
 
+/// The nodes that each cell of a tile takes.
+int64_t lineNodes(const abi::Tile &tile);
+
 abi::Scalar scalarOf(mlir::Type type);
 abi::Trace traceOf(mlir::Location loc);
 

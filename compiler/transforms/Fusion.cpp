@@ -78,14 +78,9 @@ const char *findFusionObstacle(ForParticlesOp first, ArrayRef<Operation *> betwe
   return nullptr;
 }
 
-static int64_t phaseOf(Operation *op) {
-  const auto phase = op->getAttrOfType<IntegerAttr>(kPhaseAttribute);
-  return phase ? phase.getInt() : 0;
-}
-
 /// Makes the second loop's totals, windows and failures come after the first's.
 static void renumber(ForParticlesOp first, ForParticlesOp second) {
-  int64_t phases = 1;
+  int phases = 1;
   first.walk([&](Operation *op) { phases = std::max(phases, phaseOf(op) + 1); });
   second.walk([&](Operation *op) {
     if (isa<CheckOp, CheckIndexOp, AliveOp>(op))

@@ -1,5 +1,7 @@
 #include "compiler/transforms/Utilities.h"
 
+#include "compiler/dialect/Dialect.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
@@ -11,6 +13,11 @@ int64_t countOps(Operation *root) {
   int64_t count = 0;
   root->walk([&](Operation *) { ++count; });
   return count;
+}
+
+int phaseOf(Operation *op) {
+  const auto phase = op->getAttrOfType<IntegerAttr>(kPhaseAttribute);
+  return phase ? static_cast<int>(phase.getInt()) : 0;
 }
 
 std::string lineOf(Operation *op) {

@@ -18,6 +18,9 @@ llvm::SmallVector<Op> collect(mlir::Operation *root) {
 
 int64_t countOps(mlir::Operation *root);
 
+/// Which part of a fused loop an op that can fail came from.
+int phaseOf(mlir::Operation *op);
+
 /// Such as "line 12", for remarks.
 std::string lineOf(mlir::Operation *op);
 

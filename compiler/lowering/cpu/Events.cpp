@@ -1,6 +1,7 @@
 // Ops that hand their work to the runtime, lane by lane: messages, failures, and added or removed elements.
 #include "compiler/lowering/cpu/Addresses.h"
 #include "compiler/lowering/cpu/Lowerings.h"
+#include "compiler/transforms/Utilities.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,11 +9,6 @@
 using namespace mlir;
 
 namespace mote::lowering {
-
-static int phaseOf(Operation *op) {
-  const auto phase = op->getAttrOfType<IntegerAttr>(kPhaseAttribute);
-  return phase ? static_cast<int>(phase.getInt()) : 0;
-}
 
 /// The batch's ids are read here, so that a loop that only needs them to fail never touches them.
 static Values elementRows(Function &f) {

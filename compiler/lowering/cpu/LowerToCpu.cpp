@@ -27,12 +27,12 @@ static std::optional<Values> lowerOp(Function &f, Operation *op) {
 
 void lowerBlock(Function &f, Block &block) {
   // A located node tells its users their window, so it is replaced after them.
-  SmallVector<std::pair<Operation *, Values>> located;
+  SmallVector<std::pair<Operation *, Values>> lowered;
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
     f.setInsertionPoint(op);
     f.setLoc(op->getLoc());
     if (const std::optional<Values> results = lowerOp(f, op)) {
-      located.emplace_back(op, *results);
+      lowered.emplace_back(op, *results);
       if (!isa<LocateOp>(op))
         op->replaceAllUsesWith(*results);
       continue;
@@ -45,7 +45,7 @@ void lowerBlock(Function &f, Block &block) {
       for (Block &inner : region)
         lowerBlock(f, inner);
   }
-  for (auto &[op, results] : located) {
+  for (auto &[op, results] : lowered) {
     op->replaceAllUsesWith(results);
     op->erase();
   }

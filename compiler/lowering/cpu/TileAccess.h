@@ -8,10 +8,6 @@ namespace mote::lowering {
 /// A table, or a position, for each of some axes.
 using Choice = llvm::SmallVector<int64_t, 3>;
 
-inline int64_t lineNodes(const abi::Tile &tile) {
-  return static_cast<int64_t>(llvm::PowerOf2Ceil(tile.lineCells));
-}
-
 /// In these, null stands for zero.
 Value plus(Function &f, Value left, Value right);
 Value addProduct(Function &f, Value sum, Value weight, Value value);
