@@ -41,7 +41,8 @@ std::string spell(const PipelineOptions &options) {
 class Compilation::State {
 public:
   explicit State(const CompileOptions &options)
-      : options(options), target(hostTarget(options.lanes)), pipeline(pipelineOptions(options, target)) {
+      : options(options), target(findTarget(options.cpu, options.lanes)),
+        pipeline(pipelineOptions(options, target)) {
     mlir::DialectRegistry registry;
     registerDialects(registry);
     context.appendDialectRegistry(registry);
@@ -51,9 +52,10 @@ public:
     timing = timings.getRootScope();
 
     const mlir::TimingScope scope = timing.nest("Front end");
-    module = compileToDialect(context, options.path, {options.definitions, options.realBits}, llvm::errs());
+    module = compileToDialect(context, options.path, {options.definitions, options.realBits, options.text},
+                              errorStream);
     if (!module)
-      throw CompileError();
+      throw CompileError(errors);
   }
 
   void optimize() { runPasses(addOptimizationPasses, "Optimization"); }
@@ -114,11 +116,13 @@ private:
     if (options.printIrAfterAll)
       passes.enableIRPrinting(nullptr, [](mlir::Pass *, mlir::Operation *) { return true; });
     if (mlir::failed(passes.run(*module)))
-      throw CompileError();
+      throw CompileError(errors);
   }
 
+  std::string errors;
+  llvm::raw_string_ostream errorStream{errors};
   llvm::SourceMgr sources;
-  mlir::SourceMgrDiagnosticHandler diagnostics{sources, &context};
+  mlir::SourceMgrDiagnosticHandler diagnostics{sources, &context, errorStream};
   mlir::DefaultTimingManager timings;
   mlir::TimingScope timing;
 };
@@ -163,8 +167,9 @@ abi::Description Compilation::describe() && {
 
 void Compilation::print(const CompileOptions &options, Stage stage, llvm::raw_ostream &out) {
   if (stage == Stage::Ast) {
-    if (mlir::failed(printSyntaxTree(options.path, out, llvm::errs())))
-      throw CompileError();
+    std::string errors;
+    if (llvm::raw_string_ostream stream(errors); mlir::failed(printSyntaxTree(options.path, out, stream)))
+      throw CompileError(errors);
     return;
   }
   State state(options);

@@ -12,10 +12,10 @@
 
 namespace mote {
 
-/// The program has errors, which have been written to standard error.
+/// The program has errors. The message is all their diagnostics, each line ended.
 class CompileError : public std::runtime_error {
 public:
-  CompileError() : runtime_error("the program has errors") {}
+  using runtime_error::runtime_error;
 };
 
 enum class Optimization : uint8_t { Fold, Bls, Factor, Fuse, Vectorize };
@@ -23,12 +23,17 @@ enum class Stage : uint8_t { Ast, Mote, Optimized, Llvm, Asm, Ptx };
 
 struct CompileOptions {
   std::string path;
+  /// Stands for the file's contents. `path` then only names it, and says where its imports are.
+  std::optional<std::string> text;
   /// Each `-D name=value`, as typed.
   std::vector<std::string> definitions;
   std::optional<unsigned> realBits;
   std::vector<Optimization> disabled;
   bool strictMath = false;
+  bool checkFinite = false;
   std::optional<int> lanes;
+  /// The processor to compile for, by LLVM's name. Empty for this machine's.
+  std::string cpu;
   /// Unset, the loops run on the CPU.
   std::optional<GpuTarget> gpu;
   bool useCache = true;

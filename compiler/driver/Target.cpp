@@ -8,7 +8,7 @@
 
 namespace mote {
 
-Target hostTarget(std::optional<int> lanes) {
+Target findTarget(const std::string &cpu, std::optional<int> lanes) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
 

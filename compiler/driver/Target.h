@@ -16,7 +16,8 @@ struct Target {
   bool x86 = false;
 };
 
-/// This machine, with its own vector width unless `lanes` gives another.
-Target hostTarget(std::optional<int> lanes);
+/// A processor by LLVM's name, or with none this machine's. It has its own vector width unless `lanes` gives
+/// one.
+Target findTarget(const std::string &cpu, std::optional<int> lanes);
 
 } // namespace mote

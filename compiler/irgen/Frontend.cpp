@@ -16,7 +16,7 @@ static void runWithLargeStack(llvm::function_ref<void()> work) {
 
 mlir::OwningOpRef<mlir::ModuleOp> compileToDialect(mlir::MLIRContext &context, const std::string &path,
                                                    const FrontendOptions &options, llvm::raw_ostream &out) {
-  frontend::Settings settings{options.definitions};
+  frontend::Settings settings{.definitions = options.definitions, .text = options.text};
   if (options.realBits)
     settings.real = *options.realBits == 64 ? frontend::Type::F64 : frontend::Type::F32;
   mlir::OwningOpRef<mlir::ModuleOp> module;

@@ -16,6 +16,8 @@ struct FrontendOptions {
   std::vector<std::string> definitions;
   /// The width of `real` in bits, if `--real` gave one.
   std::optional<unsigned> realBits;
+  /// Stands for the main file's contents.
+  std::optional<std::string> text;
 };
 
 /// Gives null, after writing every diagnostic, if the file cannot be read or has errors.

@@ -34,7 +34,8 @@ static std::string identityOf(const std::string &path) {
 
 void Elaborator::run(const std::string &path) {
   readDefinitions();
-  const Source &source = program.sources.emplace_back(readSource(path, {}));
+  const Source &source = program.sources.emplace_back(settings.text ? sourceFromText(path, *settings.text)
+                                                                    : readSource(path, {}));
   sourcesByPath[identityOf(path)] = &source;
   Module &main = addModule(source, "", nullptr);
   checkModule(main);

@@ -11,6 +11,8 @@ struct Settings {
   std::vector<std::string> definitions;
   /// Overrides every `type real`.
   std::optional<Type> real;
+  /// Stands for the main file's contents.
+  std::optional<std::string> text;
 };
 
 /// Fills in `program`, which is complete if no error is reported. Needs `limits::kStackBytes` of stack.

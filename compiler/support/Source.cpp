@@ -46,4 +46,10 @@ Source readSource(const std::string &path, Location requester) {
   return {path, (*buffer)->getBuffer()};
 }
 
+Source sourceFromText(const std::string &name, llvm::StringRef text) {
+  if (text.size() > limits::kSourceBytes)
+    throw Problem({}, Diag::SourceTooLarge, name, limits::kSourceBytes >> 20);
+  return {name, text};
+}
+
 } // namespace mote::frontend

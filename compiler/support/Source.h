@@ -35,5 +35,7 @@ struct Location {
 
 /// Throws a Problem, placed at `requester`, if the file cannot be read.
 Source readSource(const std::string &path, Location requester);
+/// Throws a Problem if the text is too long.
+Source sourceFromText(const std::string &name, llvm::StringRef text);
 
 } // namespace mote::frontend

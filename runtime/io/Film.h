@@ -4,6 +4,7 @@
 #include "runtime/io/Source.h"
 
 #include <array>
+#include <span>
 
 namespace mote::io {
 

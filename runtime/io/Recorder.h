@@ -3,6 +3,7 @@
 
 #include "runtime/io/Film.h"
 #include "runtime/io/Vtk.h"
+#include "runtime/io/formats/Formats.h"
 
 #include <future>
 #include <map>
@@ -11,6 +12,11 @@ namespace mote::io {
 
 struct RecorderOptions {
   bool grids = false;
+  Format format = Format::Vtk;
+  /// The fields to write, or empty for all. A set's ids and position are always written.
+  std::vector<std::string> fields;
+  /// Only frames whose number is a multiple of this are recorded.
+  int64_t every = 1;
   /// Empty for the speed of particles, or the first field of a grid.
   std::string colorField;
 };

@@ -1,7 +1,7 @@
 // The sets and grids that are recorded, and how their snapshots are read.
 #pragma once
 
-#include "runtime/program/Program.h"
+#include "runtime/fields/Snapshot.h"
 
 namespace mote::io {
 
@@ -13,6 +13,15 @@ struct Source {
   const abi::Grid *grid = nullptr; ///< Null for a set.
   bool written = false, drawn = false;
 };
+
+inline Source sourceOfSet(const abi::Description &description, int set) {
+  return {.name = description.sets[set].name, .index = set, .record = &description.sets[set].record};
+}
+
+inline Source sourceOfGrid(const abi::Description &description, int index) {
+  const abi::Grid &grid = description.grids[index];
+  return {.name = grid.name, .index = index, .record = &grid.record, .grid = &grid};
+}
 
 int64_t entryCount(const abi::Field &field);
 

@@ -1,10 +1,10 @@
 // A compiled program with its state: what tools and host applications see of the runtime.
 #pragma once
 
-#include "runtime/abi/Description.h"
 #include "runtime/device/RunError.h"
+#include "runtime/fields/Snapshot.h"
 
-#include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <future>
 #include <memory>
@@ -22,22 +22,13 @@ struct RunOptions {
   bool timeLoops = false;
   /// Receives each printed line, without its newline. Unset, lines go to standard output.
   std::function<void(std::string_view)> print;
+  /// Told before the program's `save` writes a file.
+  std::function<void(const std::filesystem::path &)> beforeSave;
+  /// Asked now and then in a kernel call, on the calling thread. It may throw, which ends the call like an
+  /// error.
+  std::function<void()> poll;
   /// What runs the loops, if and only if the code was compiled for a GPU.
   const cuda::Driver *gpu = nullptr;
-};
-
-/// A copy of one field: for each element its row-major entries, each of abi::sizeOf(type) bytes.
-struct FieldData {
-  abi::Field field;
-  std::vector<std::byte> bytes;
-};
-
-/// A copy of a set, in id order, or of a grid, in row-major order. Hidden fields are left out.
-struct Snapshot {
-  int64_t count = 0;
-  /// A set's ids, or a sparse grid's active cells with an entry per axis. Empty for a dense grid.
-  std::vector<int32_t> indices;
-  std::vector<FieldData> fields;
 };
 
 struct LoopTime {
@@ -62,13 +53,34 @@ public:
   void call(std::string_view kernel, std::span<const uint64_t> arguments = {},
             std::span<uint64_t> results = {});
 
-  /// The state as it is now. From a GPU it arrives while later kernels run, even if they fail. The future
-  /// must not outlive the program, and must not be waited for during a call.
+  /// The state as it is now, without hidden fields. From a GPU it arrives while later kernels run, even if
+  /// they fail. The future must not outlive the program, and must not be waited for during a call.
   std::future<Snapshot> requestSet(int set) const;
   std::future<Snapshot> requestGrid(int grid) const;
   Snapshot readSet(int set) const { return requestSet(set).get(); }
   Snapshot readGrid(int grid) const { return requestGrid(grid).get(); }
   Snapshot readGlobals() const;
+
+  // The writers match fields by name. Data of the wrong type, shape or size, or with a bad id or index, is an
+  // std::invalid_argument and changes nothing.
+
+  /// Stores some fields of every particle, in id order. `indices` is not looked at.
+  void writeSet(int set, const Snapshot &values);
+  /// Adds particles, other fields at their defaults, and gives the first new id. `indices` is not looked at.
+  int32_t emit(int set, const Snapshot &values);
+  /// Replaces all particles, as `load` does. Their ids are `indices`, in any order, or else count from 0.
+  void replaceSet(int set, const Snapshot &values);
+  /// Stores some fields of the cells that `indices` lists, in any grid, or with none of every cell.
+  void writeGrid(int grid, const Snapshot &values);
+  /// Clears the grid first, as `load` does.
+  void replaceGrid(int grid, const Snapshot &values);
+  void writeGlobals(const Snapshot &values);
+
+  /// Writes all state, atomically, with some bytes of the caller's. Later results do not change.
+  void saveCheckpoint(const std::filesystem::path &path, std::string_view attachment = {}) const;
+  /// Replaces all state, even after an error, and gives the attachment. If the file is damaged or does not
+  /// fit the program, it throws and changes nothing.
+  std::string loadCheckpoint(const std::filesystem::path &path);
 
   int threads() const;
   int64_t particleCount(int set) const;

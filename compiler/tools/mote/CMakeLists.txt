@@ -1,6 +1,15 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(mote Bench.cpp Excerpts.cpp Executable.cpp Explain.cpp Main.cpp Measurement.cpp Options.cpp Progress.cpp Run.cpp)
-target_compile_definitions(mote PRIVATE MOTE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(mote PRIVATE MoteDriver MoteEmulator MoteIo MoteRuntime CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The whole command is a library, so that the Python module can be the command too.
+add_library(MoteTool STATIC
+  Bench.cpp CommandLine.cpp Excerpts.cpp Executable.cpp Explain.cpp Measurement.cpp Options.cpp Progress.cpp Run.cpp)
+set_property(SOURCE Options.cpp PROPERTY COMPILE_DEFINITIONS MOTE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(MoteTool PUBLIC MoteDriver MoteIo MoteRuntime
+                               PRIVATE MoteAot MoteEmulator MoteLsp CLI11::CLI11 nlohmann_json::nlohmann_json)
+add_subdirectory(examples)
+add_subdirectory(sample)
+add_subdirectory(verify)
+
+add_executable(mote Main.cpp)
+target_link_libraries(mote PRIVATE MoteTool)

@@ -8,5 +8,9 @@ namespace mote::tool {
 void run(const Options &options);
 void explain(const Options &options);
 void bench(const Options &options);
+void verify(const Options &options);
+void sample(const Options &options);
+void listExamples();
+void startFromExample(const Options &options);
 
 } // namespace mote::tool

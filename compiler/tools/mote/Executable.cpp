@@ -34,7 +34,7 @@ std::vector<std::string> findEntryPoints(const Compilation &compilation, const s
 
 } // namespace
 
-Executable::Executable(const Options &options, runtime::RunOptions runOptions) {
+Executable::Executable(const Options &options, runtime::RunOptions runOptions, Kernels kernels) {
   CompileOptions compile = options.compile;
   if (compile.gpu) {
     runOptions.gpu = compile.gpu->emulated ? &emulator::driver() : &runtime::cuda::loadDriver();
@@ -46,7 +46,8 @@ Executable::Executable(const Options &options, runtime::RunOptions runOptions) {
   const Stopwatch stopwatch;
   {
     Compilation compilation(compile);
-    entryPoints = findEntryPoints(compilation, options.compile.path);
+    if (kernels == Kernels::ToRun)
+      entryPoints = findEntryPoints(compilation, options.compile.path);
     compiled = std::move(compilation).compile(entryPoints);
   }
   jit = std::make_unique<Jit>(compiled.object);

@@ -20,8 +20,9 @@ private:
 
 class Executable {
 public:
-  /// Compiles `main` if the program has one, and otherwise `init` and `frame`.
-  Executable(const Options &options, runtime::RunOptions runOptions);
+  /// ToRun is `main` if the program has one, and otherwise `init` and `frame`.
+  enum class Kernels : uint8_t { ToRun, All };
+  Executable(const Options &options, runtime::RunOptions runOptions, Kernels kernels = Kernels::ToRun);
 
   bool has(std::string_view kernel) const;
   bool isSimulation() const { return !has("main"); }

@@ -78,6 +78,9 @@ void addCompilerOptions(CLI::App &command, CompileOptions &options, std::optiona
       ->check(CLI::IsMember(choices))
       ->group(group);
   command.add_flag("--strict-math", options.strictMath, "Keep float arithmetic as written")->group(group);
+  command
+      .add_flag("--check-finite", options.checkFinite, "Stop at the first NaN or infinity stored to a field")
+      ->group(group);
   addChoice<std::optional<GpuTarget>>(
       command, "--target", options.gpu,
       {{"cpu", std::nullopt}, {"cuda", GpuTarget{}}, {"cuda-emulated", GpuTarget{.emulated = true}}},
@@ -126,6 +129,36 @@ void addOutputOptions(CLI::App &command, Options &options) {
     option->group(group)->excludes(none);
 }
 
+void addLibraryOptions(CLI::App &command, Options &options) {
+  command.add_option("-o,--out", options.library.folder, "The folder for the library and its header")
+      ->required()
+      ->check(checkNotEmpty)
+      ->type_name("DIR");
+  command
+      .add_option("--name", options.library.name,
+                  "Names the files and starts every C name (default: the program's)")
+      ->check(checkNotEmpty)
+      ->type_name("NAME");
+  command.add_option("--cpu", options.compile.cpu, "The processor, such as x86-64-v3 (default: this one)")
+      ->check(checkNotEmpty)
+      ->type_name("NAME");
+  command.add_option("--depfile", options.library.dependencyFile, "List the source files here, for make")
+      ->type_name("FILE");
+}
+
+void addSampleOptions(CLI::App &command, Options &options) {
+  command.add_option("mesh", options.sample.mesh, "A closed OBJ or STL mesh")->required()->type_name("MESH");
+  command
+      .add_option("--spacing", options.sample.spacing, "The distance between particles, in the mesh's units")
+      ->required()
+      ->type_name("S");
+  command.add_option("-o,--out", options.sample.output, "A .ply, .npz, .csv or .vtp file")
+      ->required()
+      ->check(checkNotEmpty)
+      ->type_name("FILE");
+  command.add_flag("--overwrite", options.overwrite, "Replace the file if there is one");
+}
+
 void settleGpu(Options &options) {
   std::optional<GpuTarget> &gpu = options.compile.gpu;
   if (options.stage == Stage::Ptx && !gpu)
@@ -146,10 +179,15 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
   app.failure_message([](const CLI::App *, const CLI::Error &error) {
     return fmt::format("mote: error: {}\nTry `mote --help`.\n", error.what());
   });
-  const auto add = [&](Command which, const char *name, const char *help, const char *example) -> CLI::App & {
+  const auto addPlain = [&](Command which, const char *name, const char *help,
+                            const char *example) -> CLI::App & {
     CLI::App &command = *app.add_subcommand(name, help);
     command.footer(fmt::format("Example:\n  mote {} {}", name, example));
     command.callback([&options, which] { options.command = which; });
+    return command;
+  };
+  const auto add = [&](Command which, const char *name, const char *help, const char *example) -> CLI::App & {
+    CLI::App &command = addPlain(which, name, help, example);
     addSourceOptions(command, options.compile);
     if (which != Command::Check)
       addCompilerOptions(command, options.compile, options.gpuCapability);
@@ -159,6 +197,8 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
   CLI::App &run = add(Command::Run, "run", "Compile and run a program", "mpm88.mote -D dt=1e-4 --out slow");
   addRunOptions(run, options, 0);
   addOutputOptions(run, options);
+  run.add_flag("--verify", options.verify,
+               "Also run unoptimized, and report the first loop where the two differ");
   add(Command::Check, "check", "Report a program's errors", "mpm88.mote -D n_grid=256");
   add(Command::Explain, "explain", "Say how each parallel loop will run", "mpm88.mote --lanes 8");
   CLI::App &emit =
@@ -179,6 +219,24 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
       ->type_name("FILE");
   bench.add_flag("--ablate", options.ablate, "Also time the program without each pass");
   bench.add_flag("--no-output", options.noOutput, "Has no effect, since a benchmark writes no frames");
+  addLibraryOptions(add(Command::Build, "build", "Compile a program to a shared library and a C header",
+                        "mpm88.mote -o lib"),
+                    options);
+  addSampleOptions(addPlain(Command::Sample, "sample", "Fill a mesh with particles",
+                            "bunny.obj --spacing 0.01 -o body.ply"),
+                   options);
+  CLI::App &start =
+      addPlain(Command::New, "new", "Start a solver from an example", "waves --from sph_dam_break");
+  start.add_option("name", options.solverName, "The solver's name")
+      ->required()
+      ->check(checkNotEmpty)
+      ->type_name("NAME");
+  start.add_option("--from", options.exampleName, "One of `mote examples` (default: mpm88)")
+      ->type_name("EXAMPLE");
+  addPlain(Command::Examples, "examples", "List the examples", "");
+  addPlain(Command::Lsp, "lsp", "Serve an editor by the Language Server Protocol", "")
+      .add_flag("--stdio")
+      ->description("Has no effect, since standard input and output are always used");
   app.footer(kFooter);
 
   try {

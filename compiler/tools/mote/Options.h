@@ -1,7 +1,7 @@
 // The command line, once parsed.
 #pragma once
 
-#include "compiler/driver/Compilation.h"
+#include "compiler/aot/Library.h"
 #include "runtime/io/Recorder.h"
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace mote::tool {
 
-enum class Command : uint8_t { Run, Check, Explain, Emit, Bench };
+enum class Command : uint8_t { Run, Check, Explain, Emit, Bench, Build, Sample, New, Examples, Lsp };
 
 inline constexpr int kProgramErrorStatus = 1, kUsageErrorStatus = 2;
 
@@ -19,6 +19,11 @@ inline constexpr std::array<std::pair<const char *, Optimization>, 5> kOptimizat
      {"factor", Optimization::Factor},
      {"fuse", Optimization::Fuse},
      {"vectorize", Optimization::Vectorize}}};
+
+struct SampleOptions {
+  std::string mesh, output;
+  double spacing = 0;
+};
 
 struct Options {
   Command command{};
@@ -33,10 +38,16 @@ struct Options {
   bool noOutput = false, overwrite = false;
   std::optional<std::string> outputFolder;
   io::RecorderOptions recorder;
+  bool verify = false;
 
   Stage stage{};
   std::optional<std::string> jsonPath, comparePath;
   bool ablate = false, perfMap = false;
+
+  aot::LibraryOptions library;
+  SampleOptions sample;
+  /// For `mote new`.
+  std::string solverName, exampleName = "mpm88";
 };
 
 /// Gives an exit status instead if it has already answered, with help or with an error.

@@ -36,7 +36,7 @@ void runMpmWithout(int dropped) {
   });
   ASSERT_GT(barriers, 0);
 
-  const Jit jit(generateWithKernels(*module, hostTarget({}), {.emulated = true})
+  const Jit jit(generateWithKernels(*module, findTarget({}, {}), {.emulated = true})
                     ->emit(llvm::CodeGenFileType::ObjectFile));
   runtime::Program program([&](const std::string &name) { return jit.find(name); },
                            {.gpu = &emulator::driver()});

@@ -1,0 +1,2 @@
+add_library(MoteLsp STATIC Server.cpp)
+target_link_libraries(MoteLsp PUBLIC MoteDriver)

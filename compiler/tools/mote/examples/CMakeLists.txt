@@ -1,0 +1,1 @@
+target_sources(MoteTool PRIVATE Examples.cpp)

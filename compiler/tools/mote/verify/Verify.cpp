@@ -1,0 +1,9 @@
+#include "compiler/tools/mote/Commands.h"
+
+#include <stdexcept>
+
+namespace mote::tool {
+
+void verify(const Options &options) { throw std::runtime_error("not written yet"); }
+
+} // namespace mote::tool

@@ -1,0 +1,1 @@
+target_sources(MoteIo PRIVATE Formats.cpp)
