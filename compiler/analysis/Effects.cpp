@@ -69,6 +69,12 @@ Effects effectsOf(Operation *op, const Schema &schema) {
         .Case([&](EmitOp emit) { effects.resized.push_back(emit.getSetAttr()); })
         .Case([&](RemoveOp remove) { effects.resized.push_back(remove.getOwnerAttr()); })
         .Case<ExistsOp, CountOp, NthOp>([&](auto query) { effects.counted.push_back(query.getOwnerAttr()); })
+        .Case([&](SaveFileOp save) {
+          for (FieldOp field : schema.fieldsOf(save.getOwnerAttr()))
+            for (int64_t entry = 0; entry < field.getEntryCount(); ++entry)
+              effects.otherReads.insert(
+                  ColumnAttr::get(op->getContext(), FlatSymbolRefAttr::get(field), entry));
+        })
         .Case([&](PrintOp) { effects.prints = true; })
         .Case<CheckOp, CheckIndexOp>([&](auto) { effects.mayFail = true; });
   });

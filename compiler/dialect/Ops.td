@@ -250,6 +250,23 @@ def Mote_CheckOp : Mote_Op<"check", [AttrSizedOperandSegments, Mote_Masked, Memo
   let hasCanonicalizeMethod = 1;
 }
 
+//===- Files -===//
+
+class Mote_FileOp<string mnemonic> : Mote_Op<mnemonic, [Mote_UsesSymbols, MemoryEffects<[MemRead, MemWrite]>]> {
+  let arguments = (ins FlatSymbolRefAttr:$owner, StrAttr:$format, Variadic<Mote_Scalar>:$values);
+  let assemblyFormat = "$owner `,` $format (`(` $values^ `:` type($values) `)`)? attr-dict";
+}
+
+def Mote_SaveFileOp : Mote_FileOp<"save_file"> {
+  let summary = "Writes a set or grid to a file, in serial code";
+  let description = "The path is formatted as by `mote.print`, and its ending names the file's format.";
+}
+
+def Mote_LoadFileOp : Mote_FileOp<"load_file"> {
+  let summary = "Replaces a set or grid with what a file holds, in serial code";
+  let description = "The path is formatted as by `mote.print`, and its ending names the file's format.";
+}
+
 //===- Arithmetic that upstream leaves undefined or lacks -===//
 
 def Mote_PickOp : Mote_Op<"pick", [Pure]> {

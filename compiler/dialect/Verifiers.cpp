@@ -168,6 +168,17 @@ LogicalResult ClearOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return require<GridOp>(*this, symbols, field && field.getOwner() ? field.getOwnerAttr() : getTargetAttr());
 }
 
+static LogicalResult verifyFileOp(Operation *op, SymbolTableCollection &symbols, FlatSymbolRefAttr owner) {
+  return inParallelLoop(op) ? op->emitOpError("belongs in serial code")
+                            : verifyElement(op, symbols, owner, std::nullopt);
+}
+LogicalResult SaveFileOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyFileOp(*this, symbols, getOwnerAttr());
+}
+LogicalResult LoadFileOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyFileOp(*this, symbols, getOwnerAttr());
+}
+
 LogicalResult CopyOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto source = lookUp<FieldOp>(*this, symbols, getSourceAttr());
   auto target = lookUp<FieldOp>(*this, symbols, getTargetAttr());

@@ -141,6 +141,10 @@ private:
       return give(CheckOp::create(builder, operands.front(), statement.format,
                                   ArrayRef(operands).drop_front(), nullptr)
                       ->getResults());
+    case Kind::SaveFile:
+      return give(SaveFileOp::create(builder, owner.getValue(), statement.format, operands)->getResults());
+    case Kind::LoadFile:
+      return give(LoadFileOp::create(builder, owner.getValue(), statement.format, operands)->getResults());
     case Kind::Call:
       return give(mlir::func::CallOp::create(builder, statement.callee->name, types, operands).getResults());
     case Kind::If:

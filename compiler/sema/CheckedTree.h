@@ -202,6 +202,9 @@ struct Statement {
     Print,
     /// Fails unless `operands[0]` holds; the other operands fill in `format`.
     Check,
+    /// Move `owner` to and from the file whose path is `format`, filled in.
+    SaveFile,
+    LoadFile,
     Call,
 
     /// Runs `body` or `otherwise`.

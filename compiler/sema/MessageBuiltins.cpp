@@ -1,4 +1,4 @@
-// `print` and `assert`.
+// The built-in functions that format text: `print`, `assert`, `save` and `load`.
 #include "compiler/sema/Builtins.h"
 
 #include "compiler/support/Limits.h"
@@ -54,7 +54,7 @@ struct FormatSpec {
   StringRef style;
 };
 
-/// Builds the format and operands of a Print or Check.
+/// Builds the format and operands of a statement.
 class Message {
 public:
   explicit Message(Elaborator &elaborator) : elaborator(elaborator) {}
@@ -150,7 +150,29 @@ Value assertion(const BuiltinCall &call) {
   return Nothing{};
 }
 
-constexpr Builtin kFunctions[] = {{"print", 0, kAnyNumber, print}, {"assert", 1, 2, assertion}};
+template <Statement::Kind kind>
+Value transferFile(const BuiltinCall &call) {
+  const Value found = call.elaborator.value(call.positional.front());
+  if (!found.asOwner())
+    call.expected(0, "a set or a grid", found);
+  if (call.elaborator.inParallelLoop())
+    throw call.builder.problem(Diag::SerialOnly, fmt::format("`{}`", call.name));
+  const ast::Expression &path = call.positional.back();
+  if (path.kind != ast::Expression::Kind::FormatString)
+    if (const Value text = call.elaborator.value(path); !text.as<std::string>())
+      call.expected(1, "a file's name", text);
+  Message message(call.elaborator);
+  message.add(path);
+  call.builder.add(kind, *found.asOwner(), message.values).format = message.format;
+  return Nothing{};
+}
+
+constexpr Builtin kFunctions[] = {
+    {"print", 0, kAnyNumber, print},
+    {"assert", 1, 2, assertion},
+    {"save", 2, 2, transferFile<Statement::Kind::SaveFile>},
+    {"load", 2, 2, transferFile<Statement::Kind::LoadFile>},
+};
 
 } // namespace
 

@@ -136,6 +136,8 @@ struct Services {
   /// same search again, or for another with a `batch`.
   void (*findCandidates)(Worker *, int32_t search, int64_t batch, uint32_t mask, const Row *rows,
                          Candidates *);
+  /// Serial. Lets the host interrupt a long serial loop.
+  void (*poll)(Worker *);
 };
 
 struct Worker {

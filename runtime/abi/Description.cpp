@@ -1,6 +1,7 @@
 #include "runtime/abi/Description.h"
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 namespace mote::abi {
 
@@ -27,6 +28,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Value, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, function, arguments, results)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, sets, grids, globals, kernels, loops, events, scatters,
                                    searches, frames)
+
+int64_t entryCount(const Field &field) {
+  return std::reduce(field.shape.begin(), field.shape.end(), int64_t{1}, std::multiplies());
+}
 
 std::string toJson(const Description &description) {
   // A file's name need not be UTF-8.

@@ -142,13 +142,24 @@ struct Loop {
 
 /// Something that a loop defers and then does in element order, and serial code does at once.
 struct Event {
-  enum class Kind : uint8_t { Fail, Print, Emit, RemoveParticle, DeactivateCell };
+  enum class Kind : uint8_t {
+    Fail,
+    Print,
+    Emit,
+    RemoveParticle,
+    DeactivateCell,
+    SaveSet,
+    SaveGrid,
+    LoadSet,
+    LoadGrid
+  };
   Kind kind{};
   Trace trace;
   int owner = -1;
   /// Which of a fused loop's parts it is in. The first failure is the least (phase, element).
   int phase = 0;
-  std::string format; ///< One `{}` or `{:spec}`, with Python's meaning, per value; `{{` and `}}` are braces.
+  /// A message or a path: one `{}` or `{:spec}`, with Python's meaning, per value; `{{` and `}}` are braces.
+  std::string format;
   /// Emit: the set's columns from 1 on; any further ones are hidden. Remove, Deactivate: the id or indices,
   /// with the boundary applied.
   std::vector<Scalar> values;
@@ -190,6 +201,8 @@ struct Description {
   std::vector<Search> searches;
   int64_t frames = 100; ///< The program's `param frames`.
 };
+
+int64_t entryCount(const Field &field);
 
 std::string toJson(const Description &description);
 Description fromJson(std::string_view json);

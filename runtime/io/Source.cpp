@@ -1,7 +1,6 @@
 #include "runtime/io/Source.h"
 
 #include <cstring>
-#include <numeric>
 
 namespace mote::io {
 namespace {
@@ -14,10 +13,6 @@ double read(const runtime::FieldData &data, int64_t position) {
 }
 
 } // namespace
-
-int64_t entryCount(const abi::Field &field) {
-  return std::reduce(field.shape.begin(), field.shape.end(), int64_t{1}, std::multiplies());
-}
 
 bool isPosition(const abi::Field &field) {
   const int64_t entries = entryCount(field);

@@ -23,7 +23,7 @@ inline Source sourceOfGrid(const abi::Description &description, int index) {
   return {.name = grid.name, .index = index, .record = &grid.record, .grid = &grid};
 }
 
-int64_t entryCount(const abi::Field &field);
+using abi::entryCount;
 
 /// Whether this is a set's position: a field `x` of 1 to 3 numbers.
 bool isPosition(const abi::Field &field);

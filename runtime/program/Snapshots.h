@@ -4,8 +4,6 @@
 #include "runtime/program/Program.h"
 #include "runtime/program/World.h"
 
-#include <numeric>
-
 namespace mote::runtime {
 
 /// `forEachElement(copy)` must call `copy` for each element in order, with a function from column to address.
@@ -16,7 +14,7 @@ Snapshot copyFields(const abi::Record &record, int64_t count, ForEachElement for
     if (field.hidden)
       continue;
     int size = abi::sizeOf(field.type);
-    int64_t entries = std::reduce(field.shape.begin(), field.shape.end(), int64_t{1}, std::multiplies());
+    int64_t entries = abi::entryCount(field);
     std::vector<std::byte> bytes(count * entries * size);
     std::byte *next = bytes.data();
     forEachElement([&](auto addressOf) {

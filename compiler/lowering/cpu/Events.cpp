@@ -1,4 +1,6 @@
-// Ops that hand their work to the runtime, lane by lane: messages, failures, and added or removed elements.
+// Ops that hand their work to the runtime, lane by lane: messages, failures, files, and added or removed
+// elements.
+#include "compiler/analysis/Indices.h"
 #include "compiler/lowering/cpu/Addresses.h"
 #include "compiler/lowering/cpu/Lowerings.h"
 #include "compiler/transforms/Utilities.h"
@@ -123,6 +125,46 @@ Values lower(Function &f, RemoveOp op) {
   raise(f, op, {.kind = abi::Event::Kind::DeactivateCell, .owner = owner.number},
         f.both(op.getMask(), cell.valid), cell.indices);
   return {};
+}
+
+template <class FileOp>
+static Values raiseForFile(Function &f, FileOp op, abi::Event::Kind ofSet, abi::Event::Kind ofGrid) {
+  const Owner owner = f.layout.ownerOf(op.getOwnerAttr());
+  raise(f, op,
+        {.kind = owner.kind == Owner::Kind::Set ? ofSet : ofGrid,
+         .owner = owner.number,
+         .format = op.getFormat().str()},
+        nullptr, op.getValues());
+  return {};
+}
+
+Values lower(Function &f, SaveFileOp op) {
+  return raiseForFile(f, op, abi::Event::Kind::SaveSet, abi::Event::Kind::SaveGrid);
+}
+
+Values lower(Function &f, LoadFileOp op) {
+  return raiseForFile(f, op, abi::Event::Kind::LoadSet, abi::Event::Kind::LoadGrid);
+}
+
+void pollIfLong(Function &f, Operation *loop) {
+  constexpr int64_t kTripsPerPoll = 1024;
+  const bool hasInnerLoop = collect<scf::ForOp>(loop).size() > 1;
+  if (auto counted = dyn_cast<scf::ForOp>(loop))
+    if (const auto trips = constantTrips(counted); trips && trips->count <= kTripsPerPoll && !hasInnerLoop)
+      return;
+  // One count serves all of a function's loops, so that nested short ones add up.
+  if (!f.serialTrips)
+    f.serialTrips = f.atEntry([&] {
+      const Value count = f.allocate(sizeof(int64_t));
+      f.store(f.i64(0), count);
+      return count;
+    });
+  const OpBuilder::InsertionGuard guard(f);
+  f.setInsertionPointToStart(&loop->getRegion(0).front());
+  const Value trips = f.add(f.load(f.getI64Type(), f.serialTrips), 1);
+  f.store(trips, f.serialTrips);
+  f.rarely(f.compare(IntTest::eq, f.binary<arith::AndIOp>(trips, kTripsPerPoll - 1), 0),
+           [&] { f.callService(MOTE_SERVICE(poll), {}); });
 }
 
 Values lower(Function &f, AliveOp op) {

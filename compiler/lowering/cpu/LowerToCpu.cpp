@@ -19,8 +19,8 @@ static std::optional<Values> lowerOp(Function &f, Operation *op) {
       return results;
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
       .Case<AccumulateOp, AliveOp, CheckIndexOp, CheckOp, ClearOp, CopyOp, CountOp, EmitOp, ExistsOp,
-            GatherOp, LoadOp, LocateOp, NearOp, NthOp, ParallelLoop, PickOp, PrintOp, RandomOp, ReduceOp,
-            RemoveOp, ScatterOp, StoreOp, TileAddOp, TileLoadOp, ToIntOp>(
+            GatherOp, LoadFileOp, LoadOp, LocateOp, NearOp, NthOp, ParallelLoop, PickOp, PrintOp, RandomOp,
+            ReduceOp, RemoveOp, SaveFileOp, ScatterOp, StoreOp, TileAddOp, TileLoadOp, ToIntOp>(
           [&](auto known) { return lower(f, known); })
       .Default([](Operation *) { return std::nullopt; });
 }
@@ -44,6 +44,8 @@ void lowerBlock(Function &f, Block &block) {
     for (Region &region : op->getRegions())
       for (Block &inner : region)
         lowerBlock(f, inner);
+    if (!f.batch && isa<scf::ForOp, scf::WhileOp>(op))
+      pollIfLong(f, op);
   }
   for (auto &[op, results] : lowered) {
     op->replaceAllUsesWith(results);
