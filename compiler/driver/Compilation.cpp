@@ -52,8 +52,9 @@ public:
     timing = timings.getRootScope();
 
     const mlir::TimingScope scope = timing.nest("Front end");
-    module = compileToDialect(context, options.path, {options.definitions, options.realBits, options.text},
-                              errorStream);
+    module =
+        compileToDialect(context, options.path,
+                         {options.definitions, options.realBits, options.text, &sourceNames}, errorStream);
     if (!module)
       throw CompileError(errors);
   }
@@ -104,6 +105,7 @@ public:
   const CompileOptions options;
   const Target target;
   PipelineOptions pipeline;
+  std::vector<std::string> sourceNames;
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   mlir::OwningOpRef<mlir::ModuleOp> module;
 
@@ -140,6 +142,8 @@ std::optional<std::vector<std::string>> Compilation::argumentsOf(const std::stri
       names.push_back(argument.getAs<mlir::StringAttr>("name").str());
   return names;
 }
+
+const std::vector<std::string> &Compilation::sourceNames() const { return state->sourceNames; }
 
 CompiledCode Compilation::compile(std::vector<std::string> entryPoints) && {
   state->pipeline.entryPoints = std::move(entryPoints);

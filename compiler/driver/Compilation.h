@@ -56,6 +56,8 @@ public:
 
   /// The names of a kernel's arguments, if there is such a kernel.
   std::optional<std::vector<std::string>> argumentsOf(const std::string &kernel) const;
+  /// The program's file and its imports, among other sources such as `<command line>`.
+  const std::vector<std::string> &sourceNames() const;
 
   /// These consume the module. Empty `entryPoints` means every kernel.
   CompiledCode compile(std::vector<std::string> entryPoints) &&;

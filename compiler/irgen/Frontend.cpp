@@ -24,6 +24,9 @@ mlir::OwningOpRef<mlir::ModuleOp> compileToDialect(mlir::MLIRContext &context, c
     frontend::Diagnostics diagnostics(out);
     frontend::CheckedProgram program;
     frontend::checkProgram(path, settings, diagnostics, program);
+    if (options.sourceNames)
+      for (const frontend::Source &source : program.sources)
+        options.sourceNames->push_back(source.name);
     if (diagnostics.errorCount() == 0)
       module = frontend::emitModule(context, program, path);
   });

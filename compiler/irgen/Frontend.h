@@ -18,6 +18,8 @@ struct FrontendOptions {
   std::optional<unsigned> realBits;
   /// Stands for the main file's contents.
   std::optional<std::string> text;
+  /// If not null, receives the name of every source, also of those that are no file.
+  std::vector<std::string> *sourceNames = nullptr;
 };
 
 /// Gives null, after writing every diagnostic, if the file cannot be read or has errors.
