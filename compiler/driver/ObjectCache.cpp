@@ -12,7 +12,10 @@
 
 #include <fmt/format.h>
 
+#include <elf.h>
 #include <fstream>
+
+[[gnu::visibility("hidden")]] extern const Elf64_Ehdr kOwnElfHeader asm("__ehdr_start");
 
 namespace mote {
 namespace {
@@ -29,14 +32,20 @@ std::string hashOf(llvm::ArrayRef<llvm::StringRef> parts) {
   return llvm::toHex(hash.final<kHashBytes>(), /*LowerCase=*/true);
 }
 
-/// Empty if the running binary cannot be read.
+/// The linker's hash of the program or Python module that holds this code, with LLVM's version. Empty if the
+/// linker left none. It is read from memory, since an upgrade may have replaced the file.
 std::string compilerIdentity() {
-  const auto binary = llvm::MemoryBuffer::getFile("/proc/self/exe", false, /*RequiresNullTerminator=*/false);
-  if (!binary)
-    return {};
+  // A note's type, NT_GNU_BUILD_ID, and its owner.
+  constexpr auto kBuildId = llvm::StringLiteral::withInnerNUL("\3\0\0\0GNU\0");
+  const auto *image = reinterpret_cast<const char *>(&kOwnElfHeader);
   unsigned major = 0, minor = 0, patch = 0;
   LLVMGetVersion(&major, &minor, &patch);
-  return hashOf({(*binary)->getBuffer(), fmt::format("{}.{}.{}", major, minor, patch)});
+  for (const Elf64_Phdr &segment : llvm::ArrayRef(
+           reinterpret_cast<const Elf64_Phdr *>(image + kOwnElfHeader.e_phoff), kOwnElfHeader.e_phnum))
+    if (const llvm::StringRef notes(image + segment.p_offset, segment.p_filesz);
+        segment.p_type == PT_NOTE && notes.contains(kBuildId))
+      return hashOf({notes, fmt::format("{}.{}.{}", major, minor, patch)});
+  return {};
 }
 
 } // namespace

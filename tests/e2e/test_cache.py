@@ -71,7 +71,10 @@ def test_changed_compiler_compiles_again(mote):
     bench(mote)
     mote.binary = shutil.copy(BINARY, mote.folder)
     assert bench(mote)[1]
-    (mote.folder / "mote").write_bytes(BINARY.read_bytes() + b"\0")
+    binary = bytearray(BINARY.read_bytes())
+    build_id_note = b"\3\0\0\0GNU\0"
+    binary[binary.index(build_id_note) + len(build_id_note)] ^= 1
+    (mote.folder / "mote").write_bytes(binary)
     assert not bench(mote)[1]
 
 
