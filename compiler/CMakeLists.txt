@@ -1,4 +1,5 @@
 find_package(MLIR 22.1 REQUIRED CONFIG)
+include(StaticLlvm.cmake)
 include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR})
 
 # Compile time is spent inside LLVM's libraries, so optimizing our glue harder only slows the build.
