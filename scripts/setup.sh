@@ -5,8 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}
 
 build_packages=(
-  ccache clang-22 cmake libboost-context-dev libcli11-dev libfmt-dev libgif-dev libgmock-dev libgtest-dev
-  libmlir-22-dev libomp-22-dev libpng-dev libpugixml-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
+  ccache clang-22 cmake libboost-context-dev libcli11-dev libcsv-dev libfmt-dev libgif-dev libgmock-dev libgtest-dev
+  libminizip-dev libmlir-22-dev libomp-22-dev libpng-dev libpugixml-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
   mlir-22-tools ninja-build nlohmann-json3-dev zlib1g-dev
 )
 
