@@ -1,17 +1,60 @@
 #include "runtime/io/formats/Formats.h"
 
 #include "runtime/io/Vtk.h"
+#include "runtime/io/formats/Codecs.h"
+#include "runtime/io/formats/Text.h"
 
 namespace mote::io {
+namespace {
 
-const char *extensionOf(Format format, const Source &source) { return vtkExtension(source); }
+// These are in the order of Format.
+constexpr std::array kFormats = {Format::Vtk, Format::Ply, Format::Npz, Format::Csv};
+constexpr std::array kWriters = {writeVtk, writePly, writeNpz, writeCsv};
+
+} // namespace
+
+const char *extensionOf(Format format, const Source &source) {
+  return std::array{vtkExtension(source), ".ply", ".npz", ".csv"}[static_cast<size_t>(format)];
+}
+
+Format formatToSave(const std::filesystem::path &path, const Source &source) {
+  for (const Format format : kFormats)
+    if (lowercase(path.extension().string()) == extensionOf(format, source))
+      return format;
+  throw std::runtime_error(fmt::format("cannot save `{}` as {}: the name must end in .npz, .ply, .csv or {}",
+                                       source.name, path.string(), vtkExtension(source)));
+}
 
 void save(const std::filesystem::path &path, const Source &source, const runtime::Snapshot &snapshot) {
-  writeAtomically(path, [&](File &file) { writeVtk(file, source, snapshot); });
+  const auto write = kWriters[static_cast<size_t>(formatToSave(path, source))];
+  try {
+    writeAtomically(path, [&](File &file) { write(file, source, snapshot); });
+  } catch (const FormatError &error) {
+    throw std::runtime_error(
+        fmt::format("cannot save `{}` as {}: {}", source.name, path.string(), error.what()));
+  }
 }
 
 runtime::Snapshot load(const std::filesystem::path &path, const Source &source) {
-  throw std::runtime_error("no reader for " + path.string());
+  return decode(readWholeFile(path), path, source);
+}
+
+runtime::Snapshot decode(std::string_view bytes, const std::filesystem::path &path, const Source &source) {
+  try {
+    if (bytes.empty())
+      refuse("the file is empty");
+    const Schema schema(source);
+    const std::string ending = lowercase(path.extension().string());
+    if (ending == ".ply")
+      return readPly(bytes, schema);
+    if (ending == ".npz" || ending == ".npy")
+      return readNumpy(bytes, schema, path.stem().string());
+    if (ending == ".csv" || ending == ".tsv" || ending == ".txt")
+      return readCsv(bytes, schema);
+    refuse("the name must end in .npz, .npy, .ply, .csv, .tsv or .txt");
+  } catch (const FormatError &error) {
+    throw FormatError(fmt::format("cannot load `{}` from {}: {}", source.name, path.string(), error.what()));
+  }
 }
 
 } // namespace mote::io

@@ -12,6 +12,9 @@ enum class Format : uint8_t { Vtk, Ply, Npz, Csv };
 /// The ending, with its dot, of a source's files in a format.
 const char *extensionOf(Format format, const Source &source);
 
+/// The format in which `save` writes to this path. Throws if its ending names none.
+Format formatToSave(const std::filesystem::path &path, const Source &source);
+
 /// Writes the snapshot's fields, atomically, in the format that the path's ending names.
 void save(const std::filesystem::path &path, const Source &source, const runtime::Snapshot &snapshot);
 
@@ -19,5 +22,8 @@ void save(const std::filesystem::path &path, const Source &source, const runtime
 /// replaceGrid. `indices` has the file's ids, or its cells, if it lists them. They are valid, and no two are
 /// the same.
 runtime::Snapshot load(const std::filesystem::path &path, const Source &source);
+
+/// As `load`, for a file whose bytes are at hand.
+runtime::Snapshot decode(std::string_view bytes, const std::filesystem::path &path, const Source &source);
 
 } // namespace mote::io

@@ -1,0 +1,18 @@
+// The reader and the writer of each format. A FormatError from one does not yet name the file.
+#pragma once
+
+#include "runtime/io/File.h"
+#include "runtime/io/formats/Schema.h"
+
+namespace mote::io {
+
+runtime::Snapshot readCsv(std::string_view bytes, const Schema &schema);
+runtime::Snapshot readPly(std::string_view bytes, const Schema &schema);
+/// Reads a .npz or a .npy file. An array with no name goes to the field `stem`, if there is one.
+runtime::Snapshot readNumpy(std::string_view bytes, const Schema &schema, const std::string &stem);
+
+void writeCsv(File &file, const Source &source, const runtime::Snapshot &snapshot);
+void writePly(File &file, const Source &source, const runtime::Snapshot &snapshot);
+void writeNpz(File &file, const Source &source, const runtime::Snapshot &snapshot);
+
+} // namespace mote::io

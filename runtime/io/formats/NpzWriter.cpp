@@ -1,0 +1,32 @@
+#include "runtime/io/formats/Codecs.h"
+#include "runtime/io/formats/Npy.h"
+#include "runtime/io/formats/Zip.h"
+
+namespace mote::io {
+
+void writeNpz(File &file, const Source &source, const runtime::Snapshot &snapshot) {
+  const bool isWholeGrid = source.grid && source.grid->levelSides.empty() && snapshot.indices.empty();
+  ZipWriter archive(file);
+  const auto add = [&](const abi::Field &field, NumberType type, std::span<const std::byte> bytes) {
+    std::vector<int64_t> shape = isWholeGrid ? source.grid->shape : std::vector{snapshot.count};
+    shape.insert(shape.end(), field.shape.begin(), field.shape.end());
+    archive.add(field.name + ".npy", makeNpyHeader(type, shape), bytes);
+  };
+
+  if (!isWholeGrid)
+    add(Schema(source).targets[Schema::kKey], storageOf(abi::Scalar::I32),
+        std::as_bytes(std::span(snapshot.indices)));
+  for (const auto &[field, bytes] : snapshot.fields) {
+    if (field.type != abi::Scalar::Bool) {
+      add(field, storageOf(field.type), bytes);
+      continue;
+    }
+    std::vector<std::byte> flags(bytes.size() / abi::sizeOf(field.type));
+    for (size_t flag = 0; flag < flags.size(); ++flag)
+      flags[flag] = bytes[flag * abi::sizeOf(field.type)];
+    add(field, {NumberType::Kind::Bool, 1}, flags);
+  }
+  archive.finish();
+}
+
+} // namespace mote::io

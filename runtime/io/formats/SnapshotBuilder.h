@@ -1,0 +1,42 @@
+// Gathers a file's values into a snapshot, and checks its ids or cells.
+#pragma once
+
+#include "runtime/io/formats/Numbers.h"
+#include "runtime/io/formats/Schema.h"
+
+#include <functional>
+
+namespace mote::io {
+
+class SnapshotBuilder {
+public:
+  SnapshotBuilder(const Schema &schema, std::span<const Column> columns);
+
+  const std::vector<Binding> &bindings() const { return bound; }
+  /// Whether the file gives ids or cell indices.
+  bool hasKeys() const { return filled[Schema::kKey]; }
+  /// Refuses a table that does not say which cell each row is, unless the grid is a plain array.
+  void requireCellIndices() const;
+
+  /// The caller has checked the count against the file's size. Growing row by row takes linear time.
+  void resize(int64_t rows);
+  void store(const Binding &binding, int64_t row, const char *bytes, NumberType type);
+  void store(const Binding &binding, int64_t row, std::string_view text);
+
+  /// `placeOf` says where a row is in the file.
+  runtime::Snapshot finish(const std::function<std::string(int64_t row)> &placeOf) &&;
+
+private:
+  template <typename Convert>
+  void storeWith(const Binding &binding, int64_t row, Convert convert);
+
+  const Schema &schema;
+  std::vector<Binding> bound;
+  int64_t count = 0;
+  /// Per target.
+  std::vector<bool> filled;
+  std::vector<int64_t> entries;
+  std::vector<std::vector<std::byte>> values;
+};
+
+} // namespace mote::io
