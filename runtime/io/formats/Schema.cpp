@@ -260,7 +260,8 @@ std::vector<Binding> Schema::bind(std::span<const Column> columns) const {
     refuse("no name matches a field: the file has {}, and `{}` has {}", listOf(names), source.name,
            listOf(fieldNames()));
   }
-  std::ranges::stable_sort(bindings, {}, &Binding::column);
+  std::ranges::sort(bindings, {},
+                    [](const Binding &binding) { return std::pair(binding.column, binding.part); });
   return bindings;
 }
 
@@ -272,8 +273,8 @@ const abi::Field &Schema::defaultField() const {
 
 std::vector<std::string> Schema::fieldNames() const {
   std::vector<std::string> names;
-  std::transform(targets.begin() + 1, targets.end(), std::back_inserter(names),
-                 std::mem_fn(&abi::Field::name));
+  for (const abi::Field &field : std::span(targets).subspan(kKey + 1))
+    names.push_back(field.name);
   return names;
 }
 

@@ -51,9 +51,10 @@ void checkDistinct(const Keys &keys, const PlaceOf &placeOf) {
   std::vector<int64_t> order(keys.rows);
   std::iota(order.begin(), order.end(), 0);
   if (!std::ranges::is_sorted(order, precedes))
-    std::ranges::stable_sort(order, precedes);
+    std::ranges::sort(order, precedes);
   if (const auto twin = std::ranges::adjacent_find(order, std::not_fn(precedes)); twin != order.end())
-    refuse("{}: {} is also at {}", placeOf(twin[1]), keys.describe(twin[1]), placeOf(twin[0]));
+    refuse("{}: {} is also at {}", placeOf(std::max(twin[0], twin[1])), keys.describe(*twin),
+           placeOf(std::min(twin[0], twin[1])));
 }
 
 } // namespace

@@ -1,1 +1,1 @@
-target_sources(MoteTool PRIVATE Sample.cpp)
+target_sources(MoteTool PRIVATE Fill.cpp Mesh.cpp Sample.cpp Shells.cpp)

@@ -1,0 +1,78 @@
+// Feeds every file reader. An input's first byte picks the format, and its second what is loaded.
+#include "compiler/tools/mote/sample/Fill.h"
+#include "runtime/io/formats/Formats.h"
+#include "runtime/io/formats/Text.h"
+
+#include <cstdlib>
+
+namespace mote {
+namespace {
+
+using abi::Scalar;
+
+// seeds.py relies on the order of the endings and of the sources.
+constexpr std::array<std::string_view, 5> kEndings = {".csv", ".ply", ".npz", ".obj", ".stl"};
+
+const std::vector<io::Source> &sources() {
+  static const abi::Record kParticle{.fields = {{"x", Scalar::F32, {2}},
+                                                {"v", Scalar::F64, {3}},
+                                                {"V", Scalar::F32},
+                                                {"F", Scalar::F32, {2, 2}},
+                                                {"n", Scalar::I64},
+                                                {"kind", Scalar::I32},
+                                                {"on", Scalar::Bool}}};
+  static const abi::Record kCell{.fields = {{"v", Scalar::F32, {3}}}};
+  static const abi::Description kDescription{
+      .sets = {{.name = "set", .record = kParticle}},
+      .grids = {{.name = "dense", .record = kCell, .origin = {-1, 0}, .shape = {2, 3}},
+                {.name = "array", .record = kCell, .origin = {0}, .shape = {6}},
+                {.name = "unbounded", .record = kCell, .origin = {0, 0}, .levelSides = {4}}}};
+  static const std::vector kSources = {io::sourceOfSet(kDescription, 0), io::sourceOfGrid(kDescription, 0),
+                                       io::sourceOfGrid(kDescription, 1), io::sourceOfGrid(kDescription, 2)};
+  return kSources;
+}
+
+void require(bool holds) {
+  if (!holds)
+    std::abort();
+}
+
+void loadAndCheck(std::string_view bytes, std::string_view ending, const io::Source &source) {
+  const runtime::Snapshot snapshot = io::decode(bytes, "input" + std::string(ending), source);
+  const int64_t rank = source.grid ? std::ssize(source.grid->origin) : 1;
+  require(std::ssize(snapshot.indices) == snapshot.count * rank ||
+          (snapshot.indices.empty() && (!source.grid || snapshot.count == 6)));
+  require(!snapshot.fields.empty());
+  for (const auto &[field, values] : snapshot.fields)
+    require(std::ssize(values) == snapshot.count * io::entryCount(field) * abi::sizeOf(field.type));
+}
+
+void sampleAndCheck(std::string_view bytes, std::string_view ending, int pointsPerAxis) {
+  const tool::Shells shells = tool::findShells(tool::readMesh(bytes, ending));
+  const tool::Bounds bounds(shells.mesh);
+  const double spacing = std::max(bounds.longestSide() / pointsPerAxis, 1e-300);
+  for (const tool::Point &point : tool::fill(shells, spacing).points)
+    for (size_t axis = 0; axis < 3; ++axis)
+      require(point[axis] >= bounds.low[axis] && point[axis] <= bounds.high[axis] + spacing);
+}
+
+} // namespace
+} // namespace mote
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  using namespace mote;
+  if (size < 2)
+    return 0;
+  const std::string_view ending = kEndings[data[0] % kEndings.size()];
+  const std::string_view bytes(reinterpret_cast<const char *>(data) + 2, size - 2);
+  try {
+    if (ending == ".obj" || ending == ".stl")
+      sampleAndCheck(bytes, ending, 1 + data[1] % 8);
+    else
+      loadAndCheck(bytes, ending, sources()[data[1] % sources().size()]);
+  } catch (const io::FormatError &) {
+    // A refusal is a right answer.
+  }
+  return 0;
+}

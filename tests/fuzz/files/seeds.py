@@ -1,0 +1,86 @@
+"""Writes a first corpus for fuzz-files: python seeds.py FOLDER"""
+
+import io
+import itertools
+import struct
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+CSV, PLY, NUMPY, OBJ, STL = range(5)
+SOURCES = 4
+
+TABLES = [
+    "x,y,z,id,v_0,v_1,v_2,V,n,on\n0.5,1e3,0,4,1,2,3,nan,9007199254740993,true\n1,2,0,2,1,2,3,4,5,0\n",
+    '\ufeffRun 3\r\n\r\n"Points:0";"Points:1";F11;F12;F21;F22;note\r\n0,5;1,25;1;0;0;1;"a\r\n""b"""\r\n',
+    "# i j vx vy vz\n0 1 1.0 2.0 3.0\n# remark\n-1\t2 4 5 6\n",
+    "index[0]|v[0] (m/s)|v[1]|v[2]\n3|1|2|3\n",
+    "1,2,0\n" * 6,
+]
+PLY_HEADER = """ply
+format {} 1.0
+comment seed
+element vertex 2
+property float x
+property double y
+property short i
+property uchar j
+property int vx
+property uint vy
+property float vz
+element face 1
+property list uchar int vertex_indices
+end_header
+"""
+CORNERS = [(0, 0, 0), (4, 0, 0), (0, 4, 0), (0, 0, 4)]
+FACES = list(itertools.combinations(CORNERS, 3))
+
+
+def saved(save: Callable[..., None], *arrays: object, **named: object) -> bytes:
+    buffer = io.BytesIO()
+    save(buffer, *arrays, **named)
+    return buffer.getvalue()
+
+
+def seeds() -> Iterator[tuple[int, bytes]]:
+    for table in TABLES:
+        yield CSV, table.encode()
+
+    rows = [(1, 2, 0, 1, 3, 4, 5), (6, 7, -1, 2, 8, 9, 0)]
+    text = "".join(" ".join(map(str, row)) + "\n" for row in [*rows, (2, 0, 1)])
+    yield PLY, (PLY_HEADER.format("ascii") + text).encode()
+    for order, name in ("<", "binary_little_endian"), (">", "binary_big_endian"):
+        body = b"".join(struct.pack(order + "fdhBiIf", *row) for row in rows)
+        yield PLY, PLY_HEADER.format(name).encode() + body + struct.pack(order + "Bii", 2, 0, 1)
+
+    v = np.arange(18).reshape(6, 3)
+    record = [("x", "<f2", (2,)), ("id", ">u8"), ("on", "?"), ("name", "U2"), ("inner", [("a", "i1")])]
+    yield NUMPY, saved(np.save, np.zeros(1, record))
+    yield NUMPY, saved(np.save, np.asfortranarray(v.reshape(2, 3, 3), ">f4"))
+    yield NUMPY, saved(np.save, np.ones((2, 2), np.longdouble))
+    for save in np.savez, np.savez_compressed:
+        yield NUMPY, saved(save, v=v, id=np.arange(6), time=0.5)
+        yield NUMPY, saved(save, v=v[:2].astype("f4"), index=np.eye(2, dtype="i1"))
+
+    faces = "f -4 -3 -2\nf -4/1 -3/1 -1/1\nf -4//2 -2//2 \\\n-1//2\nf -3 -2 -1 # last\n"
+    outer = "".join(f"v {x} {y} {z}\n" for x, y, z in CORNERS) + faces
+    yield OBJ, (outer + "v 1 1 1\nv 2 1 1\nv 1 2 1\nv 1 1 2\n" + faces).encode()
+    loops = ("".join(f"vertex {x} {y} {z}\n" for x, y, z in face) for face in FACES)
+    facets = "".join(f"facet normal 0 0 0\nouter loop\n{loop}endloop\nendfacet\n" for loop in loops)
+    yield STL, f"solid s\n{facets}endsolid s\n".encode()
+    triangles = b"".join(struct.pack("<12x9f2x", *itertools.chain(*face)) for face in FACES)
+    yield STL, struct.pack("<80xI", len(FACES)) + triangles
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, (kind, content) in enumerate(seeds()):
+        for source in range(SOURCES):
+            (folder / f"seed-{number}-{source}").write_bytes(bytes([kind, source]) + content)
+
+
+if __name__ == "__main__":
+    main()

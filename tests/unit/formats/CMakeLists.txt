@@ -1,0 +1,1 @@
+mote_unit_test(FormatsTests ReadersTest.cpp LINK MoteIo fmt::fmt)

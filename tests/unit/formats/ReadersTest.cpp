@@ -1,0 +1,194 @@
+// Text files as people and tools write them. tests/e2e/test_files.py has the binary ones, from the real
+// tools.
+#include "runtime/io/formats/Formats.h"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+namespace mote::io {
+namespace {
+
+using abi::Scalar;
+using testing::HasSubstr;
+
+const abi::Description kProgram{
+    .sets = {{.name = "dust",
+              .record = {.fields = {{"x", Scalar::F32, {2}},
+                                    {"v", Scalar::F32, {2}},
+                                    {"F", Scalar::F64, {2, 2}},
+                                    {"rest_mass", Scalar::F32},
+                                    {"kind", Scalar::I32},
+                                    {"on", Scalar::Bool},
+                                    {.name = "copy", .type = Scalar::F32, .hidden = true}}}},
+             {.name = "twins", .record = {.fields = {{"Jp", Scalar::F32}, {"jP", Scalar::F32}}}}},
+    .grids = {
+        {.name = "plane", .record = {.fields = {{"m", Scalar::F32}}}, .origin = {-1, 0}, .shape = {2, 3}},
+        {.name = "line", .record = {.fields = {{"m", Scalar::F32}}}, .origin = {0}, .shape = {2}}}};
+const Source kDust = sourceOfSet(kProgram, 0), kTwins = sourceOfSet(kProgram, 1);
+const Source kPlane = sourceOfGrid(kProgram, 0), kLine = sourceOfGrid(kProgram, 1);
+
+/// What a file loads as, or the message that refuses it.
+std::string outcome(std::string_view text, const Source &source = kDust, const char *name = "a.csv") {
+  try {
+    const runtime::Snapshot snapshot = decode(text, name, source);
+    std::string values =
+        snapshot.indices.empty() ? "" : fmt::format("at {};", fmt::join(snapshot.indices, " "));
+    for (const runtime::FieldData &data : snapshot.fields) {
+      values += data.field.name;
+      for (int64_t entry = 0; entry < snapshot.count * entryCount(data.field); ++entry)
+        values += fmt::format(" {:g}", entryAt(data, entry));
+      values += ';';
+    }
+    return values;
+  } catch (const std::runtime_error &error) {
+    return error.what();
+  }
+}
+
+struct Case {
+  std::string text;
+  const char *expected;
+};
+
+TEST(Csv, EveryDialectGivesTheSameValues) {
+  for (const char *text : {
+           "x,y\n0.5,1\n2,-3\n",
+           "X,Y\r\n0.5,1\r\n2,-3",
+           "x,y\r0.5,1\r2,-3\r",
+           "\xEF\xBB\xBFx,y\n.5,+1\n2.,-3E0\n",
+           "y,x\n1,0.5\n-3,2\n",
+           "x,y,Z\n0.5,1,0\n2,-3,-0.0\n",
+           "x;y\n0,5;1\n2;-3\n",
+           "sep=;\nx;y;;\n0,5;1;;\n;;;\n2;-3;;\n",
+           "x\ty\n0,5\t1\n2\t-3\n",
+           "x|y\n0.5|1\n2|-3\n",
+           "\"x\",\"y\"\n\"0,5\",\"1\"\n\"2\",\"-3\"\n",
+           " x , y \n\n 0.5 , 1 \n  \n 2 , -3 \n\n",
+           "Positions x and y\nCount,2\n\nx,y\n0.5,1\n2,-3\n",
+           "2\nA title\nx y\n0.5 1\n2 -3\n",
+           "# x y\n5.0e-01 1.0e+00\n# remark\n  2\t -3\n",
+           "# x y\n0.5,1\n2,-3\n",
+           "# by x\n# x,y\n0.5,1\n#7,7\n2,-3\n",
+           "//X,Y,Z\n0.5,1,0\n2,-3,0\n",
+           ",x,y\n0,0.5,1\n1,2,-3\n",
+           "#,x,y\n1,0.5,1\n2,2,-3\n",
+           "colour,x,y\n#ff0000,0.5,1\n#000000,2,-3\n",
+           "note,x,y,copy\n\"a,\n\"\"b\"\"\",0.5,1,7\n,2,-3,7\n",
+           "\"Points:0\",\"Points:1\",\"Points:2\",Points_Magnitude\n0.5,1,0,9\n2,-3,0,9\n",
+           "x (m),y [m]\n0.5,1\n2,-3\n",
+           "x_0,x_1,X_0,X_1\n0.5,1,7,7\n2,-3,7,7\n",
+           "0.5,1\n2,-3\n",
+           "# made by hand\n0.5 1 0\n# x is next\n2 -3 0\n",
+       })
+    EXPECT_EQ(outcome(text), "x 0.5 1 2 -3;") << text;
+}
+
+TEST(Csv, EntriesHaveManySpellings) {
+  for (const std::string header : {"v_0,v_1", "v:0,v:1", "vx,vy", "V_X,V_Y", "v[0],v[1]", "v.x,v.y", "v0,v1",
+                                   "v_1,v_2", "v(1),v(2)", "vx (m/s),vy (m/s)"})
+    EXPECT_EQ(outcome(header + "\n1,2\n"), "v 1 2;") << header;
+  for (const std::string header : {"F_0_0;F_1_0;F_0_1;F_1_1", "F:0;F:2;F:1;F:3", "F00;F10;F01;F11",
+                                   "F11;F21;F12;F22", "Fxx;Fyx;Fxy;Fyy", "F[0,0];F[1,0];F[0,1];F[1,1]"})
+    EXPECT_EQ(outcome(header + "\n1;3;2;4\n"), "F 1 2 3 4;") << header;
+}
+
+TEST(Csv, ValuesTakeTheFieldsType) {
+  EXPECT_EQ(outcome("ID,Rest Mass,kind,on\n7,1e-60,3.000e+00,TRUE\n2,-inf,-4,0\n"),
+            "at 7 2;rest_mass 0 -inf;kind 3 -4;on 1 0;");
+  EXPECT_EQ(outcome("x,y\n"), "x;");
+}
+
+TEST(Csv, FaultsAreNamedWithTheirPlace) {
+  for (const auto &[text, expected] : std::vector<Case>{
+           {"", "cannot load `dust` from a.csv: the file is empty"},
+           {"x,y\n1,2\n\n3,abc\n", "line 4, column `y`: `abc` is not a number"},
+           {"x,y\nm,m\n1,2\n", "line 2, column `x`: `m` is not a number"},
+           {"x,y\n1,2\n3,\x1b[0m\n", "`\\x1b[0m` is not a number"},
+           {"x,y\n1,2\n,4\n", "line 3, column `x`: the value is missing"},
+           {"x,y\n1,2\n#N/A,4\n", "line 3, column `x`: `#N/A` is not a number"},
+           {"x,y\n#N/A,4\n1,2\n", "line 2, column `x`: `#N/A` is not a number"},
+           {"x,y\n1,2\n3", "line 3: the row has 1 values, but there are 2 columns"},
+           {"x,y\n1,5,2,5\n", "line 2: the row has 4 values"},
+           {"x,y\n1,2\nx,y\n3,4\n", "line 3, column `x`: `x` is not a number"},
+           {"x,y\n1,\nx,y\n3,4\n", "line 2, column `y`: the value is missing"},
+           {"x,y,note\n1,2,\"a\n3,4,b\n", "line 2: a quote is never closed"},
+           {"kind\n1.5\n", "line 2, column `kind`: 1.5 is not a whole number"},
+           {"kind\n2147483648\n", "2147483648 is out of range for an `i32`"},
+           {"kind\nnan\n", "nan is out of range"},
+           {"rest_mass\n1e39\n", "1e+39 is out of range for an `f32`"},
+           {"on\n2\n", "2 is neither 0 nor 1"},
+           {"x,y,z\n1,2,0\n1,2,3\n",
+            "line 3, column `z`: `x` is 2-D, so a further coordinate must be 0, not 3"},
+           {"x,y,vx\n1,2,3\n", "`vx` gives a part of `v`, but nothing gives `v[1]`"},
+           {"x,y,v\n1,2,3\n", "`v` has one value for each particle, but `v` has 2 values"},
+           {"v_0,v_1,v_7\n1,2,3\n", "`v_7` is no entry of `v`"},
+           {"vx,vy,v_0\n1,2,3\n", "`vx` and `v_0` both give `v[0]`"},
+           {"kind,kind\n1,2\n", "`kind` and `kind` both give `kind`"},
+           {"id,kind\n5,1\n3,1\n5,1\n", "line 4: id 5 is also at line 2"},
+           {"id,kind\n-1,1\n", "line 2: id -1 is outside 0 to 2147483646"},
+           {"a,b\n1,2\n", "no name matches a field: the file has `a`, `b`, and `dust` has `x`, `v`"},
+           {"# a b\n1 2\n", "no name matches a field"},
+           {"id\n1\n", "no name matches a field"},
+           {"1,2,3,4\n", "4 columns are too many for `x`"},
+           {"x;y\n1.234;0,5\n", "line 2 has `0,5` but line 2 has `1.234`"},
+           {"x;y\n1.234,5;0\n", "`1.234,5` is not a number; write it without separators"},
+           {"x\ty\n1,234\t7\n", "line 2: the comma in `1,234` may mark decimals or thousands"},
+           {"\xFF\xFEx", "UTF-16"},
+           {"x,y\n1,2\n" + std::string(5 << 20, '1'), "line 3: the row is longer than the limit"},
+       })
+    EXPECT_THAT(outcome(text), HasSubstr(expected)) << text.substr(0, 80);
+}
+
+TEST(Csv, CaseDecidesBetweenFieldsThatDifferInNothingElse) {
+  EXPECT_EQ(outcome("jP,Jp\n1,2\n", kTwins), "Jp 2;jP 1;");
+  EXPECT_THAT(outcome("jp\n1\n", kTwins), HasSubstr("`jp` could be `Jp` or `jP`"));
+  EXPECT_THAT(outcome("1\n2\n", kTwins), HasSubstr("the values have no names"));
+}
+
+TEST(Csv, RowsOfAGridNameTheirCells) {
+  EXPECT_EQ(outcome("i,j,m\n0,2,5\n-1,0,6\n", kPlane), "at 0 2 -1 0;m 5 6;");
+  EXPECT_THAT(outcome("i,j,m\n1,2,5\n", kPlane),
+              HasSubstr("line 2: cell [1, 2] is outside the grid, which runs from [-1, 0] to [0, 2]"));
+  EXPECT_THAT(outcome("i,j,m\n0,2,5\n0,2,6\n", kPlane), HasSubstr("line 3: cell [0, 2] is also at line 2"));
+  EXPECT_THAT(outcome("m\n5\n", kPlane), HasSubstr("nothing says which cell a row is"));
+  EXPECT_EQ(outcome("5\n6\n", kLine), "m 5 6;");
+  EXPECT_THAT(outcome("m\n5\n", kLine), HasSubstr("there are 1 rows, but the grid has 2 cells"));
+}
+
+TEST(Ply, OtherElementsAndListsAreSkipped) {
+  EXPECT_EQ(
+      outcome("ply\r\nformat ascii 1.0\r\ncomment element vertex 9\r\nobj_info a\r\nelement camera 1\r\n"
+              "property float x\r\nelement nothing 99999999999999\r\nelement vertex 2\r\n"
+              "property double Y\r\nproperty list uchar int near\r\nproperty float32 X\r\nend_header\r\n"
+              "9\r\n1 2 7 7 0.5\r\n\r\n-3 0 2 \r\n",
+              kDust, "a.PLY"),
+      "x 0.5 1 2 -3;");
+}
+
+TEST(Ply, FaultsAreNamedWithTheirPlace) {
+  const std::string text = "ply\nformat ascii 1.0\n", binary = "ply\nformat binary_big_endian 1.0\n";
+  const std::string two = "element vertex 2\nproperty float kind\n", end = "end_header\n";
+  for (const auto &[bytes, expected] : std::vector<Case>{
+           {"solid\n", "line 1: a PLY file starts with `ply`"},
+           {text + two, "the file ends before `end_header`"},
+           {text + "property float x\n", "line 3: `property` does not belong here"},
+           {text + "element vertex -1\n", "line 3: `-1` is not a count"},
+           {text + "element vertex 1\nproperty real x\n", "line 4: `real` is not a PLY type"},
+           {text + end, "must have one `element vertex`"},
+           {text + two + "property list uchar float v\n" + end, "property `v` is a list"},
+           {text + two + end + "1000\n", "cut short after 1 of 2 rows"},
+           {text + two + end + "1\n2\n3\n", "line 8: there are more rows than the header declares"},
+           {text + two + end + "1 2\n3\n", "line 6: there are more values"},
+           {text + two + end + "1\n2.5\n", "line 7, property `kind`: 2.5 is not a whole number"},
+           {binary + two + end + "KKKK????", "row 1 of element `vertex`, property `kind`: 0.747"},
+           {binary + two + end + "KKKKKKKKKKKK", "4 bytes more than the header declares"},
+           {binary + "element vertex 2000000000\nproperty int kind\n" + end + "KKKK",
+            "declares 2000000000 of element `vertex`, but only 4 bytes are left"},
+           {binary + two + "element face 1\nproperty list int int a\n" + end + "KKKKKKKKKKKK",
+            "a list of 1263225675 items does not fit"},
+       })
+    EXPECT_THAT(outcome(bytes, kDust, "a.ply"), HasSubstr(expected)) << bytes;
+}
+
+} // namespace
+} // namespace mote::io
