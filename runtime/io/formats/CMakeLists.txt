@@ -2,6 +2,6 @@ find_library(CSV_LIBRARY csv REQUIRED)
 find_library(MINIZIP_LIBRARY minizip REQUIRED)
 
 target_sources(MoteIo PRIVATE
-  CsvReader.cpp CsvWriter.cpp Formats.cpp Npy.cpp NpzReader.cpp NpzWriter.cpp Numbers.cpp PlyReader.cpp
-  PlyWriter.cpp Schema.cpp SnapshotBuilder.cpp Table.cpp Text.cpp Zip.cpp)
+  CsvCells.cpp CsvLayout.cpp CsvReader.cpp CsvWriter.cpp Formats.cpp Npy.cpp NpzReader.cpp NpzWriter.cpp Numbers.cpp
+  PlyReader.cpp PlyWriter.cpp Schema.cpp SnapshotBuilder.cpp Table.cpp Text.cpp Zip.cpp)
 target_link_libraries(MoteIo PRIVATE ${CSV_LIBRARY} ${MINIZIP_LIBRARY})

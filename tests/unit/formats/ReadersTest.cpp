@@ -78,7 +78,7 @@ TEST(Csv, EveryDialectGivesTheSameValues) {
            "x (m),y [m]\n0.5,1\n2,-3\n",
            "x_0,x_1,X_0,X_1\n0.5,1,7,7\n2,-3,7,7\n",
            "0.5,1\n2,-3\n",
-           "# made by hand\n0.5 1 0\n# x is next\n2 -3 0\n",
+           "# drawn freehand\n0.5 1 0\n# x is next\n2 -3 0\n",
        })
     EXPECT_EQ(outcome(text), "x 0.5 1 2 -3;") << text;
 }
@@ -107,10 +107,12 @@ TEST(Csv, FaultsAreNamedWithTheirPlace) {
            {"x,y\n1,2\n,4\n", "line 3, column `x`: the value is missing"},
            {"x,y\n1,2\n#N/A,4\n", "line 3, column `x`: `#N/A` is not a number"},
            {"x,y\n#N/A,4\n1,2\n", "line 2, column `x`: `#N/A` is not a number"},
-           {"x,y\n1,2\n3", "line 3: the row has 1 values, but there are 2 columns"},
-           {"x,y\n1,5,2,5\n", "line 2: the row has 4 values"},
+           {"x,y\n1,2\n3", "line 3: the row has 1 columns, but the table has 2"},
+           {"x,y\n1,5,2,5\n", "line 2: the row has 4 columns"},
            {"x,y\n1,2\nx,y\n3,4\n", "line 3, column `x`: `x` is not a number"},
            {"x,y\n1,\nx,y\n3,4\n", "line 2, column `y`: the value is missing"},
+           {"1,2\nx,y\n3,4\n", "line 1: a row of numbers comes before the header"},
+           {"kind,a\nb,on\n1,1\n", "line 2, column `kind`: `b` is not a number"},
            {"x,y,note\n1,2,\"a\n3,4,b\n", "line 2: a quote is never closed"},
            {"kind\n1.5\n", "line 2, column `kind`: 1.5 is not a whole number"},
            {"kind\n2147483648\n", "2147483648 is out of range for an `i32`"},

@@ -1,0 +1,44 @@
+// Lines of delimited text as cells, through libcsv.
+#pragma once
+
+#include <csv.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace mote::io {
+
+using Cells = std::vector<std::string>;
+
+class CsvSplitter {
+public:
+  /// A space stands for any run of blanks.
+  explicit CsvSplitter(char delimiter);
+  CsvSplitter(const CsvSplitter &) = delete;
+  ~CsvSplitter();
+
+  /// Gives false if a quote is open, so that the row goes on in the next line.
+  bool feed(std::string_view line);
+
+  Cells cells;
+
+private:
+  char delimiter;
+  csv_parser parser{};
+  std::string text;
+  size_t rowBytes = 0;
+  bool complete = true;
+};
+
+/// How many cells there are up to the last that is not empty: spreadsheets pad rows.
+size_t usedCells(const Cells &cells);
+/// The used cells of one line.
+Cells splitCells(std::string_view line, char delimiter);
+
+/// A comment's text, if the line is one.
+std::optional<std::string_view> commentIn(std::string_view line);
+/// As isValue, with a point or a comma before the decimals.
+bool isValueWithEitherMark(std::string cell);
+
+} // namespace mote::io
