@@ -10,12 +10,13 @@ add_library(MoteRuntime STATIC
   device/Memory.cpp device/Team.cpp
   fields/DenseGrid.cpp fields/Grid.cpp fields/HashRoot.cpp fields/NodePool.cpp fields/PatchSums.cpp fields/Patches.cpp
   fields/SparseGrid.cpp fields/Tiles.cpp fields/TouchedBlocks.cpp fields/Windows.cpp
-  particles/Binner.cpp particles/ChunkPool.cpp particles/Neighbours.cpp particles/ParticleSet.cpp
-  particles/SearchTree.cpp
-  program/Events.cpp program/Format.cpp program/LoopRunner.cpp program/Machine.cpp program/Program.cpp
-  program/Scatters.cpp program/Services.cpp program/Snapshots.cpp program/TaskPlan.cpp program/Totals.cpp
-  program/World.cpp)
-target_link_libraries(MoteRuntime PUBLIC MoteAbi fmt::fmt PRIVATE OpenMP::OpenMP_CXX)
+  particles/Arranging.cpp particles/Binner.cpp particles/ChunkPool.cpp particles/Neighbours.cpp
+  particles/ParticleSet.cpp particles/SearchTree.cpp
+  program/Arranging.cpp program/Checkpoint.cpp program/CheckpointFile.cpp program/Engine.cpp program/Events.cpp
+  program/Format.cpp program/Incoming.cpp program/LoopRunner.cpp program/Machine.cpp program/Program.cpp
+  program/Scatters.cpp program/Services.cpp program/Snapshots.cpp program/Stores.cpp program/TaskPlan.cpp
+  program/Totals.cpp program/World.cpp)
+target_link_libraries(MoteRuntime PUBLIC MoteAbi MoteIo fmt::fmt PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 # Wide vectors are passed only to functions that are always inlined, so their calling convention does not matter.
 target_compile_options(MoteRuntime PRIVATE -Wno-psabi)
 

@@ -33,6 +33,13 @@ int64_t entryCount(const Field &field) {
   return std::reduce(field.shape.begin(), field.shape.end(), int64_t{1}, std::multiplies());
 }
 
+std::string spellType(const Field &field) {
+  std::string text = kScalarNames[size_t(field.type)];
+  for (const char *before = "["; const int64_t size : field.shape)
+    text += std::exchange(before, ", ") + std::to_string(size);
+  return field.shape.empty() ? text : text + "]";
+}
+
 std::string toJson(const Description &description) {
   // A file's name need not be UTF-8.
   return nlohmann::json(description).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

@@ -2,6 +2,7 @@
 // kDescriptionSymbol. Sets, grids, columns, loops, events, scatters and searches are named by their position.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -163,6 +164,8 @@ struct Event {
   /// Emit: the set's columns from 1 on; any further ones are hidden. Remove, Deactivate: the id or indices,
   /// with the boundary applied.
   std::vector<Scalar> values;
+
+  bool transfersFile() const { return kind >= Kind::SaveSet; }
 };
 
 /// Contributions that bypass tiles. They may be applied, in task order, while later tasks have yet to run.
@@ -203,6 +206,9 @@ struct Description {
 };
 
 int64_t entryCount(const Field &field);
+/// As in the source, such as `f32[3, 3]`.
+std::string spellType(const Field &field);
+inline constexpr std::array kScalarNames{"bool", "i32", "i64", "f32", "f64"};
 
 std::string toJson(const Description &description);
 Description fromJson(std::string_view json);

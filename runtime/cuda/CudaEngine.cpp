@@ -2,6 +2,8 @@
 #include "runtime/cuda/CudaEngine.h"
 
 #include "runtime/abi/GpuServices.h"
+#include "runtime/program/Format.h"
+#include "runtime/program/Stores.h"
 #include "runtime/program/World.h"
 
 namespace mote::runtime::cuda {
@@ -10,13 +12,17 @@ namespace {
 using abi::Row;
 
 struct Worker : abi::Worker {
+  Engine *engine;
   DeviceWorld *world;
   Launcher *launcher;
 };
 
 DeviceWorld &worldOf(abi::Worker *worker) { return *static_cast<Worker *>(worker)->world; }
 
+void poll(abi::Worker *worker) { static_cast<Worker *>(worker)->engine->poll(); }
+
 void runLoop(abi::Worker *worker, int32_t loop, const void *captures, const int64_t *box, void *totals) {
+  poll(worker);
   static_cast<Worker *>(worker)->launcher->run(loop, captures, box, totals);
 }
 
@@ -37,9 +43,14 @@ void copy(abi::Worker *worker, int32_t isGrid, int32_t owner, int32_t source, in
 
 int32_t event(abi::Worker *worker, int32_t index, uint32_t mask, const Row *rows) {
   const abi::Event &info = worldOf(worker).description.events[index];
-  std::vector<uint64_t> values;
-  for (const abi::Scalar type : info.values)
-    values.push_back(laneBits(*rows++, 0, abi::sizeOf(type)));
+  if (info.transfersFile()) {
+    // No file may be touched after a failure.
+    worldOf(worker).failures.check();
+    static_cast<Worker *>(worker)->engine->transferFile(info, rows);
+    return 0;
+  }
+  std::vector<uint64_t> values(info.values.size());
+  readEventValues(info, rows, 0, values.data());
   return mask ? worldOf(worker).carryOut(info, values, /*fromLoop=*/false) : 0;
 }
 
@@ -103,7 +114,8 @@ constexpr abi::GpuServices kServices{{.runLoop = runLoop,
                                       .activeBlocks = activeBlocks,
                                       .countCells = countCells,
                                       .prepareSearch = prepareSearch,
-                                      .findCandidates = findCandidates},
+                                      .findCandidates = findCandidates,
+                                      .poll = poll},
                                      readEntry,
                                      writeEntry};
 
@@ -116,7 +128,8 @@ Device &entered(Device &device) {
 
 CudaEngine::CudaEngine(const abi::Description &description, const abi::GpuLoops &loops, Device &device,
                        const RunOptions &options, std::span<LoopTime> times)
-    : world(description, loops, entered(device), options), launcher(world, times) {}
+    : Engine(description, options), world(description, loops, entered(device), options),
+      launcher(world, times) {}
 
 void CudaEngine::runKernel(abi::KernelFunction kernel, const void *arguments, void *results) {
   world.device.enter();
@@ -125,6 +138,7 @@ void CudaEngine::runKernel(abi::KernelFunction kernel, const void *arguments, vo
                  .sets = world.setViews.data(),
                  .grids = world.gridViews.data(),
                  .seed = world.options.seed},
+                this,
                 &world,
                 &launcher};
   try {
@@ -138,14 +152,34 @@ void CudaEngine::runKernel(abi::KernelFunction kernel, const void *arguments, vo
   launcher.collectTimes();
 }
 
-std::future<Snapshot> CudaEngine::requestSet(int set) {
+std::future<Snapshot> CudaEngine::requestSet(int set, const Fields &fields) {
   world.device.enter();
-  return world.sets.at(set).snapshot();
+  return world.sets.at(set).snapshot(fields);
 }
 
-std::future<Snapshot> CudaEngine::requestGrid(int grid) {
+std::future<Snapshot> CudaEngine::requestGrid(int grid, const Fields &fields) {
   world.device.enter();
-  return world.grids.at(grid).snapshot();
+  return world.grids.at(grid).snapshot(fields);
+}
+
+void CudaEngine::writeSet(int set, const Incoming &values) {
+  world.device.enter();
+  world.sets[set].write(values);
+}
+
+void CudaEngine::replaceSet(int set, const Incoming &particles, int64_t nextId) {
+  world.device.enter();
+  world.sets[set].replace(particles, nextId);
+}
+
+void CudaEngine::writeGrid(int grid, const Incoming &values) {
+  world.device.enter();
+  world.grids[grid].changeOnHost([&](Grid &copy) { storeInGrid(copy, values); });
+}
+
+void CudaEngine::clearGrid(int grid) {
+  world.device.enter();
+  world.grids[grid].clear();
 }
 
 GridUsage CudaEngine::gridUsage(int grid) {

@@ -28,6 +28,26 @@ std::vector<int32_t> countUpTo(int64_t count) {
   return numbers;
 }
 
+/// Blocks are laid out as on the CPU, whose grids know how to list and write their cells.
+struct HostCopy {
+  HostCopy(const abi::Grid &info, const std::byte *data, int64_t blocks)
+      : grid(Grid::create(info, view, team)) {
+    const int64_t bytes = info.planeCells * info.record.recordBytes;
+    for (int64_t block = 0; block < blocks; ++block) {
+      std::byte *target = view.data;
+      if (SparseGrid *sparse = grid->asSparse()) {
+        const auto place = load<gpu::BlockPlace>(data + blocks * bytes + block * sizeof(gpu::BlockPlace));
+        target = sparse->activate(lowOf(place, info.levelSides.back())).storage;
+      }
+      std::memcpy(target, data + block * bytes, bytes);
+    }
+  }
+
+  Team team{1};
+  abi::GridView view{};
+  std::unique_ptr<Grid> grid;
+};
+
 } // namespace
 
 DeviceGrid::DeviceGrid(const abi::Grid &description, Device &device)
@@ -235,7 +255,7 @@ GridUsage DeviceGrid::usage() {
   return usage;
 }
 
-std::future<Snapshot> DeviceGrid::snapshot() {
+DeviceGrid::Blocks DeviceGrid::sendBlocks() {
   finishDeactivations();
   const int64_t blocks = isSparse() ? blocksInUse() : 1, bytes = blockBytes();
   const size_t placeBytes = isSparse() ? blocks * sizeof(gpu::BlockPlace) : 0;
@@ -243,22 +263,38 @@ std::future<Snapshot> DeviceGrid::snapshot() {
     device.copy(staging, current.data.as(), blocks * bytes);
     device.copy(staging + blocks * bytes, current.places.as(), placeBytes);
   });
-  // Blocks are laid out as on the CPU, whose grids know how to list their cells.
-  return std::async(std::launch::deferred, [&device = device, &info = info, blocks, bytes, transfer] {
-    const std::byte *data = device.receive(*transfer);
-    Team team(1);
-    abi::GridView view{};
-    const std::unique_ptr<Grid> grid = Grid::create(info, view, team);
-    for (int64_t block = 0; block < blocks; ++block) {
-      std::byte *target = view.data;
-      if (SparseGrid *sparse = grid->asSparse()) {
-        const auto place = load<gpu::BlockPlace>(data + blocks * bytes + block * sizeof(gpu::BlockPlace));
-        target = sparse->activate(lowOf(place, info.levelSides.back())).storage;
-      }
-      std::memcpy(target, data + block * bytes, bytes);
-    }
-    return snapshotOfGrid(*grid);
+  return {blocks, std::move(transfer)};
+}
+
+std::future<Snapshot> DeviceGrid::snapshot(const Fields &fields) {
+  return std::async(std::launch::deferred, [&device = device, &info = info, fields, blocks = sendBlocks()] {
+    return snapshotOfGrid(*HostCopy(info, device.receive(*blocks.transfer), blocks.count).grid, fields);
   });
+}
+
+void DeviceGrid::changeOnHost(FunctionRef<void(Grid &)> change) {
+  const Blocks sent = sendBlocks();
+  const HostCopy copy(info, device.receive(*sent.transfer), sent.count);
+  change(*copy.grid);
+  SparseGrid *sparse = copy.grid->asSparse();
+  if (!sparse)
+    return device.upload(current.data.as(), copy.view.data, blockBytes());
+
+  sparse->settle();
+  std::vector<std::byte> data;
+  std::vector<gpu::BlockPlace> places;
+  for (const SparseGrid::Block &block : sparse->settledBlocks()) {
+    data.insert(data.end(), block.data, block.data + blockBytes());
+    places.push_back(placeOf(block.low).block);
+  }
+  // Repacking builds the hash table.
+  const int64_t capacity = std::max(current.capacity, std::ssize(places));
+  current = {};
+  device.upload(current.data, data, purpose);
+  device.upload(current.places, places, purpose);
+  Pool filled = createPool(capacity);
+  repack(countUpTo(std::ssize(places)), filled);
+  isOrdered = true;
 }
 
 } // namespace mote::runtime::cuda

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/cuda/Device.h"
-#include "runtime/fields/Box.h"
-#include "runtime/program/Program.h"
+#include "runtime/fields/Grid.h"
+#include "runtime/program/Engine.h"
 
 #include <future>
 
@@ -42,7 +42,9 @@ public:
   char *find(const Index &index, int column, gpu::Status *status);
   int64_t storedCells() { return blocksInUse() * cellsPerBlock(); }
   GridUsage usage();
-  std::future<Snapshot> snapshot();
+  std::future<Snapshot> snapshot(const Fields &fields);
+  /// Brings the cells to the host, lets `change` write to them, and sends them back.
+  void changeOnHost(FunctionRef<void(Grid &)> change);
 
 private:
   struct Pool {
@@ -53,6 +55,13 @@ private:
     uint64_t tableEntries() const { return std::bit_ceil(uint64_t(2 * capacity)); }
   };
 
+  /// The blocks in use, then their places.
+  struct Blocks {
+    int64_t count;
+    std::shared_ptr<Transfer> transfer;
+  };
+
+  Blocks sendBlocks();
   Pool createPool(int64_t capacity);
   gpu::GridStorage storage() const;
   std::vector<std::span<char>> stateOf(const Pool &pool) const;

@@ -8,6 +8,16 @@ namespace mote::runtime::cuda {
 
 static constexpr int64_t kMaxId = std::numeric_limits<int32_t>::max();
 
+static int64_t offsetOf(const abi::Record &record, int64_t slot, int number) {
+  const abi::Column &column = record.columns[number];
+  return gpu::particleOffset(record.recordBytes, slot, column.offset, abi::sizeOf(column.type));
+}
+
+static void storeEntry(std::vector<char> &image, const abi::Record &record, int64_t slot, int column,
+                       uint64_t bits) {
+  storeBits(&image[offsetOf(record, slot, column)], abi::sizeOf(record.columns[column].type), bits);
+}
+
 std::vector<gpu::ColumnShape> shapesOf(const abi::Record &record) {
   std::vector<gpu::ColumnShape> shapes;
   for (const abi::Column &column : record.columns)
@@ -17,12 +27,11 @@ std::vector<gpu::ColumnShape> shapesOf(const abi::Record &record) {
 
 DeviceSet::DeviceSet(const abi::Set &description, abi::SetView &serialView, Device &device)
     : purpose{"set `" + description.name + "`", description.trace}, info(description), serialView(serialView),
-      device(device), nextId(info.count), written(info.record.columns.size()), writeStamps(written.size()) {
+      device(device), nextId(info.count), newRow(initialRow(info.record)),
+      written(info.record.columns.size()), writeStamps(written.size()) {
   serialView = {nullptr, 0, info.count, written.data()};
   device.upload(columns, shapesOf(info.record), purpose);
-  for (const abi::Column &column : info.record.columns)
-    initialRow.push_back(column.initialBits);
-  append(info.count, initialRow, /*stride=*/0);
+  append(info.count, newRow, /*stride=*/0);
 }
 
 ByteCount DeviceSet::bytesFor(int64_t particles) const {
@@ -30,7 +39,7 @@ ByteCount DeviceSet::bytesFor(int64_t particles) const {
 }
 
 gpu::SetStorage DeviceSet::storageAsIs() const {
-  return {data.as(), columns.as<gpu::ColumnShape>(), std::ssize(initialRow), info.record.recordBytes, stored};
+  return {data.as(), columns.as<gpu::ColumnShape>(), std::ssize(newRow), info.record.recordBytes, stored};
 }
 
 void DeviceSet::append(int64_t count, const std::vector<uint64_t> &rows, int64_t stride) {
@@ -51,8 +60,8 @@ int32_t DeviceSet::emit(std::span<const uint64_t> values) {
     throw RunError(fmt::format("set `{}` has run out of ids: all {} have been used", info.name, nextId),
                    info.trace);
   if (index)
-    index->add(int32_t(nextId), int32_t(stored + emissions.size() / initialRow.size()));
-  const auto row = emissions.insert(emissions.end(), initialRow.begin(), initialRow.end());
+    index->add(int32_t(nextId), int32_t(stored + emissions.size() / newRow.size()));
+  const auto row = emissions.insert(emissions.end(), newRow.begin(), newRow.end());
   std::ranges::copy(values, row + 1);
   ++serialView.count;
   return int32_t(nextId++);
@@ -68,7 +77,7 @@ void DeviceSet::remove(int32_t id) {
 
 void DeviceSet::flushEmissions() {
   if (!emissions.empty())
-    append(int64_t(emissions.size() / initialRow.size()), emissions, std::ssize(initialRow));
+    append(int64_t(emissions.size() / newRow.size()), emissions, std::ssize(newRow));
   emissions.clear();
 }
 
@@ -139,31 +148,56 @@ char *DeviceSet::find(int32_t id, int number) {
   if (slot == SlotIndex::kAbsent)
     return nullptr;
   flushEmissions();
-  const abi::Column &column = info.record.columns[number];
-  return data.as() +
-         gpu::particleOffset(info.record.recordBytes, slot, column.offset, abi::sizeOf(column.type));
+  return data.as() + offsetOf(info.record, slot, number);
 }
 
-std::future<Snapshot> DeviceSet::snapshot() {
+std::future<Snapshot> DeviceSet::snapshot(const Fields &fields) {
   const gpu::SetView indexed = view(/*indexed=*/true);
   auto transfer = device.send(bytesInUse(), purpose, [&](char *staging) {
     device.run(stored, gpu::GatherParticles{storageAsIs(), indexed.slots, staging});
   });
-  return std::async(std::launch::deferred, [&device = device, &record = info.record, count = stored,
-                                            transfer] {
-    const std::byte *bytes = device.receive(*transfer);
-    const auto entry = [&](int64_t slot, int number) {
-      const abi::Column &column = record.columns[number];
-      return bytes + gpu::particleOffset(record.recordBytes, slot, column.offset, abi::sizeOf(column.type));
-    };
-    Snapshot snapshot = copyFields(record, count, [&](auto copy) {
-      for (int64_t slot = 0; slot < count; ++slot)
-        copy([&](int column) { return entry(slot, column); });
-    });
-    for (int64_t slot = 0; slot < count; ++slot)
-      snapshot.indices.push_back(load<int32_t>(entry(slot, 0)));
-    return snapshot;
-  });
+  return std::async(
+      std::launch::deferred, [&device = device, &record = info.record, fields, count = stored, transfer] {
+        const std::byte *bytes = device.receive(*transfer);
+        const auto entry = [&](int64_t slot, int column) { return bytes + offsetOf(record, slot, column); };
+        Snapshot snapshot = copyFields(fields, count, [&](auto copy) {
+          for (int64_t slot = 0; slot < count; ++slot)
+            copy([&](int column) { return entry(slot, column); });
+        });
+        for (int64_t slot = 0; slot < count; ++slot)
+          snapshot.indices.push_back(load<int32_t>(entry(slot, 0)));
+        return snapshot;
+      });
+}
+
+void DeviceSet::write(const Incoming &values) {
+  const gpu::SetView indexed = view(/*indexed=*/true);
+  std::vector<char> image = device.download(data.as(), bytesInUse());
+  const std::vector<int32_t> slotsById = device.download(indexed.slots, stored);
+  for (const int column : values.columns()) {
+    for (int64_t element = 0; element < stored; ++element)
+      storeEntry(image, info.record, slotsById[element], column, values.bits(element, column));
+    written[column] = 1;
+  }
+  device.upload(data, image, purpose);
+}
+
+void DeviceSet::replace(const Incoming &particles, int64_t laterId) {
+  emissions.clear();
+  removals.clear();
+  index.reset();
+  serialView.count = stored = particles.count();
+  nextId = particles.idAfter(laterId);
+  std::vector<char> image(bytesInUse());
+  std::vector<uint64_t> row = newRow;
+  for (int64_t slot = 0; slot < stored; ++slot) {
+    row[0] = particles.id(slot);
+    particles.fillRow(slot, row);
+    for (int column = 0; column < std::ssize(row); ++column)
+      storeEntry(image, info.record, slot, column, row[column]);
+  }
+  device.upload(data, image, purpose);
+  moveStamp = ++clock;
 }
 
 uint64_t DeviceSet::lastWrite(std::span<const int> numbers) {

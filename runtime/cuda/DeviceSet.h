@@ -4,7 +4,7 @@
 #include "runtime/abi/Abi.h"
 #include "runtime/cuda/Device.h"
 #include "runtime/particles/SlotIndex.h"
-#include "runtime/program/Program.h"
+#include "runtime/program/Engine.h"
 
 #include <future>
 #include <optional>
@@ -21,6 +21,7 @@ public:
 
   const abi::Set &description() const { return info; }
   int64_t count() const { return serialView.count; }
+  int64_t firstUnusedId() const { return nextId; }
 
   /// Takes the columns from 1 on, as far as they are given, and returns the new id.
   int32_t emit(std::span<const uint64_t> values);
@@ -41,7 +42,10 @@ public:
   SlotIndex &hostIndex();
   /// The device address of an entry, or null if there is no such particle.
   char *find(int32_t id, int column);
-  std::future<Snapshot> snapshot();
+  std::future<Snapshot> snapshot(const Fields &fields);
+  /// See Engine::writeSet and Engine::replaceSet.
+  void write(const Incoming &values);
+  void replace(const Incoming &particles, int64_t laterId);
 
   /// Stamps, which change when one of the columns is written, and when any slot changes hands.
   uint64_t lastWrite(std::span<const int> columns);
@@ -62,7 +66,7 @@ private:
   Buffer data, spare, columns, ids, slots, uploaded, marked;
   int64_t stored = 0; ///< The slots in use on the device.
   int64_t nextId;
-  std::vector<uint64_t> initialRow, emissions;
+  std::vector<uint64_t> newRow, emissions;
   std::vector<int32_t> removals;
   std::optional<SlotIndex> index;
 

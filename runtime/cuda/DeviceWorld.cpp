@@ -3,6 +3,8 @@
 #include "runtime/device/Scalars.h"
 #include "runtime/program/Format.h"
 
+#include <cassert>
+
 namespace mote::runtime::cuda {
 
 DeviceWorld::DeviceWorld(const abi::Description &description, const abi::GpuLoops &loops, Device &device,
@@ -38,11 +40,14 @@ int32_t DeviceWorld::carryOut(const abi::Event &event, std::span<const uint64_t>
     else
       sets[event.owner].remove(fromBits<int32_t>(values[0]));
     break;
-  case Kind::DeactivateCell:
+  case Kind::DeactivateCell: {
     Index index{};
     std::ranges::transform(event.values, values, index.begin(), integerFromBits);
     grids[event.owner].deactivate(index);
     break;
+  }
+  default:
+    assert(false && "files are the engine's business");
   }
   return 0;
 }

@@ -97,6 +97,23 @@ void DenseGrid::touchCell(int64_t position) {
   touched.mark(Box::around(index));
 }
 
+GridArrangement DenseGrid::arrangement() {
+  const std::span<const Box> runs = touched.runs();
+  return {{runs.begin(), runs.end()}, !knowsTouched(), singleTouches};
+}
+
+void DenseGrid::arrange(const GridArrangement &saved) {
+  touched.reset();
+  for (const Box &run : saved.touched) {
+    for (int axis = 0; axis < abi::kMaxRank; ++axis)
+      requireArranged(shape.low[axis] <= run.low[axis] && run.low[axis] < run.high[axis] &&
+                      run.high[axis] <= shape.high[axis]);
+    touched.mark(run);
+  }
+  view.writtenAnywhere = saved.writtenAnywhere;
+  singleTouches = std::clamp<int64_t>(saved.singleTouches, 0, info.planeCells);
+}
+
 int64_t DenseGrid::activeBlocks() {
   if (knowsTouched())
     return touched.blockCount();

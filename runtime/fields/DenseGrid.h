@@ -1,6 +1,7 @@
 // A grid that is one array per column.
 #pragma once
 
+#include "runtime/fields/Arrangement.h"
 #include "runtime/fields/Grid.h"
 #include "runtime/fields/TouchedBlocks.h"
 
@@ -38,6 +39,9 @@ public:
   /// be marked, and `finishClear` must then zero them for slabs that cover the grid.
   void beginClear();
   void finishClear(Slab slab) const;
+
+  GridArrangement arrangement();
+  void arrange(const GridArrangement &saved);
 
 private:
   /// Calls `visit(column, first cell, count)` in parallel, for rows that cover the cells that may be nonzero.

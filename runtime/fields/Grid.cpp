@@ -12,14 +12,18 @@ std::unique_ptr<Grid> Grid::create(const abi::Grid &description, abi::GridView &
   return std::make_unique<SparseGrid>(description, view, team);
 }
 
+Box Grid::boundsOf(const abi::Grid &info) {
+  Box cells;
+  for (size_t axis = 0; axis < info.origin.size(); ++axis) {
+    cells.low[axis] = info.shape.empty() ? -kIndexLimit : info.origin[axis];
+    cells.high[axis] = info.shape.empty() ? kIndexLimit : info.origin[axis] + info.shape[axis];
+  }
+  return cells;
+}
+
 Grid::Grid(const abi::Grid &description, abi::GridView &view, Team &team)
     : info(description), view(view), team(team), purpose{"grid `" + info.name + "`", info.trace},
-      boundary(info.shape.empty() ? abi::Boundary::Zero : info.boundary) {
-  for (int axis = 0; axis < rank(); ++axis) {
-    shape.low[axis] = info.shape.empty() ? -kIndexLimit : info.origin[axis];
-    shape.high[axis] = info.shape.empty() ? kIndexLimit : info.origin[axis] + info.shape[axis];
-  }
-}
+      shape(boundsOf(info)), boundary(info.shape.empty() ? abi::Boundary::Zero : info.boundary) {}
 
 DenseGrid *Grid::asDense() { return blockSide ? nullptr : static_cast<DenseGrid *>(this); }
 SparseGrid *Grid::asSparse() { return blockSide ? static_cast<SparseGrid *>(this) : nullptr; }

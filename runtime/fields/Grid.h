@@ -34,6 +34,7 @@ public:
   };
 
   static std::unique_ptr<Grid> create(const abi::Grid &description, abi::GridView &view, Team &team);
+  static Box boundsOf(const abi::Grid &description);
   Grid(const Grid &) = delete;
   virtual ~Grid() = default;
 

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <system_error>
+#include <unistd.h>
 #include <utility>
 
 namespace mote::io {
@@ -22,6 +23,8 @@ void File::write(std::span<const std::byte> bytes) {
 }
 
 void File::seek(int64_t offset) { check(std::fseek(stream, offset, SEEK_SET) == 0); }
+
+void File::synchronize() { check(fsync(fileno(stream)) == 0); }
 
 void File::close() { check(std::fclose(std::exchange(stream, nullptr)) == 0); }
 

@@ -21,6 +21,8 @@ public:
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   void seek(int64_t offset);
+  /// Waits until what has been written is on the disk.
+  void synchronize();
   void close();
 
 private:

@@ -98,6 +98,12 @@ Film::Film(const std::vector<Source> &sources, const std::string &colorField)
   }
 }
 
+void Film::resume(Reel earlier) {
+  const auto fits = [&](const Shot &shot) { return shot.layers.size() == names.size(); };
+  if (!earlier.shots.empty() && earlier.framesPerShot > 0 && std::ranges::all_of(earlier.shots, fits))
+    taken = std::move(earlier);
+}
+
 void Film::add(std::span<const Snapshot> snapshots, std::string caption) {
   if (names.empty())
     return;
@@ -117,6 +123,7 @@ void Film::add(std::span<const Snapshot> snapshots, std::string caption) {
     }
   }
 
+  auto &[kept, frames, framesPerShot] = taken;
   // Shot k is frame k * framesPerShot, except that the last is the latest frame.
   if (frames > 0 && (frames - 1) % framesPerShot != 0)
     kept.pop_back();

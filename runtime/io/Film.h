@@ -29,13 +29,25 @@ public:
   /// At 16 bytes a dot, a film takes at most 128 MiB.
   static constexpr int64_t kMaxDots = 65536, kMaxShots = 128;
 
+  /// All that it has taken so far.
+  struct Reel {
+    std::vector<Shot> shots;
+    int64_t frames = 0, framesPerShot = 1;
+  };
+
   /// Takes those of the sources that are drawn. They must outlive the film.
   Film(const std::vector<Source> &sources, const std::string &colorField);
 
   /// Takes a snapshot for each source. A long run is thinned evenly, but keeps its first and last frame.
   void add(std::span<const runtime::Snapshot> snapshots, std::string caption);
 
-  const std::vector<Shot> &shots() const { return kept; }
+  /// Whether it needs a field of a source that is drawn.
+  bool shows(const abi::Field &some) const { return isPosition(some) || some.name == field; }
+  const Reel &reel() const { return taken; }
+  /// Starts from an earlier film's reel. Its shots are dropped if they are of other sources.
+  void resume(Reel earlier);
+
+  const std::vector<Shot> &shots() const { return taken.shots; }
   const std::vector<std::string> &layerNames() const { return names; }
   /// What the values are, such as "speed".
   const std::string &valueName() const { return label; }
@@ -46,8 +58,7 @@ private:
   std::string field, label;
   std::vector<std::string> names;
   int axes = 0;
-  std::vector<Shot> kept;
-  int64_t frames = 0, framesPerShot = 1;
+  Reel taken;
 };
 
 } // namespace mote::io

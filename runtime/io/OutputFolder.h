@@ -1,8 +1,10 @@
 // The folder that holds one run's results, and no other run's:
 //
-//   NAME.pvd                   the series of a set or grid
-//   frames/NAME_000012.vtp     its state after frame 12; .vti for a dense grid
+//   NAME.pvd                   the series of a set or grid; times.csv for formats other than VTK
+//   frames/NAME_000012.vtp     its state after frame 12
 //   preview.gif, last.png
+//   mote-run.json              how the run was started
+//   checkpoint.ckpt
 #pragma once
 
 #include <filesystem>
@@ -10,16 +12,33 @@
 
 namespace mote::io {
 
-inline constexpr const char *kAnimationName = "preview.gif", *kLastPictureName = "last.png";
+inline constexpr const char *kAnimationName = "preview.gif", *kLastPictureName = "last.png",
+                            *kFramesName = "frames", *kTimesName = "times.csv", *kRunName = "mote-run.json",
+                            *kCheckpointName = "checkpoint.ckpt";
 
 /// These are relative to the folder.
 std::filesystem::path seriesPath(std::string_view name);
 std::filesystem::path framePath(std::string_view name, int64_t frame, std::string_view extension);
 
-/// Takes a new or empty folder. With `overwrite` it takes any, and removes just an earlier run's files.
-std::filesystem::path claimFolder(const std::filesystem::path &folder, bool overwrite);
+/// While one lives, no other run can take its folder.
+class OutputFolder {
+public:
+  /// Takes a new or empty folder. With `overwrite` it takes any, and removes just an earlier run's files.
+  static OutputFolder claim(const std::filesystem::path &folder, bool overwrite);
+  /// Takes the first of `folder`, `folder-2`, `folder-3`, ... that is new or empty.
+  static OutputFolder claimNumbered(const std::filesystem::path &folder);
+  /// Takes a folder as it is.
+  explicit OutputFolder(std::filesystem::path folder);
+  OutputFolder(OutputFolder &&other) noexcept;
+  ~OutputFolder();
 
-/// Takes the first of `folder`, `folder-2`, `folder-3`, ... that is new or empty.
-std::filesystem::path claimNumberedFolder(const std::filesystem::path &folder);
+  const std::filesystem::path &path() const { return folder; }
+  /// Removes the frames with this number and later ones.
+  void removeFramesFrom(int64_t first) const;
+
+private:
+  std::filesystem::path folder;
+  int lock;
+};
 
 } // namespace mote::io

@@ -16,10 +16,6 @@ using abi::Scalar;
 using runtime::FieldData;
 using runtime::Snapshot;
 
-constexpr std::string_view kSeriesHeader =
-    "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n";
-constexpr std::string_view kSeriesFooter = "</Collection>\n</VTKFile>\n";
-
 const char *typeName(Scalar type) {
   switch (type) {
   case Scalar::F32:
@@ -217,28 +213,6 @@ void writeVtk(File &file, const Source &source, const Snapshot &snapshot) {
     writeImage(file, *source.grid, snapshot);
   else
     writePoints(file, source, snapshot);
-}
-
-Series::Series(const std::filesystem::path &path) : file(path), footerOffset(kSeriesHeader.size()) {
-  file.write(fmt::format("{}{}", kSeriesHeader, kSeriesFooter));
-}
-
-void Series::add(double time, const std::filesystem::path &frame) {
-  if (!std::isfinite(time) || (lastTime && time <= *lastTime))
-    time = lastTime ? *lastTime + 1e-9 * std::max(std::abs(*lastTime), 1e-9) : 0;
-  pugi::xml_document document;
-  pugi::xml_node dataSet = document.append_child("DataSet");
-  dataSet.append_attribute("timestep") = fmt::format("{}", time).c_str();
-  dataSet.append_attribute("file") = frame.c_str();
-  const std::string entry = toText(document);
-
-  // Blanks after the footer are harmless, so the file grows first, which is where a full disk fails.
-  file.seek(footerOffset + std::ssize(kSeriesFooter));
-  file.write(std::string(entry.size(), ' '));
-  file.seek(footerOffset);
-  file.write(entry + std::string(kSeriesFooter));
-  footerOffset += std::ssize(entry);
-  lastTime = time;
 }
 
 } // namespace mote::io

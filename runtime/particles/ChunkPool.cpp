@@ -57,6 +57,11 @@ int32_t ChunkPool::allocate() {
   return carved++;
 }
 
+void ChunkPool::releaseAll() {
+  carved = 0;
+  released.clear();
+}
+
 void ChunkPool::arrange(std::span<const int32_t> order) {
   auto count = int32_t(order.size());
   int32_t spare = count;

@@ -27,6 +27,8 @@ public:
 
   int32_t allocate();
   void release(int32_t chunk) { released.push_back(chunk); }
+  /// Chunks are then handed out from the start again.
+  void releaseAll();
   /// Moves chunk `order[i]` to place `i`. All other chunks must have been released.
   void arrange(std::span<const int32_t> order);
 

@@ -50,6 +50,12 @@ Purpose Neighbours::purposeOf(const abi::Search &info) const {
   return {"searching set `" + description.sets[info.set].name + "`", info.trace};
 }
 
+Neighbours::Search Neighbours::searchOver(const std::shared_ptr<SearchTree> &tree) {
+  const SearchTree::Key &key = tree->key();
+  return {.tree = tree,
+          .laneBytes = size_t(key.rank + 1) * key.set->storage().column(key.positionColumn).size};
+}
+
 bool Neighbours::attach(std::shared_ptr<SearchTree> &user, const SearchTree::Key &key) {
   bool changes = !user || user->key() != key;
   if (changes) {
@@ -83,8 +89,7 @@ void Neighbours::prepare(int index, const double *period) {
 
   Search &search = searches[index];
   if (attach(search.tree, key))
-    search = {.tree = search.tree,
-              .laneBytes = size_t(info.rank + 1) * set.storage().column(info.positionColumn).size};
+    search = searchOver(search.tree);
   const SearchTree &tree = *search.tree;
   if (std::optional<int32_t> id = tree.firstNonFiniteId())
     throw positionNotFinite(description, info, *id);

@@ -33,6 +33,10 @@ public:
   /// See abi::Services::findCandidates. Threads may ask at once, for different batches.
   abi::Candidates find(Cursor &cursor, int search, int64_t batch, uint32_t mask, const abi::Row *rows);
 
+  SearchArrangement arrangement() const;
+  /// Takes new searches, over sets that have been arranged.
+  void arrange(const SearchArrangement &saved);
+
 private:
   struct List {
     uint64_t treeVersion = 0;
@@ -51,6 +55,7 @@ private:
     size_t laneBytes = 0; ///< Of a centre and a radius.
   };
 
+  static Search searchOver(const std::shared_ptr<SearchTree> &tree);
   /// Points `user` to the up-to-date tree for a key, and returns whether that is another than before.
   bool attach(std::shared_ptr<SearchTree> &user, const SearchTree::Key &key);
   void pack(const abi::Search &info, Search &search);

@@ -12,22 +12,39 @@ constexpr int64_t kMaxId = std::numeric_limits<int32_t>::max();
 } // namespace
 
 ParticleSet::ParticleSet(const abi::Set &description, abi::SetView &view, Team &team)
-    : info(description), view(view), team(team), pool(description, view), nextId(description.count),
-      written(pool.columnCount()), writeStamps(pool.columnCount()) {
-  view.count = info.count;
+    : info(description), view(view), team(team), pool(description, view), written(pool.columnCount()),
+      writeStamps(pool.columnCount()) {
   view.written = written.data();
-  while (loose.count < info.count)
+  restart(info.count, [](int64_t position) { return int32_t(position); }, info.count);
+}
+
+void ParticleSet::restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt, int64_t laterId) {
+  // New memory is zero already, and costs nothing until it is written.
+  const bool isZero = membershipStamp == 0;
+  releaseSlots();
+  view.count = particles;
+  nextId = laterId;
+  while (loose.count < particles)
     appendSlot(loose);
-  team.forRanges(info.count, kMaxPieceParticles, int64_t(pool.columnCount()),
-                 [&](int64_t begin, int64_t end) {
-                   for (size_t index = 0; index < pool.columnCount(); ++index) {
-                     const ColumnView column = pool.column(index);
-                     uint64_t bits = info.record.columns[index].initialBits;
-                     if (index == 0 || bits)
-                       for (int64_t id = begin; id < end; ++id)
-                         storeBits(column[int32_t(id)], column.size, index == 0 ? id : bits);
-                   }
-                 });
+  team.forRanges(particles, kMaxPieceParticles, int64_t(pool.columnCount()), [&](int64_t begin, int64_t end) {
+    for (size_t number = 0; number < pool.columnCount(); ++number) {
+      const ColumnView column = pool.column(number);
+      const uint64_t bits = info.record.columns[number].initialBits;
+      if (number == 0 || bits || !isZero)
+        for (int64_t slot = begin; slot < end; ++slot)
+          storeBits(column[int32_t(slot)], column.size, number == 0 ? idAt(slot) : bits);
+    }
+  });
+  membershipStamp = moveStamp = ++clock;
+}
+
+void ParticleSet::releaseSlots() {
+  bins.clear();
+  loose = {};
+  hasStaleBins = false;
+  family = -1;
+  index.reset();
+  pool.releaseAll();
 }
 
 int32_t ParticleSet::appendSlot(Bin &bin) {
@@ -96,27 +113,31 @@ void ParticleSet::copyColumns(int source, int target, int count) {
     noteWrite(column);
 }
 
-void ParticleSet::reorder(std::span<int32_t> slots) {
+void ParticleSet::moveParticles(std::span<const int32_t> sources, std::span<const int32_t> targets) {
   auto forEachPosition = [&](auto visit) {
     team.forRanges(count(), kMaxPieceParticles, 4, [&](int64_t begin, int64_t end) {
       for (int64_t position = begin; position < end; ++position)
         visit(position);
     });
   };
-  std::vector<uint64_t> values(slots.size());
+  std::vector<uint64_t> values(sources.size());
   for (size_t number = 0; number < pool.columnCount(); ++number) {
     const ColumnView &column = pool.column(number);
     forEachPosition(
-        [&](int64_t position) { values[position] = loadBits(column[slots[position]], column.size); });
+        [&](int64_t position) { values[position] = loadBits(column[sources[position]], column.size); });
     forEachPosition(
-        [&](int64_t position) { storeBits(column[loose.slotAt(position)], column.size, values[position]); });
+        [&](int64_t position) { storeBits(column[targets[position]], column.size, values[position]); });
   }
-  forEachPosition([&](int64_t position) {
-    int32_t slot = slots[position] = loose.slotAt(position);
-    if (index)
-      index->move(pool.idAt(slot), slot);
-  });
+  if (index)
+    forEachPosition([&](int64_t position) { index->move(pool.idAt(targets[position]), targets[position]); });
   moveStamp = ++clock;
+}
+
+void ParticleSet::reorder(std::span<int32_t> slots) {
+  const std::vector<int32_t> sources(slots.begin(), slots.end());
+  for (int64_t position = 0; position < count(); ++position)
+    slots[position] = loose.slotAt(position);
+  moveParticles(sources, slots);
 }
 
 const ParticleSet::Listing &ParticleSet::listing() {

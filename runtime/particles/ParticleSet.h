@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/device/Team.h"
-#include "runtime/fields/Box.h"
+#include "runtime/fields/Arrangement.h"
 #include "runtime/particles/ChunkPool.h"
 #include "runtime/particles/SlotIndex.h"
 
@@ -42,6 +42,13 @@ public:
     std::vector<int64_t> workBefore; ///< A running total over the pieces, for Team::forEach.
 
     int64_t chunkCount() const { return std::ssize(chunks) - abi::kPrefetchChunks; }
+
+    template <class Visit>
+    void forEachSlot(const Piece &piece, Visit visit) const {
+      for (int64_t position = 0; position < piece.count; ++position)
+        visit(int32_t(chunks[piece.firstChunk + position / abi::kChunkLanes] * abi::kChunkLanes +
+                      position % abi::kChunkLanes));
+    }
   };
 
   ParticleSet(const abi::Set &description, abi::SetView &view, Team &team);
@@ -50,6 +57,7 @@ public:
   const abi::Set &description() const { return info; }
   const ChunkPool &storage() const { return pool; }
   int64_t count() const { return view.count; }
+  int64_t firstUnusedId() const { return nextId; }
   /// If not, every chunk of the listing is full but the last.
   bool isBinned() const { return !bins.empty(); }
   const Listing &listing();
@@ -58,6 +66,9 @@ public:
   int32_t emit(std::span<const uint64_t> values);
   /// Does nothing if there is no such particle.
   void remove(int32_t id);
+  /// Replaces all particles with new ones at their defaults. `idAt` must rise, and `laterId` be above them
+  /// all.
+  void restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt, int64_t laterId);
   void copyColumns(int source, int target, int count);
   /// Stores a set that is not binned in the order of `slots`, which are replaced with the new ones.
   void reorder(std::span<int32_t> slots);
@@ -71,9 +82,7 @@ public:
   void forEachSlot(Visit visit) {
     const Listing &all = listing();
     for (const Piece &piece : all.pieces)
-      for (int64_t position = 0; position < piece.count; ++position)
-        visit(int32_t(all.chunks[piece.firstChunk + position / abi::kChunkLanes] * abi::kChunkLanes +
-                      position % abi::kChunkLanes));
+      all.forEachSlot(piece, visit);
   }
 
   /// Stamps, which change whenever one of the columns is written, particles are added or removed, or any
@@ -86,6 +95,10 @@ public:
   /// Records what a task has learnt about a bin's keys.
   void noteKeys(Bin &bin, const Box &seen, bool drifted);
 
+  SetArrangement arrangement();
+  /// `keyRank` is that of the saved family's bins.
+  void arrange(const SetArrangement &saved, int keyRank);
+
 private:
   friend class Binner;
 
@@ -93,12 +106,16 @@ private:
   /// Fills a slot with the bin's last particle. Threads may do this to different bins at once.
   void fillHole(Bin &bin, int32_t slot);
   void releaseSpareChunks(Bin &bin);
+  /// Forgets which slots are in use, and leaves their contents.
+  void releaseSlots();
+  /// The two lists may overlap.
+  void moveParticles(std::span<const int32_t> sources, std::span<const int32_t> targets);
 
   const abi::Set &info;
   abi::SetView &view;
   Team &team;
   ChunkPool pool;
-  int64_t nextId;
+  int64_t nextId = 0;
 
   std::map<Index, Bin> bins;
   Bin loose; ///< The particles that have no bin yet.
@@ -113,7 +130,7 @@ private:
 
   std::vector<uint8_t> written;
   std::vector<uint64_t> writeStamps;
-  uint64_t clock = 1, membershipStamp = 1, moveStamp = 1;
+  uint64_t clock = 1, membershipStamp = 0, moveStamp = 0;
 };
 
 } // namespace mote::runtime

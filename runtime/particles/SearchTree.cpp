@@ -111,11 +111,13 @@ private:
     });
     sortByMedians(std::span(points), team);
     std::ranges::transform(points, slotList.begin(), &SortPoint<T, Rank>::slot);
+  }
 
+  void makeBoxes() override {
     Node vacant;
     vacant.low.fill(kMissing);
     vacant.high.fill(kMissing);
-    leaves.resize(ceilDiv(std::ssize(points), kFanOut));
+    leaves.resize(ceilDiv(std::ssize(ids), kFanOut));
     sortedLengths.resize(leaves.size());
     levels.clear();
     for (auto children = std::ssize(leaves); children > 1 || levels.empty();
@@ -317,7 +319,6 @@ private:
   T largest = 0; ///< The greatest magnitude of a coordinate that had to be wrapped.
   std::vector<Leaf> leaves;
   std::vector<std::vector<Node>> levels; ///< From the leaves' parents up to the root.
-  std::vector<double> sortedLengths;     ///< Per leaf, the sum of its box's sides.
   std::vector<FitResult> fitResults;
 };
 
@@ -372,15 +373,20 @@ void SearchTree::rebuild() {
     source.set->reorder(slotList);
     seenMove = source.set->lastMove();
   }
+  adoptOrder();
+  fit(/*justSorted=*/true);
+  waste = 0;
+}
+
+void SearchTree::adoptOrder() {
   ids.resize(slotList.size());
   std::ranges::transform(slotList, ids.begin(),
                          [&](int32_t slot) { return source.set->storage().idAt(slot); });
   slotList.resize(ids.size() + size_t{kFanOut} * (1 + abi::kPrefetchChunks),
                   ids.empty() ? 0 : slotList.front());
-  fit(/*justSorted=*/true);
+  makeBoxes();
   ++orders;
   ++fits;
-  waste = 0;
 }
 
 } // namespace mote::runtime

@@ -56,11 +56,17 @@ public:
   /// `scratch`. `rows` has the centres per axis, then the radii.
   virtual std::span<const int32_t> find(uint32_t mask, const abi::Row *rows, QueryScratch &scratch) const = 0;
 
+  TreeArrangement arrangement() const;
+  /// Takes a new tree.
+  void arrange(const TreeArrangement &saved);
+
 protected:
   SearchTree(const Key &key, Team &team);
 
   /// Orders `slotList`.
   virtual void sort() = 0;
+  /// Makes empty leaves and nodes for `ids`.
+  virtual void makeBoxes() = 0;
   /// Fits the boxes, and returns by what factor the leaves have grown, on average, since they were sorted.
   virtual double fit(bool justSorted) = 0;
 
@@ -68,10 +74,13 @@ protected:
   Team &team;
   std::vector<int32_t> slotList;
   std::vector<int32_t> ids;
+  std::vector<double> sortedLengths; ///< Per leaf, the sum of its box's sides.
   std::optional<int32_t> nonFiniteId;
 
 private:
   void rebuild();
+  /// Makes `slotList` the tree's order. The boxes must then be fitted.
+  void adoptOrder();
 
   std::vector<int> columns;
   uint64_t seenWrite = 0, seenMembership = 0, seenMove = 0;

@@ -2,17 +2,13 @@
 
 #include "runtime/program/Format.h"
 
+#include <cassert>
 #include <fmt/format.h>
 
 namespace mote::runtime {
 namespace {
 
 using Kind = abi::Event::Kind;
-
-void readValues(const abi::Event &event, const abi::Row *rows, int lane, uint64_t *values) {
-  for (abi::Scalar type : event.values)
-    *values++ = laneBits(*rows++, lane, abi::sizeOf(type));
-}
 
 bool removes(const abi::Event &event) {
   return event.kind == Kind::RemoveParticle || event.kind == Kind::DeactivateCell;
@@ -25,7 +21,7 @@ void EventLog::record(const abi::Event &event, int rank, uint32_t mask, const ab
     Entry entry{{event.phase, indexInLane<int64_t>(rows, rank, lane)}, &event, values.size()};
     if (failure && entry.moment >= failure->moment)
       return;
-    readValues(event, rows + rank, lane, values.extend(event.values.size()));
+    readEventValues(event, rows + rank, lane, values.extend(event.values.size()));
     if (event.kind == Kind::Fail)
       failure = entry;
     else
@@ -43,7 +39,7 @@ uint32_t EventLog::alive(int phase, int rank, const abi::Row *rows) const {
 
 int32_t EventRunner::runSerial(const abi::Event &event, const abi::Row *rows) {
   serialValues.resize(event.values.size());
-  readValues(event, rows, 0, serialValues.data());
+  readEventValues(event, rows, 0, serialValues.data());
   return run(event, serialValues.data());
 }
 
@@ -61,12 +57,15 @@ int32_t EventRunner::run(const abi::Event &event, const uint64_t *first) {
     if (int64_t id = integerFromBits(event.values[0], values[0]); std::in_range<int32_t>(id))
       world.sets[event.owner]->remove(int32_t(id));
     break;
-  case Kind::DeactivateCell:
+  case Kind::DeactivateCell: {
     Index index{};
     std::ranges::transform(event.values, values, index.begin(), integerFromBits);
     if (Grid &grid = *world.grids[event.owner]; grid.bounds().contains(index))
       grid.deactivate(index);
     break;
+  }
+  default:
+    assert(false && "files are the engine's business");
   }
   return 0;
 }

@@ -1,6 +1,8 @@
 #include "runtime/program/Machine.h"
 
+#include "runtime/program/Arranging.h"
 #include "runtime/program/Snapshots.h"
+#include "runtime/program/Stores.h"
 
 #include <chrono>
 
@@ -14,14 +16,13 @@ static std::future<Snapshot> ready(Snapshot snapshot) {
 
 Machine::Machine(const abi::Description &description, std::span<const LoopCode> code,
                  const RunOptions &options, Team &team, std::span<LoopTime> times)
-    : world(description, team), scatters(world), events(world, options.print), serial(), workers(team.size()),
-      loops(world, code, workers, scatters, events), times(times) {
+    : Engine(description, options), world(description, team), scatters(world), events(world, options.print),
+      serial(), workers(team.size()), loops(world, code, workers, scatters, events), times(times) {
   auto connect = [&](Worker &worker) {
     worker.services = &services();
     worker.globals = world.globals.data();
     worker.sets = world.setViews.data();
     worker.grids = world.gridViews.data();
-    worker.seed = options.seed;
     worker.machine = this;
   };
   connect(serial);
@@ -29,14 +30,36 @@ Machine::Machine(const abi::Description &description, std::span<const LoopCode> 
 }
 
 void Machine::runKernel(abi::KernelFunction kernel, const void *arguments, void *results) {
+  // A checkpoint may have brought its own seed.
+  serial.seed = options.seed;
+  for (Worker &worker : workers)
+    worker.seed = options.seed;
   world.team.standBy([&] { kernel(&serial, arguments, results); });
   for (SparseGrid *grid : world.sparseGrids)
     grid->trim();
   loops.trim();
 }
 
-std::future<Snapshot> Machine::requestSet(int set) { return ready(snapshotOfSet(*world.sets.at(set))); }
-std::future<Snapshot> Machine::requestGrid(int grid) { return ready(snapshotOfGrid(*world.grids.at(grid))); }
+std::future<Snapshot> Machine::requestSet(int set, const Fields &fields) {
+  return ready(snapshotOfSet(*world.sets[set], fields, world.team));
+}
+
+std::future<Snapshot> Machine::requestGrid(int grid, const Fields &fields) {
+  return ready(snapshotOfGrid(*world.grids[grid], fields));
+}
+
+void Machine::writeSet(int set, const Incoming &values) { storeInSet(*world.sets[set], values, world.team); }
+
+void Machine::replaceSet(int set, const Incoming &particles, int64_t nextId) {
+  world.sets[set]->restart(
+      particles.count(), [&](int64_t element) { return particles.id(element); }, particles.idAfter(nextId));
+  writeSet(set, particles);
+}
+
+void Machine::writeGrid(int grid, const Incoming &values) { storeInGrid(*world.grids[grid], values); }
+
+Arrangement Machine::arrangement() { return arrangementOf(world); }
+void Machine::arrange(const Arrangement &arrangement) { arrangeWorld(world, arrangement); }
 
 GridUsage Machine::gridUsage(int index) {
   Grid &grid = *world.grids.at(index);
@@ -44,6 +67,7 @@ GridUsage Machine::gridUsage(int index) {
 }
 
 void Machine::runLoop(int index, const void *captures, const int64_t *box, void *totals) {
+  poll();
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = times.empty() ? Clock::time_point{} : Clock::now();
   int64_t elements = 0;

@@ -1,6 +1,7 @@
 #include "runtime/program/Program.h"
 
 #include "runtime/cuda/CudaEngine.h"
+#include "runtime/program/Checkpoint.h"
 #include "runtime/program/Machine.h"
 #include "runtime/program/Snapshots.h"
 
@@ -45,19 +46,30 @@ public:
       times.resize(description.loops.size());
     if (!options.print)
       options.print = [](std::string_view line) { fmt::print("{}\n", line); };
-    start();
+    machine = createEngine();
   }
 
-  void start() {
+  std::unique_ptr<Engine> createEngine() {
     if (device)
-      machine = std::make_unique<cuda::CudaEngine>(description, gpuLoops, *device, options, times);
-    else
-      machine = std::make_unique<Machine>(description, loops, options, team, times);
+      return std::make_unique<cuda::CudaEngine>(description, gpuLoops, *device, options, times);
+    return std::make_unique<Machine>(description, loops, options, team, times);
+  }
+
+  /// Runs something that leaves the state invalid if it throws.
+  template <class Change>
+  void change(Change action) {
+    Engine &engine = validMachine();
+    try {
+      action(engine);
+    } catch (...) {
+      machine.reset();
+      throw;
+    }
   }
 
   Engine &validMachine() const {
     if (!machine)
-      throw RunError("the program's state is invalid after an error; call `init` to start again", {});
+      throw RunError("the program's state is invalid after an error; call `init` or load a checkpoint", {});
     return *machine;
   }
 
@@ -91,26 +103,103 @@ void Program::call(std::string_view name, std::span<const uint64_t> arguments, s
                                             argumentCount, resultCount, arguments.size(), results.size()));
 
   if (!state->machine && name == "init")
-    state->start();
-  Engine &machine = state->validMachine();
+    state->machine = state->createEngine();
   state->results.assign(resultCount, 0);
   try {
-    machine.runKernel(state->kernels[kernel - kernels.begin()], arguments.data(), state->results.data());
+    state->change([&](Engine &engine) {
+      engine.runKernel(state->kernels[kernel - kernels.begin()], arguments.data(), state->results.data());
+    });
   } catch (const std::bad_alloc &) {
-    state->machine.reset();
     throw RunError(fmt::format("out of memory in kernel `{}`", name), {});
-  } catch (...) {
-    state->machine.reset();
-    throw;
   }
   std::copy_n(state->results.begin(), results.size(), results.begin());
 }
 
-std::future<Snapshot> Program::requestSet(int set) const { return state->validMachine().requestSet(set); }
-std::future<Snapshot> Program::requestGrid(int grid) const { return state->validMachine().requestGrid(grid); }
+std::future<Snapshot> Program::requestSet(int set, std::span<const std::string> fields) const {
+  return state->validMachine().requestSet(set, chooseFields(description().sets.at(set).record, fields));
+}
+
+std::future<Snapshot> Program::requestGrid(int grid, std::span<const std::string> fields) const {
+  return state->validMachine().requestGrid(grid, chooseFields(description().grids.at(grid).record, fields));
+}
 
 Snapshot Program::readGlobals() const {
-  return snapshotOfGlobals(state->description.globals, state->validMachine().globals());
+  const abi::Record &record = description().globals;
+  return snapshotOfGlobals(record, chooseFields(record, {}), state->validMachine().globals());
+}
+
+void Program::writeSet(int set, const Snapshot &values) {
+  const abi::Set &info = description().sets.at(set);
+  if (values.count != particleCount(set))
+    throw std::invalid_argument(
+        fmt::format("set `{}` has {} particles, not {}", info.name, particleCount(set), values.count));
+  const Incoming incoming(info.record, values, "set `" + info.name + "`");
+  state->change([&](Engine &engine) { engine.writeSet(set, incoming); });
+}
+
+int32_t Program::emit(int set, const Snapshot &values) {
+  const abi::Set &info = description().sets.at(set);
+  const Incoming incoming(info.record, values, "set `" + info.name + "`");
+  const int64_t first = state->validMachine().nextId(set);
+  if (values.count > std::numeric_limits<int32_t>::max() - first)
+    throw std::invalid_argument(
+        fmt::format("set `{}` has no ids left for {} more particles", info.name, values.count));
+  state->change([&](Engine &engine) {
+    std::vector<uint64_t> row = initialRow(info.record);
+    for (int64_t element = 0; element < values.count; ++element) {
+      incoming.fillRow(element, row);
+      engine.emit(set, std::span(row).subspan(1));
+    }
+  });
+  return int32_t(first);
+}
+
+void Program::replaceSet(int set, const Snapshot &values) {
+  const Incoming incoming = Incoming::withIds(description().sets.at(set), values);
+  state->change([&](Engine &engine) { engine.replaceSet(set, incoming, 0); });
+}
+
+void Program::writeGrid(int grid, const Snapshot &values) {
+  const Incoming incoming = Incoming::withCells(description().grids.at(grid), values);
+  state->change([&](Engine &engine) { engine.writeGrid(grid, incoming); });
+}
+
+void Program::replaceGrid(int grid, const Snapshot &values) {
+  const Incoming incoming = Incoming::withCells(description().grids.at(grid), values);
+  state->change([&](Engine &engine) {
+    engine.clearGrid(grid);
+    engine.writeGrid(grid, incoming);
+  });
+}
+
+void Program::writeGlobals(const Snapshot &values) {
+  if (values.count != 1)
+    throw std::invalid_argument(fmt::format("a global takes one value, not {}", values.count));
+  state->validMachine().writeGlobals({description().globals, values, "the program"});
+}
+
+void Program::saveCheckpoint(const std::filesystem::path &path, std::string_view attachment) const {
+  Checkpoint checkpoint = takeCheckpoint(state->validMachine());
+  checkpoint.attachment = attachment;
+  writeCheckpoint(path, checkpoint);
+}
+
+std::string Program::loadCheckpoint(const std::filesystem::path &path) {
+  Checkpoint checkpoint = readCheckpoint(path);
+  if (const std::string misfit = findMisfit(checkpoint, description()); !misfit.empty())
+    throw std::runtime_error(
+        fmt::format("the checkpoint {} does not fit the program: {}", path.string(), misfit));
+  std::string attachment = std::move(checkpoint.attachment);
+  const uint64_t seed = checkpoint.seed;
+  std::unique_ptr<Engine> engine = state->createEngine();
+  try {
+    restoreCheckpoint(*engine, std::move(checkpoint));
+  } catch (const std::invalid_argument &error) {
+    throw std::runtime_error(fmt::format("the checkpoint {} is damaged: {}", path.string(), error.what()));
+  }
+  state->machine = std::move(engine);
+  state->options.seed = seed;
+  return attachment;
 }
 
 int Program::threads() const { return state->team.size(); }

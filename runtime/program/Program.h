@@ -55,10 +55,15 @@ public:
 
   /// The state as it is now, without hidden fields. From a GPU it arrives while later kernels run, even if
   /// they fail. The future must not outlive the program, and must not be waited for during a call.
-  std::future<Snapshot> requestSet(int set) const;
-  std::future<Snapshot> requestGrid(int grid) const;
-  Snapshot readSet(int set) const { return requestSet(set).get(); }
-  Snapshot readGrid(int grid) const { return requestGrid(grid).get(); }
+  /// It has the named fields, or with no names all.
+  std::future<Snapshot> requestSet(int set, std::span<const std::string> fields = {}) const;
+  std::future<Snapshot> requestGrid(int grid, std::span<const std::string> fields = {}) const;
+  Snapshot readSet(int set, std::span<const std::string> fields = {}) const {
+    return requestSet(set, fields).get();
+  }
+  Snapshot readGrid(int grid, std::span<const std::string> fields = {}) const {
+    return requestGrid(grid, fields).get();
+  }
   Snapshot readGlobals() const;
 
   // The writers match fields by name. Data of the wrong type, shape or size, or with a bad id or index, is an
@@ -76,7 +81,7 @@ public:
   void replaceGrid(int grid, const Snapshot &values);
   void writeGlobals(const Snapshot &values);
 
-  /// Writes all state, atomically, with some bytes of the caller's. Later results do not change.
+  /// Writes all state and the seed, atomically, with some bytes of the caller's. Later results do not change.
   void saveCheckpoint(const std::filesystem::path &path, std::string_view attachment = {}) const;
   /// Replaces all state, even after an error, and gives the attachment. If the file is damaged or does not
   /// fit the program, it throws and changes nothing.

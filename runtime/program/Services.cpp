@@ -58,6 +58,10 @@ void copy(abi::Worker *worker, int32_t isGrid, int32_t owner, int32_t source, in
 
 int32_t event(abi::Worker *worker, int32_t index, uint32_t mask, const Row *rows) {
   const abi::Event &info = worldOf(worker).description.events[index];
+  if (info.transfersFile()) {
+    machineOf(worker).transferFile(info, rows);
+    return 0;
+  }
   if (isSerial(worker))
     return mask ? machineOf(worker).events.runSerial(info, rows) : 0;
   Worker &self = own(worker);
@@ -147,6 +151,8 @@ void findCandidates(abi::Worker *worker, int32_t search, int64_t batch, uint32_t
     });
 }
 
+void poll(abi::Worker *worker) { machineOf(worker).poll(); }
+
 } // namespace
 
 const abi::Services &services() {
@@ -164,7 +170,8 @@ const abi::Services &services() {
                                            .countCells = countCells,
                                            .nth = nth,
                                            .prepareSearch = prepareSearch,
-                                           .findCandidates = findCandidates};
+                                           .findCandidates = findCandidates,
+                                           .poll = poll};
   return kServices;
 }
 

@@ -5,11 +5,11 @@
 namespace mote::runtime {
 namespace {
 
-Snapshot snapshotOfDense(const Grid &grid) {
+Snapshot snapshotOfDense(const Grid &grid, const Fields &fields) {
   const abi::Grid &info = grid.description();
   const Box &cells = grid.bounds();
   std::byte *storage = grid.find(cells.low).storage;
-  return copyFields(info.record, cells.volume(), [&](auto copy) {
+  return copyFields(fields, cells.volume(), [&](auto copy) {
     forEachRow(grid.rank(), cells, toIndex(info.strides), {}, [&](int64_t row, int64_t) {
       for (int64_t position = row; position < row + info.shape.back(); ++position)
         copy([&](int column) { return grid.address({storage, position}, column); });
@@ -17,7 +17,7 @@ Snapshot snapshotOfDense(const Grid &grid) {
   });
 }
 
-Snapshot snapshotOfSparse(SparseGrid &grid) {
+Snapshot snapshotOfSparse(SparseGrid &grid, const Fields &fields) {
   // Sorting rows instead of cells keeps the list short.
   struct BlockRow {
     Index start;
@@ -44,7 +44,7 @@ Snapshot snapshotOfSparse(SparseGrid &grid) {
   forEachActiveCell([&](const Index &index, Grid::Cell) {
     indices.insert(indices.end(), index.begin(), index.begin() + grid.rank());
   });
-  Snapshot snapshot = copyFields(info.record, std::ssize(indices) / grid.rank(), [&](auto copy) {
+  Snapshot snapshot = copyFields(fields, std::ssize(indices) / grid.rank(), [&](auto copy) {
     forEachActiveCell([&](const Index &, Grid::Cell cell) {
       copy([&](int column) { return grid.address(cell, column); });
     });
@@ -55,24 +55,56 @@ Snapshot snapshotOfSparse(SparseGrid &grid) {
 
 } // namespace
 
-Snapshot snapshotOfSet(ParticleSet &set) {
-  std::vector<SlotIndex::Entry> particles = set.listById();
-  Snapshot snapshot = copyFields(set.description().record, set.count(), [&](auto copy) {
-    for (SlotIndex::Entry particle : particles)
-      copy([&](int column) { return set.storage().column(column)[particle.slot]; });
+Fields chooseFields(const abi::Record &record, std::span<const std::string> names) {
+  Fields fields;
+  std::ranges::copy_if(record.fields, std::back_inserter(fields), [&](const abi::Field &field) {
+    return !field.hidden && (names.empty() || std::ranges::count(names, field.name) > 0);
   });
-  snapshot.indices.resize(particles.size());
-  std::ranges::transform(particles, snapshot.indices.begin(), &SlotIndex::Entry::id);
+  for (const std::string &name : names)
+    if (std::ranges::count(fields, name, &abi::Field::name) == 0)
+      throw std::invalid_argument("there is no field `" + name + "`");
+  return fields;
+}
+
+Snapshot blankSnapshot(const Fields &fields, int64_t count) {
+  Snapshot snapshot{count, {}, {}};
+  for (const abi::Field &field : fields)
+    snapshot.fields.push_back(
+        {field, std::vector<std::byte>(count * entryCount(field) * abi::sizeOf(field.type))});
   return snapshot;
 }
 
-Snapshot snapshotOfGrid(Grid &grid) {
-  SparseGrid *sparse = grid.asSparse();
-  return sparse ? snapshotOfSparse(*sparse) : snapshotOfDense(grid);
+Snapshot snapshotOfSet(ParticleSet &set, const Fields &fields, Team &team) {
+  Snapshot snapshot = blankSnapshot(fields, set.count());
+  const ChunkPool &storage = set.storage();
+  const ParticleSet::Listing &listing = set.listing();
+  std::vector<int32_t> placeOfSlot((std::ranges::max(listing.chunks) + size_t{1}) * abi::kChunkLanes);
+  snapshot.indices.reserve(set.count());
+  for (const SlotIndex::Entry particle : set.listById()) {
+    placeOfSlot[particle.slot] = int32_t(snapshot.indices.size());
+    snapshot.indices.push_back(particle.id);
+  }
+  // In id order each entry would be a cache miss of its own; in storage order only each field is.
+  const bool shared = team.isWorthSharing(double(set.count()) * double(storage.columnCount()));
+  team.forEach(std::ssize(listing.pieces), shared, [&](int, int64_t piece) {
+    for (FieldData &data : snapshot.fields) {
+      const int64_t entries = entryCount(data.field);
+      listing.forEachSlot(listing.pieces[piece], [&](int32_t slot) {
+        copyElement(data, entries, placeOfSlot[slot],
+                    [&](int column) { return storage.column(column)[slot]; });
+      });
+    }
+  });
+  return snapshot;
 }
 
-Snapshot snapshotOfGlobals(const abi::Record &record, const std::byte *globals) {
-  return copyFields(record, 1, [&](auto copy) {
+Snapshot snapshotOfGrid(Grid &grid, const Fields &fields) {
+  SparseGrid *sparse = grid.asSparse();
+  return sparse ? snapshotOfSparse(*sparse, fields) : snapshotOfDense(grid, fields);
+}
+
+Snapshot snapshotOfGlobals(const abi::Record &record, const Fields &fields, const std::byte *globals) {
+  return copyFields(fields, 1, [&](auto copy) {
     copy([&](int column) { return globals + record.columns[column].offset; });
   });
 }

@@ -1,5 +1,6 @@
 #include "compiler/tools/mote/Executable.h"
 
+#include "compiler/tools/mote/EarlierFiles.h"
 #include "runtime/emulator/Emulator.h"
 
 #include <fmt/format.h>
@@ -56,6 +57,8 @@ Executable::Executable(const Options &options, runtime::RunOptions runOptions, K
   if (options.perfMap)
     jit->writePerfMap(compiled.object);
 
+  if (kernels == Kernels::ToRun && !options.overwrite)
+    runOptions.beforeSave = moveEarlierFileAside;
   runOptions.threads = options.threads;
   runOptions.seed = options.seed;
   loaded = std::make_unique<runtime::Program>([this](const std::string &name) { return jit->find(name); },

@@ -30,8 +30,8 @@ CLI::Option *addChoice(CLI::App &command, const std::string &name, Result &resul
 
 /// Adds a decimal option. CLI11's own conversion reads 010 as octal, and lets some values out of range wrap.
 template <typename Integer, typename Result>
-void addInteger(CLI::App &command, const std::string &name, Result &result, Integer low, Integer high,
-                const std::string &help) {
+CLI::Option *addInteger(CLI::App &command, const std::string &name, Result &result, Integer low, Integer high,
+                        const std::string &help) {
   const auto convert = [=, &result](const std::string &text) {
     Integer value{};
     const char *last = text.data() + text.size();
@@ -41,7 +41,7 @@ void addInteger(CLI::App &command, const std::string &name, Result &result, Inte
                                  fmt::format("`{}` is not a whole number from {} to {}", text, low, high));
     result = value;
   };
-  command.add_option_function<std::string>(name, convert, help)->type_name("N");
+  return command.add_option_function<std::string>(name, convert, help)->type_name("N");
 }
 
 std::string checkNotEmpty(const std::string &text) { return text.empty() ? "the value is empty" : ""; }
@@ -51,9 +51,27 @@ std::string checkDefinition(const std::string &text) {
   return equals == 0 || equals == std::string::npos ? fmt::format("`{}` is not NAME=VALUE", text) : "";
 }
 
+double parseDuration(const std::string &text) {
+  static const std::map<std::string_view, double> kUnits{
+      {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+  if (text == "never")
+    return std::numeric_limits<double>::infinity();
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || !std::isfinite(number) || number < 0 || !kUnits.contains(end))
+    throw CLI::ValidationError("--checkpoint-every",
+                               fmt::format("`{}` is not a time such as 30s, 5m or 2h, nor `never`", text));
+  return number * kUnits.at(end);
+}
+
 void addSourceOptions(CLI::App &command, CompileOptions &options) {
   command.add_option("file", options.path, "The program")->required()->type_name("FILE");
-  command.add_option("-D", options.definitions, "Set a `param`, or the first value of a global `var`")
+  const auto define = [&options](const std::vector<std::string> &given) {
+    options.definitions.insert(options.definitions.end(), given.begin(), given.end());
+  };
+  command
+      .add_option_function<std::vector<std::string>>("-D", define,
+                                                     "Set a `param`, or the first value of a global `var`")
       ->allow_extra_args(false)
       ->check(checkDefinition)
       ->type_name("NAME=VALUE");
@@ -116,17 +134,39 @@ void addRunOptions(CLI::App &command, Options &options, int64_t minFrames) {
 void addOutputOptions(CLI::App &command, Options &options) {
   const char *group = "Output";
   CLI::Option *none = command.add_flag("--no-output", options.noOutput, "Write no files")->group(group);
-  for (CLI::Option *option :
-       {command.add_option("--out", options.outputFolder, "An empty or new folder (default: out/PROGRAM)")
-            ->check(checkNotEmpty)
-            ->type_name("DIR"),
-        command.add_flag("--overwrite", options.overwrite, "Replace an earlier run's results"),
-        command.add_flag("--grids", options.recorder.grids, "Write the grids as well as the particles"),
-        command
-            .add_option("--color", options.recorder.colorField, "Colour the preview by this (default: speed)")
-            ->check(checkNotEmpty)
-            ->type_name("FIELD")})
-    option->group(group)->excludes(none);
+  const auto add = [&](CLI::Option *option) { return option->group(group)->excludes(none); };
+  add(command.add_option("--out", options.outputFolder, "An empty or new folder (default: out/PROGRAM)"))
+      ->check(checkNotEmpty)
+      ->type_name("DIR");
+  CLI::Option *overwrite =
+      command.add_flag("--overwrite", options.overwrite, "Replace an earlier run's results")->group(group);
+  add(addChoice<io::Format>(command, "--format", options.recorder.format,
+                            {{"vtk", io::Format::Vtk},
+                             {"ply", io::Format::Ply},
+                             {"npz", io::Format::Npz},
+                             {"csv", io::Format::Csv}},
+                            "The format of the frames (default: vtk)"));
+  add(command.add_option("--fields", options.recorder.fields, "Write only these fields, as in v,J,g.m"))
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("LIST");
+  add(addInteger<int64_t>(command, "--every", options.recorder.every, 1, std::numeric_limits<int64_t>::max(),
+                          "Write every Nth frame, and the last"));
+  add(command.add_flag("--grids", options.recorder.grids, "Write the grids as well as the particles"));
+  add(command.add_option("--color", options.recorder.colorField,
+                         "Colour the preview by this (default: speed)"))
+      ->check(checkNotEmpty)
+      ->type_name("FIELD");
+  add(command.add_option_function<std::string>(
+          "--checkpoint-every",
+          [&options](const std::string &text) { options.checkpointSeconds = parseDuration(text); },
+          "Such as 30s, 2h or never (default: 5m)"))
+      ->type_name("TIME");
+  add(command.add_option("--resume", options.resumeFolder,
+                         "Go on with the run in this folder, with its program and options"))
+      ->excludes(overwrite)
+      ->check(checkNotEmpty)
+      ->type_name("DIR");
 }
 
 void addLibraryOptions(CLI::App &command, Options &options) {
@@ -169,11 +209,7 @@ void settleGpu(Options &options) {
     gpu->capability = *options.gpuCapability;
 }
 
-} // namespace
-
-std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
-  Options options;
-  CLI::App app("Compiles and runs particle-grid simulations.", "mote");
+void addCommands(CLI::App &app, Options &options) {
   app.set_version_flag("--version", "mote " MOTE_VERSION);
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App *, const CLI::Error &error) {
@@ -198,7 +234,9 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
   addRunOptions(run, options, 0);
   addOutputOptions(run, options);
   run.add_flag("--verify", options.verify,
-               "Also run unoptimized, and report the first loop where the two differ");
+               "Also run unoptimized, and report the first loop where the two differ")
+      ->excludes("--resume");
+  run.get_option("file")->required(false);
   add(Command::Check, "check", "Report a program's errors", "mpm88.mote -D n_grid=256");
   add(Command::Explain, "explain", "Say how each parallel loop will run", "mpm88.mote --lanes 8");
   CLI::App &emit =
@@ -238,10 +276,26 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
       .add_flag("--stdio")
       ->description("Has no effect, since standard input and output are always used");
   app.footer(kFooter);
+}
 
-  try {
-    app.parse(argc, argv);
+void parse(CLI::App &app, Options &options, const CommandLine &commandLine) {
+  addCommands(app, options);
+  app.parse(CommandLine(commandLine.rbegin(), commandLine.rend()));
+  options.commandLine = commandLine;
+  if (app.got_subcommand("run") && options.compile.path.empty() && !options.resumeFolder)
+    throw CLI::RequiredError("file");
+  // A resumed run gets its target from the earlier command.
+  if (!options.resumeFolder || options.compile.gpu)
     settleGpu(options);
+}
+
+} // namespace
+
+std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
+  Options options;
+  CLI::App app("Compiles and runs particle-grid simulations.", "mote");
+  try {
+    parse(app, options, {argv + std::min(argc, 1), argv + argc});
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? 0 : kUsageErrorStatus;
   }
@@ -249,6 +303,12 @@ std::variant<Options, int> parseCommandLine(int argc, const char *const *argv) {
     std::cerr << app.help();
     return kUsageErrorStatus;
   }
+  return options;
+}
+
+Options overrideOptions(Options options, const CommandLine &commandLine) {
+  CLI::App app;
+  parse(app, options, commandLine);
   return options;
 }
 

@@ -25,7 +25,11 @@ struct SampleOptions {
   double spacing = 0;
 };
 
+/// The arguments, without the name of the command itself.
+using CommandLine = std::vector<std::string>;
+
 struct Options {
+  CommandLine commandLine;
   Command command{};
   CompileOptions compile;
   /// Unless --gpu-arch is given, a program that runs is compiled for the device at hand.
@@ -36,7 +40,9 @@ struct Options {
   uint64_t seed = 0;
 
   bool noOutput = false, overwrite = false;
-  std::optional<std::string> outputFolder;
+  std::optional<std::string> outputFolder, resumeFolder;
+  /// Infinite for none.
+  double checkpointSeconds = 300;
   io::RecorderOptions recorder;
   bool verify = false;
 
@@ -52,5 +58,8 @@ struct Options {
 
 /// Gives an exit status instead if it has already answered, with help or with an error.
 std::variant<Options, int> parseCommandLine(int argc, const char *const *argv);
+
+/// Changes just the options that a command line gives, and adds to its definitions. Throws if it is wrong.
+Options overrideOptions(Options options, const CommandLine &commandLine);
 
 } // namespace mote::tool

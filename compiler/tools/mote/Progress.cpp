@@ -37,11 +37,12 @@ std::string spellSeconds(double seconds) {
 
 Progress::Progress() : onTerminal(isatty(STDERR_FILENO) != 0) {}
 
-void Progress::start(int64_t frames) {
+void Progress::start(int64_t done, int64_t frames) {
+  first = done;
   total = frames;
   stopwatch = Stopwatch();
-  if (onTerminal && total > 0)
-    drawBar(0, fmt::format("frame 0/{}", total));
+  if (onTerminal && total > done)
+    drawBar(done, fmt::format("frame {}/{}", done, total));
 }
 
 void Progress::update(int64_t done) {
@@ -50,7 +51,7 @@ void Progress::update(int64_t done) {
   if (!due && (visible || !onTerminal))
     return;
   shownAt = now;
-  const double rate = static_cast<double>(done) / now;
+  const double rate = static_cast<double>(done - first) / now;
   const std::string status =
       fmt::format("frame {}/{}, {:.{}f} frames/s, {} left", done, total, rate, rate < 1 ? 3 : 1,
                   spellSeconds(static_cast<double>(total - done) / rate));

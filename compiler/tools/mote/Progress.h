@@ -13,7 +13,7 @@ public:
   Progress();
   ~Progress() { hide(); }
 
-  void start(int64_t frames);
+  void start(int64_t done, int64_t frames);
   void update(int64_t done);
   /// Makes way for other text, until the next update.
   void hide();
@@ -23,7 +23,7 @@ private:
   void drawBar(int64_t done, const std::string &status);
 
   bool onTerminal, visible = false;
-  int64_t total = 0;
+  int64_t first = 0, total = 0;
   Stopwatch stopwatch;
   double shownAt = 0;
 };

@@ -1,7 +1,8 @@
 #include "compiler/tools/mote/Commands.h"
 #include "compiler/tools/mote/Excerpts.h"
 #include "compiler/tools/mote/Progress.h"
-#include "runtime/io/OutputFolder.h"
+#include "compiler/tools/mote/Resume.h"
+#include "compiler/tools/mote/RunOutput.h"
 
 #include <fmt/format.h>
 
@@ -27,17 +28,13 @@ void requestStop(int signal) {
 class Simulation {
 public:
   Simulation(const Options &options, Executable &executable, Progress &progress)
-      : options(options), executable(executable), progress(progress) {
+      : executable(executable), progress(progress) {
+    setStopHandler(requestStop);
     if (!options.noOutput)
-      recorder.emplace(executable.program().description(), options.recorder);
-    if (recorder && recorder->sources().empty())
-      recorder.reset();
+      output.emplace(options, executable.program());
   }
 
   void run() {
-    if (recorder)
-      recorder->open(claimFolder());
-    setStopHandler(requestStop);
     try {
       runFrames();
     } catch (const runtime::RunError &) {
@@ -49,73 +46,51 @@ public:
       }
       throw;
     }
+    if (output)
+      output->checkpoint(done);
     finish(done < executable.frames() ? "Stopped after" : "Ran");
   }
 
 private:
-  std::filesystem::path claimFolder() const {
-    if (options.outputFolder)
-      return io::claimFolder(*options.outputFolder, options.overwrite);
-    const auto usual = "out" / std::filesystem::path(options.compile.path).stem();
-    return options.overwrite ? io::claimFolder(usual, true) : io::claimNumberedFolder(usual);
-  }
-
   void runFrames() {
-    progress.start(executable.frames());
-    executable.call("init");
-    record();
+    const std::optional<int64_t> resumed = output ? output->checkpointedFrame() : std::nullopt;
+    done = resumed.value_or(0);
+    progress.start(done, executable.frames());
+    if (!resumed) {
+      executable.call("init");
+      afterFrame();
+    }
     while (done < executable.frames() && receivedSignal == 0) {
       executable.call("frame");
-      record();
-      progress.update(++done);
+      ++done;
+      afterFrame();
+      progress.update(done);
     }
   }
 
-  void record() {
-    if (!recorder)
-      return;
-    handOver();
-    const runtime::Program &program = executable.program();
-    globals = program.readGlobals();
-    for (const io::Source &source : recorder->sources())
-      arriving.push_back(source.grid ? program.requestGrid(source.index) : program.requestSet(source.index));
-    // A GPU copies this frame while it computes the next.
-    if (!options.compile.gpu)
-      handOver();
-  }
-
-  void handOver() {
-    if (arriving.empty())
-      return;
-    io::Frame frame{.globals = std::move(globals)};
-    for (std::future<runtime::Snapshot> &snapshot : std::exchange(arriving, {}))
-      frame.snapshots.push_back(snapshot.get());
-    recorder->add(std::move(frame));
+  void afterFrame() {
+    if (output)
+      output->afterFrame(done, done == executable.frames());
   }
 
   void finish(std::string_view outcome) {
     progress.hide();
-    fmt::print(stderr, "{} {} of {} frames in {}.\n", outcome, done, executable.frames(),
+    fmt::print(stderr, "{} {} of {} frames in {}.\n", outcome, done, std::max(done, executable.frames()),
                spellSeconds(progress.seconds()));
-    handOver();
-    if (recorder)
-      for (const auto &[purpose, path] : recorder->finish())
-        fmt::print(stderr, "  {:<12}{}\n", purpose, path.string());
+    if (output)
+      output->finish();
   }
 
-  const Options &options;
   Executable &executable;
   Progress &progress;
-  std::optional<io::Recorder> recorder;
-  /// The frame that the recorder has not been given yet.
-  runtime::Snapshot globals;
-  std::vector<std::future<runtime::Snapshot>> arriving;
+  std::optional<RunOutput> output;
   int64_t done = 0;
 };
 
 } // namespace
 
-void run(const Options &options) {
+void run(const Options &given) {
+  const Options options = given.resumeFolder ? resumedOptions(given) : given;
   // What has been printed then survives a signal, and shows at once through a pipe.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   Progress progress;
@@ -125,6 +100,8 @@ void run(const Options &options) {
                           std::fwrite(line.data(), 1, line.size(), stdout);
                           std::fputc('\n', stdout);
                         }});
+  if (!executable.isSimulation() && options.resumeFolder)
+    throw std::runtime_error("a program with `kernel main()` has no frames, and so nothing to resume");
   if (!executable.isSimulation())
     return executable.call("main");
   Simulation(options, executable, progress).run();

@@ -107,22 +107,22 @@ TEST_F(Files, NamesStayText) {
 }
 
 TEST_F(Files, SeriesTimesAlwaysRise) {
-  Series series(folder / "a.pvd");
+  const auto series = Series::pvd(folder, "a", ".vtp", {});
   for (const double time : {0.0, 0.5, 0.5, double{NAN}, 2.0})
-    series.add(time, "frame");
+    series->add({0, time});
   EXPECT_THAT(
       listed(folder / "a.pvd", "timestep"),
       ElementsAre("0", "0.5", testing::StartsWith("0.5000000005"), testing::StartsWith("0.500000001"), "2"));
 }
 
 TEST_F(Files, SeriesSurvivesAFullDisk) {
-  Series series(folder / "a.pvd");
-  series.add(0, "first");
+  const auto series = Series::pvd(folder, "a", ".vtp", {});
+  series->add({0, 0});
   {
     const FileSizeLimit limit(fs::file_size(folder / "a.pvd") + 10);
-    EXPECT_THROW(series.add(1, "second"), std::system_error);
+    EXPECT_THROW(series->add({1, 1}), std::system_error);
   }
-  EXPECT_THAT(listed(folder / "a.pvd", "file"), ElementsAre("first"));
+  EXPECT_THAT(listed(folder / "a.pvd", "file"), ElementsAre("frames/a_000000.vtp"));
 }
 
 TEST_F(Files, FrameThatCannotBeWrittenIsAnErrorAndLeavesNoFile) {

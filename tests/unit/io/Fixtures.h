@@ -49,9 +49,11 @@ protected:
   void record(const abi::Description &description, const std::vector<Frame> &frames,
               const RecorderOptions &options = {}) const {
     Recorder recorder(description, options);
-    recorder.open(claimFolder(folder, true));
-    for (const Frame &frame : frames)
-      recorder.add(frame);
+    recorder.open(OutputFolder::claim(folder, true).path(), {});
+    for (int64_t number = 0; Frame frame : frames) {
+      frame.number = number++;
+      recorder.add(std::move(frame));
+    }
     recorder.finish();
   }
 

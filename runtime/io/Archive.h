@@ -1,0 +1,24 @@
+// A file of numbered parts, versioned, compressed and checksummed:
+//
+//   8 bytes   "MOTECKPT"
+//   u32       the format's version
+//   the rest  one Zstandard frame with its checksum, holding each part as a u64 length and that many bytes
+//
+// All numbers are little-endian.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+namespace mote::io {
+
+/// The file appears whole or not at all, and is on the disk when this returns.
+void writeArchive(const std::filesystem::path &path, uint32_t version,
+                  std::span<const std::span<const std::byte>> parts);
+
+/// Throws, naming the file, unless it is whole and of this version.
+std::vector<std::vector<std::byte>> readArchive(const std::filesystem::path &path, uint32_t version);
+
+} // namespace mote::io

@@ -1,0 +1,122 @@
+#include "runtime/program/Checkpoint.h"
+
+#include "runtime/program/Snapshots.h"
+
+#include <fmt/format.h>
+
+namespace mote::runtime {
+namespace {
+
+template <class Items>
+auto *findNamed(const Items &items, const std::string &name) {
+  const auto found = std::ranges::find_if(items, [&](const auto &item) { return item.name == name; });
+  return found == items.end() ? nullptr : &*found;
+}
+
+/// Pairs the checkpoint's items with the program's by name, and gives the first thing that `compare` has to
+/// say.
+template <class Saved, class Declared, class Compare>
+std::string compareNamed(const std::vector<Saved> &saved, const std::vector<Declared> &declared,
+                         std::string_view kind, std::string_view within, Compare compare) {
+  for (const Saved &item : saved)
+    if (!findNamed(declared, item.name))
+      return fmt::format("it has a {} `{}`{}, and the program has none", kind, item.name, within);
+  for (const Declared &item : declared) {
+    const Saved *match = findNamed(saved, item.name);
+    if (!match)
+      return fmt::format("the program has a {} `{}`{}, and the checkpoint has none", kind, item.name, within);
+    if (std::string difference = compare(*match, item); !difference.empty())
+      return difference;
+  }
+  return {};
+}
+
+std::string differs(std::string_view what, const std::string &saved, const std::string &declared) {
+  return saved == declared
+             ? ""
+             : fmt::format("{} is {} in the checkpoint and {} in the program", what, saved, declared);
+}
+
+std::string compareFields(const Snapshot &saved, const abi::Record &record, std::string_view kind,
+                          const std::string &within) {
+  Fields fields;
+  for (const FieldData &data : saved.fields)
+    if (!data.field.hidden)
+      fields.push_back(data.field);
+  return compareNamed(
+      fields, chooseFields(record, {}), kind, within, [&](const abi::Field &a, const abi::Field &b) {
+        return differs(fmt::format("{} `{}`{}", kind, a.name, within), abi::spellType(a), abi::spellType(b));
+      });
+}
+
+std::string compareSets(const Checkpoint::Set &saved, const abi::Set &set) {
+  std::string difference = differs(fmt::format("the `count` of set `{}`", set.name),
+                                   std::to_string(saved.initialCount), std::to_string(set.count));
+  return difference.empty()
+             ? compareFields(saved.particles, set.record, "field", " in set `" + set.name + "`")
+             : difference;
+}
+
+std::string spellCells(const std::vector<int64_t> &shape, const std::vector<int64_t> &origin) {
+  if (shape.empty())
+    return fmt::format("unbounded in {} dimensions", origin.size());
+  const bool isShifted = std::ranges::any_of(origin, [](int64_t first) { return first != 0; });
+  return fmt::format("[{}]{}", fmt::join(shape, ", "),
+                     isShifted ? fmt::format(" from [{}]", fmt::join(origin, ", ")) : "");
+}
+
+std::string compareGrids(const Checkpoint::Grid &saved, const abi::Grid &grid) {
+  std::string difference =
+      differs(fmt::format("the shape of grid `{}`", grid.name), spellCells(saved.shape, saved.origin),
+              spellCells(grid.shape, grid.origin));
+  return difference.empty() ? compareFields(saved.cells, grid.record, "field", " in grid `" + grid.name + "`")
+                            : difference;
+}
+
+} // namespace
+
+Checkpoint takeCheckpoint(Engine &engine) {
+  const abi::Description &description = engine.description;
+  Checkpoint checkpoint{
+      .seed = engine.options.seed,
+      .globals = snapshotOfGlobals(description.globals, description.globals.fields, engine.globals()),
+      .arrangement = engine.arrangement()};
+  for (int index = 0; const abi::Set &set : description.sets) {
+    checkpoint.sets.push_back({set.name, set.count, engine.nextId(index),
+                               engine.requestSet(index, chooseFields(set.record, {})).get()});
+    ++index;
+  }
+  for (int index = 0; const abi::Grid &grid : description.grids)
+    checkpoint.grids.push_back({grid.name, grid.origin, grid.shape,
+                                engine.requestGrid(index++, chooseFields(grid.record, {})).get()});
+  return checkpoint;
+}
+
+std::string findMisfit(const Checkpoint &checkpoint, const abi::Description &description) {
+  for (const std::string &difference :
+       {compareNamed(checkpoint.sets, description.sets, "set", "", compareSets),
+        compareNamed(checkpoint.grids, description.grids, "grid", "", compareGrids),
+        compareFields(checkpoint.globals, description.globals, "global", "")})
+    if (!difference.empty())
+      return difference;
+  return {};
+}
+
+void restoreCheckpoint(Engine &engine, Checkpoint checkpoint) {
+  const abi::Description &description = engine.description;
+  // A loop that no longer draws random numbers has no counter.
+  std::erase_if(checkpoint.globals.fields, [&](const FieldData &data) {
+    return !findNamed(description.globals.fields, data.field.name);
+  });
+  checkpoint.globals.count = 1;
+  engine.writeGlobals({description.globals, checkpoint.globals, "the program"});
+  for (int index = 0; const abi::Set &set : description.sets) {
+    const Checkpoint::Set &saved = *findNamed(checkpoint.sets, set.name);
+    engine.replaceSet(index++, Incoming::withIds(set, saved.particles), saved.nextId);
+  }
+  for (int index = 0; const abi::Grid &grid : description.grids)
+    engine.writeGrid(index++, Incoming::withCells(grid, findNamed(checkpoint.grids, grid.name)->cells));
+  engine.arrange(checkpoint.arrangement);
+}
+
+} // namespace mote::runtime

@@ -1,0 +1,104 @@
+#include "runtime/program/Incoming.h"
+
+#include "runtime/fields/Grid.h"
+
+#include <fmt/format.h>
+#include <numeric>
+
+namespace mote::runtime {
+namespace {
+
+template <class... Arguments>
+[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments &&...arguments) {
+  throw std::invalid_argument(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+void checkValues(const FieldData &data, const abi::Field &field, int64_t count, const std::string &owner) {
+  if (data.field.type != field.type || data.field.shape != field.shape)
+    refuse("field `{}` of {} is {}, not {}", field.name, owner, abi::spellType(field),
+           abi::spellType(data.field));
+  if (count < 0 || data.bytes.size() != ByteCount(count) * entryCount(field) * abi::sizeOf(field.type))
+    refuse("the values for field `{}` of {} are not those of {} elements", field.name, owner, count);
+  for (size_t at = 0; field.type == abi::Scalar::Bool && at < data.bytes.size(); at += sizeof(uint32_t))
+    if (load<uint32_t>(&data.bytes[at]) > 1)
+      refuse("field `{}` of {} is a bool, which must be 0 or 1", field.name, owner);
+}
+
+} // namespace
+
+Incoming::Incoming(const abi::Record &record, const Snapshot &snapshot, const std::string &owner)
+    : snapshot(snapshot), byColumn(record.columns.size()) {
+  if (snapshot.count < 0)
+    refuse("{} cannot have {} elements", owner, snapshot.count);
+  for (const FieldData &data : snapshot.fields) {
+    const auto field = std::ranges::find(record.fields, data.field.name, &abi::Field::name);
+    if (field == record.fields.end())
+      refuse("{} has no field `{}`", owner, data.field.name);
+    checkValues(data, *field, snapshot.count, owner);
+    const int size = abi::sizeOf(field->type);
+    const int64_t entries = entryCount(*field);
+    for (int entry = 0; entry < entries && snapshot.count > 0; ++entry)
+      byColumn[given.emplace_back(field->firstColumn + entry)] = {&data.bytes[size_t(entry) * size],
+                                                                  entries * size, size};
+  }
+}
+
+Incoming Incoming::withIds(const abi::Set &set, const Snapshot &snapshot) {
+  Incoming particles(set.record, snapshot, "set `" + set.name + "`");
+  const std::vector<int32_t> &ids = snapshot.indices;
+  if (!std::in_range<int32_t>(snapshot.count) || (!ids.empty() && std::ssize(ids) != snapshot.count))
+    refuse("set `{}` cannot be given {} particles with {} ids", set.name, snapshot.count, ids.size());
+  if (!std::ranges::is_sorted(ids)) {
+    particles.order.resize(ids.size());
+    std::iota(particles.order.begin(), particles.order.end(), 0);
+    std::ranges::sort(particles.order, {}, [&](int32_t element) { return ids[element]; });
+  }
+  for (int64_t element = 0, last = -1; element < std::ssize(ids); last = particles.id(element++))
+    if (const int32_t id = particles.id(element); id <= last)
+      refuse("set `{}` cannot be given the id {}{}", set.name, id, id < 0 ? "" : " twice");
+  return particles;
+}
+
+Incoming Incoming::withCells(const abi::Grid &grid, const Snapshot &snapshot) {
+  Incoming values(grid.record, snapshot, "grid `" + grid.name + "`");
+  values.cells = Grid::boundsOf(grid);
+  values.rank = int(grid.origin.size());
+  if (!values.listsCells()) {
+    const double all = std::reduce(grid.shape.begin(), grid.shape.end(), 1.0, std::multiplies());
+    if (snapshot.count > 0 && (grid.shape.empty() || double(snapshot.count) != all))
+      refuse("{} values are not one per cell of grid `{}`, and have no indices", snapshot.count, grid.name);
+    return values;
+  }
+  if (snapshot.indices.size() != ByteCount(snapshot.count) * values.rank)
+    refuse("grid `{}` needs {} indices for each of {} cells", grid.name, values.rank, snapshot.count);
+  for (int64_t element = 0; element < snapshot.count; ++element)
+    if (const Index index = values.cell(element); !values.cells.contains(index))
+      refuse("grid `{}` has no cell [{}]", grid.name, fmt::join(std::span(index).first(values.rank), ", "));
+  return values;
+}
+
+void Incoming::fillRow(int64_t element, std::span<uint64_t> row) const {
+  for (const int column : given)
+    row[column] = bits(element, column);
+}
+
+int32_t Incoming::id(int64_t element) const {
+  return snapshot.indices.empty() ? int32_t(element)
+                                  : snapshot.indices[order.empty() ? element : order[element]];
+}
+
+Index Incoming::cell(int64_t element) const {
+  if (!listsCells())
+    return cells.at(element);
+  Index index{};
+  std::copy_n(&snapshot.indices[element * rank], rank, index.begin());
+  return index;
+}
+
+std::vector<uint64_t> initialRow(const abi::Record &record) {
+  std::vector<uint64_t> row(record.columns.size());
+  std::ranges::transform(record.columns, row.begin(), &abi::Column::initialBits);
+  return row;
+}
+
+} // namespace mote::runtime

@@ -1,0 +1,54 @@
+// Data on its way into a set, a grid or the globals, checked against where it is going.
+#pragma once
+
+#include "runtime/device/Scalars.h"
+#include "runtime/fields/Box.h"
+#include "runtime/fields/Snapshot.h"
+
+namespace mote::runtime {
+
+/// Whatever makes one throws std::invalid_argument if the snapshot does not fit. The snapshot must outlive
+/// it.
+class Incoming {
+public:
+  /// Takes no notice of the snapshot's indices. `owner` is how errors name it, such as "set `fluid`".
+  Incoming(const abi::Record &record, const Snapshot &snapshot, const std::string &owner);
+  /// Puts the particles in id order.
+  static Incoming withIds(const abi::Set &set, const Snapshot &snapshot);
+  static Incoming withCells(const abi::Grid &grid, const Snapshot &snapshot);
+
+  int64_t count() const { return snapshot.count; }
+  /// The columns that it has values for.
+  std::span<const int> columns() const { return given; }
+  uint64_t bits(int64_t element, int column) const {
+    const Values &values = byColumn[column];
+    return loadBits(values.first + (order.empty() ? element : order[element]) * values.stride, values.size);
+  }
+  /// Sets `row[column]` for the columns that it has.
+  void fillRow(int64_t element, std::span<uint64_t> row) const;
+
+  int32_t id(int64_t element) const;
+  /// The least id that is after all of these, and no less than `least`.
+  int64_t idAfter(int64_t least) const { return std::max(least, count() ? id(count() - 1) + int64_t{1} : 0); }
+  bool listsCells() const { return !snapshot.indices.empty(); }
+  Index cell(int64_t element) const;
+
+private:
+  struct Values {
+    const std::byte *first = nullptr;
+    int64_t stride = 0;
+    int size = 0;
+  };
+
+  const Snapshot &snapshot;
+  std::vector<int> given;
+  std::vector<Values> byColumn;
+  std::vector<int32_t> order; ///< The elements by id, if they are not so already.
+  Box cells;
+  int rank = 0;
+};
+
+/// A new particle's columns, the id included.
+std::vector<uint64_t> initialRow(const abi::Record &record);
+
+} // namespace mote::runtime
