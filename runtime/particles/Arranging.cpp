@@ -50,7 +50,8 @@ SetArrangement ParticleSet::arrangement() {
 
 void ParticleSet::arrange(const SetArrangement &saved, int keyRank) {
   requireArranged(saved.written.size() == written.size() && saved.writeStamps.size() == written.size() &&
-                  saved.membershipStamp > 0);
+                  saved.membershipStamp > 0 && saved.clock >= saved.membershipStamp &&
+                  std::in_range<int64_t>(saved.clock));
   std::vector<int32_t> sources = slotsOf(*this, saved.ids), targets;
   releaseSlots();
   const auto fill = [&](Bin &bin, int64_t particles) {
@@ -71,8 +72,8 @@ void ParticleSet::arrange(const SetArrangement &saved, int keyRank) {
   writeStamps = saved.writeStamps;
   membershipStamp = saved.membershipStamp;
   sampledWrite = saved.sampledWrite;
-  // Stamps are only compared for equality, so the clock may run ahead of where it was.
-  moveStamp = clock = std::max(clock, saved.clock) + 1;
+  moveStamp = clock = saved.clock;
+  listedMove = 0;
 }
 
 TreeArrangement SearchTree::arrangement() const {

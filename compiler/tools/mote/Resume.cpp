@@ -85,9 +85,10 @@ void RunRecord::write(const fs::path &folder) const {
   });
 }
 
-std::string hashProgram(const CompileOptions &options) {
+std::string hashProgram(CompileOptions options) {
   std::string ir;
   llvm::raw_string_ostream out(ir);
+  options.timePasses = false;
   Compilation::print(options, Stage::Mote, out);
   return fmt::format("{:016x}", llvm::xxh3_64bits(ir));
 }

@@ -18,7 +18,7 @@ struct RunRecord {
 };
 
 /// Changes with the program's meaning: its sources and definitions, but not its comments or its path.
-std::string hashProgram(const CompileOptions &options);
+std::string hashProgram(CompileOptions options);
 
 /// The options that the run was started with, under those of this command line. If that names no program,
 /// this also goes to the run's working folder, where its relative paths lead.
