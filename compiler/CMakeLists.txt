@@ -11,6 +11,14 @@ target_precompile_headers(MotePrecompiled PRIVATE Precompiled.h)
 target_compile_options(MotePrecompiled PRIVATE -fpch-instantiate-templates "SHELL:-Xclang -fno-pch-timestamp")
 target_link_libraries(MotePrecompiled PRIVATE fmt::fmt)
 
+# The precompiled header's path and bytes differ in each build folder. So that ccache can share objects among them
+# all the same, no flag names its source, and a .sum stands for its bytes. It must include no header of Mote's.
+set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Precompiled.h)
+file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/Precompiled.h precompiled)
+file(CONFIGURE OUTPUT CMakeFiles/MotePrecompiled.dir/cmake_pch.hxx.pch.sum
+     CONTENT "${precompiled} ${LLVM_PACKAGE_VERSION} ${fmt_VERSION}")
+
 # A library that uses MLIR: mote_mlir_library(Name A.cpp B.cpp LINK Other)
 function(mote_mlir_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" LINK)
