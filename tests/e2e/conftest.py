@@ -51,3 +51,9 @@ def mote(request, tmp_path, tmp_path_factory):
     if request.param == CONFIGURATIONS["gpu"] and any(fnmatch(name, pattern) for pattern in NOT_EMULATED):
         pytest.skip("not run as GPU code")
     return Mote(tmp_path, tmp_path_factory.getbasetemp() / "cache", request.param)
+
+
+@pytest.fixture
+def once(tmp_path, tmp_path_factory):
+    """For what does not depend on how the program is compiled."""
+    return Mote(tmp_path, tmp_path_factory.getbasetemp() / "cache", [])

@@ -51,9 +51,14 @@ class Mote:
 
     def start(self, *words, **options):
         flags = self.flags if words and words[0] in ("run", "bench", "emit", "explain") else []
-        defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace"}
+        defaults = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "errors": "replace",
+            "cwd": self.folder,
+        }
         command = [self.binary, *map(str, words), *flags]
-        return subprocess.Popen(command, cwd=self.folder, env=self.env, **defaults | options)
+        return subprocess.Popen(command, env=self.env, **defaults | options)
 
     def __call__(self, *words, status=0, **options):
         """Runs to the end, and checks the exit status unless `status` is None."""

@@ -131,3 +131,71 @@ def test_full_disk_is_a_clear_error(mote):
 
     error = mote("run", mote.write(DRIFT), *defines(n=999), status=1, preexec_fn=limit).stderr
     assert error == "mote: error: cannot write out/program/frames/dust_000000.vtp: File too large\n"
+
+
+def test_every_nth_frame_and_the_last_are_written(once):
+    once.prints(DRIFT, "--frames", 7, "--every", 3)
+    times, files = once.series("out/program/dust.pvd")
+    assert times == [0, 0.75, 1.5, 1.75]
+    assert [file.name for file in files] == [f"dust_00000{frame}.vtp" for frame in (0, 3, 6, 7)]
+    assert sorted((once.folder / "out/program/frames").iterdir()) == files
+
+
+def test_only_the_named_fields_are_written(once):
+    source = """
+        particles a(count = 2) { x: real[2]; v: real[2]; m: real; J: real }
+        grid g(shape = [2, 2]) { m: real; v: real[2] }
+        kernel frame() { for p in a { p.J = 3 } }
+    """
+    once.prints(source, "--frames", 1, "--fields", "J,m", "--out", "set")
+    assert list(once.frames("set/a.pvd")[1]) == ["id", "m", "J", "x"]
+    assert once.frames("set/a.pvd")[1]["J"].tolist() == [3, 3]
+    assert not (once.folder / "set/g.pvd").exists()
+    once.prints(source, "--frames", 1, "--fields", "g.m", "--out", "grid")
+    assert [list(once.frames(f"grid/{name}.pvd")[1]) for name in "ag"] == [["id", "x"], ["m"]]
+    assert "no field `w` to write; choose from J, g.m, g.v, m, v, x" in once.fails(source, "--fields", "w")
+
+
+def test_frames_in_another_format_have_a_table_of_times(once):
+    once.prints(DRIFT, "--format", "npz", "--out", "run")
+    assert np.load(once.folder / "run/frames/dust_000002.npz")["x"].tolist() == [
+        [k, 2 * k + 2] for k in range(5)
+    ]
+    assert np.loadtxt(once.folder / "run/times.csv", delimiter=",", skiprows=1)[:, 1].tolist() == [
+        0,
+        0.25,
+        0.5,
+        0.75,
+    ]
+    once.prints(DRIFT, "--frames", 0, "--out", "run", "--overwrite", "--checkpoint-every", "never")
+    left = {path.name for path in (once.folder / "run").rglob("*")}
+    assert left == {"frames", "dust_000000.vtp", "dust.pvd", "preview.gif", "last.png", "mote-run.json"}
+
+
+def test_save_keeps_an_earlier_runs_file(once):
+    source = """
+        var mark = 0
+        particles a(count = 1) { n: int }
+        kernel main() { save(a, "end.npz"); a[0].n = mark; save(a, "./end.npz") }
+    """
+    for words in (defines(mark=1), defines(mark=2), defines(mark=3), [*defines(mark=4), "--overwrite"]):
+        once.prints(source, *words)
+    saved = {path.name: np.load(path)["n"].tolist() for path in once.folder.glob("*.npz")}
+    assert saved == {"end.old1.npz": [1], "end.old2.npz": [2], "end.npz": [4]}
+
+
+def test_save_sees_fields_that_fusion_would_only_hand_over(mote):
+    source = """
+        particles a(count = 3) { x: real; push: real }
+        grid g(shape = [2]) { m: real }
+        kernel main() {
+          for step in 0..40 {
+            for p in a { p.x += p.push }
+            for c in g { c.m += 1 }
+            save(a, f"step{step:02}.npz")
+            for p in a { p.push = real(step + p.id) }
+          }
+        }
+    """
+    mote.prints(source)
+    assert np.load(mote.folder / "step07.npz")["push"].tolist() == [6, 7, 8]

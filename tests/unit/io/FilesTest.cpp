@@ -134,15 +134,15 @@ TEST_F(Files, FrameThatCannotBeWrittenIsAnErrorAndLeavesNoFile) {
 }
 
 TEST_F(Files, FolderIsClaimedOnce) {
-  claimFolder(folder, false);
-  EXPECT_THAT([&] { claimFolder(folder, false); },
+  OutputFolder::claim(folder, false);
+  EXPECT_THAT([&] { OutputFolder::claim(folder, false); },
               ThrowsMessage<std::runtime_error>(HasSubstr("--overwrite")));
 }
 
 TEST_F(Files, NumberedFoldersSkipWhatIsTaken) {
   std::ofstream(folder / "run-2") << "a file";
-  EXPECT_EQ(claimNumberedFolder(folder / "run"), folder / "run");
-  EXPECT_EQ(claimNumberedFolder(folder / "run"), folder / "run-3");
+  EXPECT_EQ(OutputFolder::claimNumbered(folder / "run").path(), folder / "run");
+  EXPECT_EQ(OutputFolder::claimNumbered(folder / "run").path(), folder / "run-3");
 }
 
 TEST_F(Files, OverwritingRemovesOnlyResults) {
@@ -150,7 +150,7 @@ TEST_F(Files, OverwritingRemovesOnlyResults) {
   record({.sets = {set}}, {{.snapshots = {particles(set, {1})}}});
   std::ofstream(folder / "mine.pvd") << "kept";
   std::ofstream(folder / "frames/notes.txt") << "kept";
-  claimFolder(folder, true);
+  OutputFolder::claim(folder, true);
   std::vector<fs::path> left;
   for (const fs::directory_entry &entry : fs::recursive_directory_iterator(folder))
     left.push_back(entry.path().filename());
