@@ -17,6 +17,7 @@ config.test_source_root = str(source)
 config.test_exec_root = str(build / "tests" / "lit")
 config.environment["PATH"] = os.pathsep.join([str(build / "bin"), llvm, os.environ["PATH"]])
 config.environment["MOTE_CACHE_DIR"] = str(build / "tests" / "cache")
+config.environment |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 config.substitutions.append(("%root", str(source.parents[1])))
 # What the passes that work on stencils expect to have run.
 config.substitutions.append(

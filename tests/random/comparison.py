@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from programs import generate
+from programs import FULL_SIZE, generate
 
 MOTE = Path(os.environ.get("MOTE", Path(__file__).parents[2] / "build/release/bin/mote")).resolve()
 INTERPRETER = MOTE.with_name("mote-interpret")
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS = 900
 
 Flags = tuple[str, ...]
 OPTIMIZED: Flags = ("--threads", "2")
@@ -28,6 +28,7 @@ CONFIGURATIONS: list[Flags] = [
     ("--lanes", "8", "--threads", "5"),
     ("--lanes", "16", "--threads", "1"),
     ("--strict-math", "--threads", "2"),
+    EMULATED_GPU,
 ]
 
 
@@ -56,11 +57,11 @@ class Case:
         return Case(path, result.returncode, result.stdout, result.stderr)
 
     @staticmethod
-    def of_seed(seed: int, folder: Path) -> "Case":
+    def of_seed(seed: int, folder: Path, size: int = FULL_SIZE) -> "Case":
         """The seed's first program that has just one right answer."""
         path = folder / f"seed{seed}.mote"
         for attempt in itertools.count():
-            path.write_text(generate(seed, attempt))
+            path.write_text(generate(seed, attempt, size))
             case = Case.interpret(path)
             if case.status != Status.NO_VERDICT:
                 break
@@ -89,6 +90,26 @@ class Case:
             if expected != printed:
                 return f"output: line {number} should be {expected!r}, and is {printed!r}"
         return None
+
+    def resume_mismatch(self) -> str | None:
+        """Makes each lap a frame, and stops between them. Checkpoints show even bins that differ."""
+        start, _, lap = self.path.read_text().partition("  for lap in 0..2 {\n")
+        start = start.replace("kernel main()", "var lap = 0\nkernel init()")
+        path = self.path.with_name("frames.mote")
+        path.write_text(f"{start}}}\nkernel frame() {{\n{lap.rstrip()[:-1].rstrip()[:-1]}lap += 1\n}}\n")
+
+        def run(*words: str | Path) -> tuple[int, str]:
+            result = subprocess.run([MOTE, "run", path, *words], capture_output=True, text=True, check=False)
+            return result.returncode, result.stdout
+
+        whole, parts = path.with_name("whole"), path.with_name("parts")
+        expected = run("--frames", "2", "--out", whole, "--overwrite", "--checkpoint-every", "0")
+        first = run("--frames", "1", "--out", parts, "--overwrite")
+        second = run("--frames", "2", "--resume", parts) if first[0] == 0 else (first[0], "")
+        if (second[0], first[1] + second[1]) != expected or lines_of(expected[1]) != lines_of(self.output):
+            return "resume: the output differs"
+        saved = [[file.read_bytes() for file in folder.glob("*.ckpt")] for folder in (whole, parts)]
+        return None if saved[0] == saved[1] else "resume: the checkpoints differ"
 
     def is_same_error(self, message: str) -> bool:
         """The place, the values and the element must agree, and the wording need not."""

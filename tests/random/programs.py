@@ -10,6 +10,9 @@ from statements import Lines, Maker
 from stencils import Stencils
 from world import FLOATS, Field, Grid, ParticleSet, World, firsts_of, lasts_of, sizes
 
+# How many parts `main` has, each of one to six parallel loops.
+FULL_SIZE = 4
+
 
 class Program(Stencils):
     def __init__(self, rng: Random, world: World) -> None:
@@ -217,11 +220,13 @@ class Program(Stencils):
             )
         return [*lines, "}"]
 
-    def write_out(self) -> str:
+    def write_out(self, size: int) -> str:
         scope = Scope(variables=list(self.world.globals))
         totals = [line for _ in range(3) for line in self.var(scope)]
         shown = ", ".join(variable.name for variable in scope.variables[len(self.world.globals) :])
         parts = [self.steps, self.phase, self.phase, self.rng.choice((self.calls, self.phase, self.steps))]
+        if size < FULL_SIZE:
+            parts = self.rng.sample([*parts, self.steps], size)
         self.rng.shuffle(parts)
         body = [line for part in parts for line in part(scope)]
         rounds = ["for lap in 0..2 {", "armed = lap > 0", *totals, *body, f"print({shown})", "dump()", "}"]
@@ -238,6 +243,6 @@ def indent(lines: Lines) -> str:
     return text
 
 
-def generate(seed: int, attempt: int) -> str:
+def generate(seed: int, attempt: int, size: int = FULL_SIZE) -> str:
     """A seed's attempts share their sets and grids, so that retrying does not favour easy ones."""
-    return Program(Random(f"{seed}.{attempt}"), World(Random(seed))).write_out()
+    return Program(Random(f"{seed}.{attempt}"), World(Random(seed))).write_out(size)

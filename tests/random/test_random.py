@@ -20,6 +20,11 @@ def test_random_program_on_the_emulated_gpu(seed, tmp_path):
     assert Case.of_seed(seed, tmp_path).mismatch(EMULATED_GPU) is None
 
 
+@pytest.mark.parametrize("seed", range(100, 104))
+def test_random_program_resumes(seed, tmp_path):
+    assert Case.of_seed(seed, tmp_path).resume_mismatch() is None
+
+
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_case(path):
     case = Case.interpret(path)
