@@ -1,0 +1,21 @@
+# The installed tree may be moved, since its parts find each other by relative paths. `mote build` looks for the
+# runtime in ../lib, so that folder's name is fixed.
+include(CMakePackageConfigHelpers)
+
+set(package lib/cmake/Mote)
+
+# LLVM's and OpenMP's libraries stay where the build found them.
+set_target_properties(MoteCApi PROPERTIES EXPORT_NAME Runtime INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS MoteCApi EXPORT Mote LIBRARY DESTINATION lib COMPONENT Runtime INCLUDES DESTINATION include)
+install(FILES runtime/capi/Runtime.h runtime/capi/Types.h DESTINATION include/mote COMPONENT Runtime)
+
+if(MOTE_BUILD_COMPILER)
+  set_target_properties(mote mote-opt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS mote mote-opt EXPORT Mote RUNTIME DESTINATION bin COMPONENT Compiler)
+  install(DIRECTORY dsl-examples host-examples DESTINATION share/mote COMPONENT Compiler PATTERN out EXCLUDE)
+endif()
+
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/MoteConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT Mote NAMESPACE Mote:: FILE MoteTargets.cmake DESTINATION ${package} COMPONENT Package)
+install(FILES cmake/MoteConfig.cmake ${PROJECT_BINARY_DIR}/MoteConfigVersion.cmake DESTINATION ${package}
+        COMPONENT Package)
