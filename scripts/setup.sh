@@ -5,9 +5,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}
 
 build_packages=(
-  ccache clang-22 cmake libboost-context-dev libcli11-dev libcsv-dev libfmt-dev libgif-dev libgmock-dev libgtest-dev
+  ccache clang-22 cmake g++ libboost-context-dev libcli11-dev libcsv-dev libfmt-dev libgif-dev libgmock-dev libgtest-dev
   libminizip-dev libmlir-22-dev libomp-22-dev libpng-dev libpugixml-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
-  mlir-22-tools ninja-build nlohmann-json3-dev zlib1g-dev
+  make mlir-22-tools ninja-build nlohmann-json3-dev zlib1g-dev
 )
 
 # Installs those of some Debian packages that are missing.
