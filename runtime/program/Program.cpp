@@ -154,9 +154,9 @@ int32_t Program::emit(int set, const Snapshot &values) {
   return int32_t(first);
 }
 
-void Program::replaceSet(int set, const Snapshot &values) {
+void Program::replaceSet(int set, const Snapshot &values, int64_t nextId) {
   const Incoming incoming = Incoming::withIds(description().sets.at(set), values);
-  state->change([&](Engine &engine) { engine.replaceSet(set, incoming, 0); });
+  state->change([&](Engine &engine) { engine.replaceSet(set, incoming, nextId); });
 }
 
 void Program::writeGrid(int grid, const Snapshot &values) {
@@ -204,6 +204,7 @@ std::string Program::loadCheckpoint(const std::filesystem::path &path) {
 
 int Program::threads() const { return state->team.size(); }
 int64_t Program::particleCount(int set) const { return state->validMachine().particleCount(set); }
+int64_t Program::nextId(int set) const { return state->validMachine().nextId(set); }
 GridUsage Program::gridUsage(int grid) const { return state->validMachine().gridUsage(grid); }
 
 std::span<const LoopTime> Program::loopTimes() const { return state->times; }

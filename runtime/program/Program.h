@@ -74,7 +74,8 @@ public:
   /// Adds particles, other fields at their defaults, and gives the first new id. `indices` is not looked at.
   int32_t emit(int set, const Snapshot &values);
   /// Replaces all particles, as `load` does. Their ids are `indices`, in any order, or else count from 0.
-  void replaceSet(int set, const Snapshot &values);
+  /// New ids start after the largest, or at `nextId` if that is more.
+  void replaceSet(int set, const Snapshot &values, int64_t nextId = 0);
   /// Stores some fields of the cells that `indices` lists, in any grid, or with none of every cell.
   void writeGrid(int grid, const Snapshot &values);
   /// Clears the grid first, as `load` does.
@@ -89,6 +90,7 @@ public:
 
   int threads() const;
   int64_t particleCount(int set) const;
+  int64_t nextId(int set) const;
   GridUsage gridUsage(int grid) const;
   /// Per loop of the description, if RunOptions::timeLoops is set.
   std::span<const LoopTime> loopTimes() const;

@@ -59,7 +59,9 @@ constexpr int64_t kSlotBytes = 8;
 
 void allowFusion(ModuleOp module, bool strictMath) {
   module.walk([&](arith::ArithFastMathInterface op) {
-    const bool fuses = !strictMath && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op);
+    // Serial code stays as written, so that it takes the same branches in every build.
+    const bool fuses = !strictMath && op->getParentOfType<ParallelLoop>() &&
+                       isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op);
     // The language leaves the sign of a zero from `min` and `max` open, which saves several instructions.
     if (fuses || isa<arith::MinimumFOp, arith::MaximumFOp>(op))
       op->setAttr(op.getFastMathAttrName(),
