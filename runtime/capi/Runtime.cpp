@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <cfenv>
 
 using namespace mote;
 using capi::HostedProgram;
@@ -37,8 +38,24 @@ MoteStatus fail(MoteStatus status, const char *message, const abi::Trace &trace 
   return status;
 }
 
+/// A host may flush denormals, round another way or trap on a NaN, even one in a lane that is masked off.
+/// OpenMP hands the calling thread's settings to the others.
+class DefaultFloatSettings {
+public:
+  DefaultFloatSettings() {
+    std::fegetenv(&hosts);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatSettings(const DefaultFloatSettings &) = delete;
+  ~DefaultFloatSettings() { std::fesetenv(&hosts); }
+
+private:
+  std::fenv_t hosts{};
+};
+
 template <class Work>
 MoteStatus guard(Work work) noexcept {
+  const DefaultFloatSettings settings;
   try {
     work();
     return MOTE_OK;

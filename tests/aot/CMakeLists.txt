@@ -1,0 +1,2 @@
+add_test(NAME aot COMMAND pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(aot PROPERTIES ENVIRONMENT MOTE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mote)
