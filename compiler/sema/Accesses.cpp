@@ -8,6 +8,9 @@ namespace mote::frontend {
 using ast::Expression;
 using llvm::StringRef;
 
+/// A search for a member compares this many names in one compile-time step.
+static constexpr size_t kNamesPerStep = 8;
+
 void Elaborator::checkStillThere(const Element &element) {
   if (element.mayBeGone)
     builder.add(Statement::Kind::CheckIndex, *element.owner, element.indices);
@@ -34,21 +37,34 @@ Tensor Elaborator::wrappedIndex(const Element &element) {
   });
 }
 
+const Variable &Elaborator::fieldOf(const Owner &owner, Location name) {
+  builder.spend(owner.fields.size() / kNamesPerStep);
+  std::vector<StringRef> names;
+  for (const Variable *field : owner.fields)
+    if (names.emplace_back(shortName(*field)) == name.text()) {
+      observe(name, field->where, field);
+      return *field;
+    }
+  throw Problem(name, Diag::UnknownMember, describe(&owner), "field", name.text())
+      .suggest(name.text(), names);
+}
+
 Value Elaborator::memberOf(const Element &element, Location name) {
   if (name.text() == "id" && !element.owner->isGrid())
-    return Tensor(element.indices.front());
+    return mention(name, {}, Tensor(element.indices.front()));
   if (name.text() == "index" && element.owner->isGrid())
-    return wrappedIndex(element);
+    return mention(name, {}, wrappedIndex(element));
   const Variable &field = fieldOf(*element.owner, name);
   checkStillThere(element);
   return Place(field, element.indices);
 }
 
-static Value enumConstant(const ast::Declaration &enumeration, Location name) {
+Value Elaborator::enumConstant(const ast::Declaration &enumeration, Location name) {
+  builder.spend(enumeration.members.size() / kNamesPerStep);
   std::vector<StringRef> names;
   for (const ast::Member &member : enumeration.members)
     if (names.emplace_back(member.name.text()) == name.text())
-      return Tensor(integer(int64_t(names.size()) - 1));
+      return mention(name, member.name.where, Tensor(integer(int64_t(names.size()) - 1)));
   throw Problem(name, Diag::UnknownMember, fmt::format("`{}`", enumeration.name), "constant", name.text())
       .suggest(name.text(), names);
 }
@@ -68,7 +84,7 @@ Value Elaborator::member(const Expression &expression) {
   if (const auto *element = base.as<Element>())
     return memberOf(*element, name);
   if (const std::optional<Shape> shape = shapeOf(base); name.text() == "shape" && shape && !shape->empty())
-    return Tensor::vectorOf(*shape);
+    return mention(name, {}, Tensor::vectorOf(*shape));
   if (const Owner *owner = base.asOwner())
     return &fieldOf(*owner, name);
   if (const auto *enumeration = base.as<Enumeration>())
@@ -84,9 +100,7 @@ Value Elaborator::member(const Expression &expression) {
     throw Problem(name, Diag::UnknownMember, fmt::format("`{}`", module.source->name), "declaration",
                   name.text())
         .suggest(name.text(), llvm::to_vector(module.entities.keys()));
-  if (resolve(found->second, name).as<Poison>())
-    throw Problem::alreadyReported();
-  return found->second.value;
+  return mention(name, found->second.declaration->where, resolve(found->second, name));
 }
 
 Tensor Elaborator::integers(const Expression &expression) {

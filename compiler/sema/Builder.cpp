@@ -27,8 +27,9 @@ void Builder::enter(Block &block) {
   deepen();
 }
 
-void Builder::deepen() {
-  if (++cursor.nesting > limits::kNesting)
+void Builder::deepen(unsigned levels) {
+  cursor.nesting += levels;
+  if (cursor.nesting > limits::kNesting)
     throw Refusal{problem(Diag::NestedTooDeeply, limits::kNesting)};
 }
 
@@ -38,10 +39,17 @@ void Builder::spend(size_t count) {
     throw Refusal{Problem(outermost(cursor), Diag::TooManySteps, limits::kCompileTimeSteps)};
 }
 
-Statement &Builder::make(Kind kind, ArrayRef<Operand> operands) {
-  spend(operands.size());
-  if (program.statements.size() >= limits::kOperations)
+void Builder::grow(size_t count) {
+  operations += int64_t(count);
+  if (operations > limits::kOperations)
     throw Refusal{Problem(outermost(cursor), Diag::ProgramTooLarge, limits::kOperations)};
+}
+
+Statement &Builder::make(Kind kind, ArrayRef<Operand> operands) {
+  // A `print`, an `emit` or a run-time index takes an instruction for each entry of its tensor.
+  constexpr size_t kOrdinaryOperands = 4;
+  spend(operands.size());
+  grow(operands.size() > kOrdinaryOperands ? operands.size() : 1);
   return program.statements.emplace_back(Statement{
       .kind = kind, .where = cursor.where, .caller = cursor.caller, .operands = Operands(operands)});
 }
@@ -86,9 +94,9 @@ void Builder::exit(Statement &scope, ArrayRef<Operand> values) {
 void Builder::check(Operand condition, std::string format, ArrayRef<Operand> values) {
   if (condition.isConstant() && condition.constant.integer != 0)
     return;
-  Statement &statement = add(Kind::Check, condition);
-  llvm::append_range(statement.operands, values);
-  statement.format = std::move(format);
+  Operands operands{condition};
+  llvm::append_range(operands, values);
+  add(Kind::Check, operands).format = std::move(format);
 }
 
 Operand Builder::compute(Operator op, Type result, ArrayRef<Operand> operands) {

@@ -31,9 +31,11 @@ public:
   [[nodiscard]] llvm::SaveAndRestore<Location> at(Location where) { return {cursor.where, where}; }
   /// Moves into a branch or a loop's body.
   void enter(Block &block);
-  void deepen();
+  void deepen(unsigned levels = 1);
   /// Counts work against the limit on compile-time steps.
   void spend(size_t count);
+  /// Counts code against the limit on operations.
+  void grow(size_t count);
 
   template <class... Arguments>
   Problem problem(Diag diag, const Arguments &...arguments) const {
@@ -100,6 +102,7 @@ private:
 
   llvm::DenseMap<Statement *, Unsettled> unsettled;
   int64_t steps = 0;
+  int64_t operations = 0;
 };
 
 } // namespace mote::frontend

@@ -1,6 +1,8 @@
 // Functions and kernels, and calls of them.
 #include "compiler/sema/Builtins.h"
 
+#include "compiler/support/Limits.h"
+
 namespace mote::frontend {
 
 using ast::Expression;
@@ -9,30 +11,31 @@ using Arguments = std::vector<std::optional<std::pair<Value, Location>>>;
 
 Value Elaborator::call(const Expression &expression) {
   const Value callee = value(expression.operands.front());
-  if (const auto *function = callee.as<Function>()) {
-    std::vector<StringRef> parameters;
-    for (const ast::Member &parameter : function->entity->declaration->members)
-      parameters.push_back(parameter.name.text());
-    return inlineCall(*function->entity, matchArguments(expression, parameters));
-  }
+  if (const auto *function = callee.as<Function>())
+    return inlineCall(*function->entity, matchArguments(expression, function->entity->declaration->members));
   if (const auto *kernel = callee.as<const Kernel *>())
     return callKernel(**kernel, expression);
   return callBuiltin(*this, callee, expression);
 }
 
 /// Evaluates the arguments from left to right, and gives them in the order of the parameters.
-Arguments Elaborator::matchArguments(const Expression &call, llvm::ArrayRef<StringRef> parameters) {
+Arguments Elaborator::matchArguments(const Expression &call, llvm::ArrayRef<ast::Member> parameters) {
+  std::vector<StringRef> names;
+  for (const ast::Member &parameter : parameters)
+    names.push_back(parameter.name.text());
   const BuiltinCall split(*this, call);
   split.requireCount(0, parameters.size());
-  namedValues(split.named, fmt::format("`{}`", split.name), "parameter", parameters);
+  namedValues(split.named, fmt::format("`{}`", split.name), "parameter", names);
   Arguments arguments(parameters.size());
   for (const auto [position, argument] : llvm::enumerate(split.positional))
     arguments[position] = {value(argument), argument.where};
   for (const Expression &argument : split.named) {
-    auto &slot = arguments[llvm::find(parameters, argument.token.text()) - parameters.begin()];
+    const size_t position = llvm::find(names, argument.token.text()) - names.begin();
+    auto &slot = arguments[position];
     if (slot)
       throw Problem(argument.token.where, Diag::GivenTwice, argument.token.text());
     slot = {value(argument.operands.front()), argument.operands.front().where};
+    observe(argument.token.where, parameters[position].name.where, slot->first);
   }
   return arguments;
 }
@@ -132,6 +135,7 @@ Value Elaborator::functionBody(const ast::Declaration &function) {
 }
 
 Tensor Elaborator::unknownArgument(const TensorType &type) {
+  builder.grow(entryCount(type.shape));
   return generate(builder, type.shape, [&](int64_t) {
     return &program.temporaries.emplace_back(Temporary{type.scalar, nullptr});
   });
@@ -152,8 +156,22 @@ void Elaborator::checkUncalled(const Entity &function) {
   });
 }
 
+/// How deep the block's branches and loops would be, were the kernels that it calls inlined.
+unsigned Elaborator::nestingOf(const Block &block) const {
+  unsigned deepest = 0;
+  for (const Statement *statement : block) {
+    const unsigned inside = std::max(nestingOf(statement->body), nestingOf(statement->otherwise));
+    const bool nests = statement->kind != Statement::Kind::Scope &&
+                       (!statement->body.empty() || !statement->otherwise.empty());
+    deepest = std::max(deepest, statement->callee ? callees.at(statement->callee).nesting : inside + nests);
+  }
+  return deepest;
+}
+
 Value Elaborator::declareKernel(const Entity &entity) {
   const ast::Declaration &declaration = *entity.declaration;
+  if (program.kernels.size() >= limits::kKernels)
+    throw Refusal{builder.problem(Diag::TooMany, "a program", limits::kKernels, "kernels")};
   Kernel &kernel = program.kernels.emplace_back(Kernel{entity.qualifiedName(), declaration.where});
   for (const ast::Member &parameter : declaration.members) {
     const StringRef name = parameter.name.text();
@@ -182,11 +200,14 @@ Value Elaborator::declareKernel(const Entity &entity) {
   try {
     for (const Value &part : partsOf(functionBody(declaration)))
       kernel.results.append(part.as<Tensor>()->entries);
+    builder.grow(kernel.results.size());
     builder.settleRemaining(kernel.body);
   } catch (const Problem &problem) {
     // The kernel's callers can still be checked.
     report(problem);
   }
+  const unsigned nesting = 1 + nestingOf(kernel.body);
+  callees[&kernel] = {&declaration, nesting};
   return &kernel;
 }
 
@@ -194,16 +215,18 @@ Value Elaborator::callKernel(const Kernel &kernel, const Expression &call) {
   if (parallel)
     throw builder.problem(Diag::SerialOnly, describe(&kernel))
         .note(kernel.where, Diag::MakeItFn, kernel.name);
-  std::vector<StringRef> names;
-  for (const Kernel::Parameter &parameter : kernel.parameters)
-    names.push_back(parameter.name);
+  const Callee callee = callees.at(&kernel);
   Operands operands;
-  for (const auto [parameter, argument] : llvm::zip(kernel.parameters, matchArguments(call, names))) {
+  for (const auto [parameter, argument] :
+       llvm::zip(kernel.parameters, matchArguments(call, callee.declaration->members))) {
     if (!argument)
       throw builder.problem(Diag::MissingArgument, kernel.name, parameter.name);
     const auto place = builder.at(argument->second);
     operands.append(convertResult(argument->first, parameter.type).as<Tensor>()->entries);
   }
+  const auto restore = builder.saveCursor();
+  builder.deepen(callee.nesting);
+  builder.grow(kernel.results.size());
   Statement &statement = builder.add(Statement::Kind::Call, operands);
   statement.callee = &kernel;
   Tuple results;

@@ -41,20 +41,24 @@ const Value &Elaborator::resolve(Entity &entity, Location use) {
     entity.value = Poison{};
     inTopLevel(entity, [&] { entity.value = declare(entity); });
     entity.state = Entity::State::Checked;
+    observe(entity.declaration->where, entity.declaration->where, entity.value);
   }
   return entity.value;
 }
 
-static void checkDistinct(llvm::ArrayRef<ast::Member> members) {
+static void checkMembers(const ast::Declaration &declaration) {
+  if (declaration.members.size() > limits::kMembers)
+    throw Problem(declaration.where, Diag::TooMany, "a declaration", limits::kMembers,
+                  "fields, parameters or constants");
   llvm::StringSet<> names;
-  for (const ast::Member &member : members)
+  for (const ast::Member &member : declaration.members)
     if (!names.insert(member.name.text()).second)
       throw Problem(member.name.where, Diag::Redeclared, member.name.text());
 }
 
 Value Elaborator::declare(const Entity &entity) {
   const ast::Declaration &declaration = *entity.declaration;
-  checkDistinct(declaration.members);
+  checkMembers(declaration);
   switch (declaration.kind) {
   case DeclarationKind::Param:
     return declareParam(entity);
@@ -167,6 +171,14 @@ std::vector<Constant> Elaborator::initialEntries(const Value &value, Location wh
   return entries;
 }
 
+const Variable &Elaborator::addState(Variable variable) {
+  stateEntries += entryCount(variable.type.shape);
+  if (stateEntries > limits::kStateEntries)
+    throw Refusal{Problem(variable.where, Diag::TooMany, "a program", limits::kStateEntries,
+                          "entries in its fields and globals; use a grid for more")};
+  return program.variables.emplace_back(std::move(variable));
+}
+
 Value Elaborator::declareGlobal(const Entity &entity) {
   const ast::Declaration &declaration = *entity.declaration;
   Variable global{Variable::Kind::Global, entity.qualifiedName(), declaration.where};
@@ -184,7 +196,7 @@ Value Elaborator::declareGlobal(const Entity &entity) {
   }
   if (const auto given = definedValue(entity, /*isString=*/false))
     global.initial = initialEntries(given->first, given->second, global.type);
-  return Place(program.variables.emplace_back(std::move(global)));
+  return Place(addState(std::move(global)));
 }
 
 } // namespace mote::frontend

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/sema/IndexAnalysis.h"
+#include "compiler/sema/Observer.h"
 #include "compiler/sema/Sema.h"
 #include "compiler/sema/Value.h"
 #include "compiler/syntax/Ast.h"
@@ -59,6 +60,8 @@ public:
   Value uncheckedElement(const ast::Expression &expression);
   Element elementAt(const Owner &owner, llvm::ArrayRef<ast::Expression> indices);
   void checkStillThere(const Element &element);
+  /// Throws, at `name`, if there is no such field.
+  const Variable &fieldOf(const Owner &owner, Location name);
 
   // Calls.cpp
   /// Calls a function of the standard module `module`, which the user need not import.
@@ -109,12 +112,23 @@ private:
     std::optional<Draws> draws;
   };
 
+  /// What a call needs to know of a kernel.
+  struct Callee {
+    const ast::Declaration *declaration;
+    unsigned nesting;
+  };
+
   struct Definition {
     /// The name, and what follows the `=`.
     Location name;
     Location text;
     bool isUsed = false;
   };
+
+  void observe(Location use, Location declaration, const Value &value) const {
+    if (settings.observer)
+      settings.observer->sawName(use, declaration, value);
+  }
 
   // Modules.cpp
   void readDefinitions();
@@ -136,6 +150,8 @@ private:
   Value declareGlobal(const Entity &entity);
   std::optional<std::pair<Value, Location>> definedValue(const Entity &entity, bool isString);
   std::vector<Constant> initialEntries(const Value &value, Location where, const TensorType &type);
+  /// Counts a field or global against the limit on state.
+  const Variable &addState(Variable variable);
   TensorType type(const ast::Expression &expression);
   [[nodiscard]] llvm::SaveAndRestore<unsigned> descend();
 
@@ -152,6 +168,8 @@ private:
   Value reference(const ast::Expression &expression);
   Value read(Value value);
   Value lookUp(Location name);
+  /// A copy of what the name at `use` stands for. Throws if its declaration had an error.
+  Value mention(Location use, Location declaration, const Value &value);
   Tensor unary(const ast::Expression &expression);
   Tensor binary(const ast::Expression &expression);
   Tensor comparison(const Value &left, llvm::ArrayRef<ast::Expression> links);
@@ -162,6 +180,7 @@ private:
   // Accesses.cpp
   Value member(const ast::Expression &expression);
   Value memberOf(const Element &element, Location name);
+  Value enumConstant(const ast::Declaration &enumeration, Location name);
   Value index(const ast::Expression &expression, bool checksElement);
   Tensor integers(const ast::Expression &expression);
   Tensor wrappedIndex(const Element &element);
@@ -169,12 +188,13 @@ private:
   // Calls.cpp
   Value call(const ast::Expression &expression);
   std::vector<std::optional<std::pair<Value, Location>>>
-  matchArguments(const ast::Expression &call, llvm::ArrayRef<llvm::StringRef> parameters);
+  matchArguments(const ast::Expression &call, llvm::ArrayRef<ast::Member> parameters);
   Value inlineCall(const Entity &function, std::vector<std::optional<std::pair<Value, Location>>> arguments);
   Value functionBody(const ast::Declaration &function);
   Value resultType(const ast::Expression &expression);
   Value convertResult(const Value &value, const Value &type);
   Value callKernel(const Kernel &kernel, const ast::Expression &call);
+  unsigned nestingOf(const Block &block) const;
   Value declareKernel(const Entity &entity);
   Tensor unknownArgument(const TensorType &type);
   void checkUncalled(const Entity &function);
@@ -215,6 +235,9 @@ private:
   std::deque<Module> modules;
   llvm::StringMap<Module *> implicitModules;
   llvm::StringMap<const Variable *> hiddenCounters;
+  llvm::DenseMap<const Kernel *, Callee> callees;
+  int64_t sourceBytes = 0;
+  int64_t stateEntries = 0;
 
   Frame *frame = nullptr;
   ParallelLoop *parallel = nullptr;

@@ -7,7 +7,8 @@ namespace mote::frontend {
 
 using ast::Expression;
 
-static constexpr size_t kBytesPerStep = 256;
+/// A copy may be kept, so the limit on steps is also what bounds the checker's memory.
+static constexpr size_t kBytesPerStep = sizeof(Operand);
 
 Operator operatorOf(TokenKind kind) {
   static constexpr std::pair<TokenKind, Operator> kOperators[] = {
@@ -146,28 +147,34 @@ static size_t costOfCopying(const Value &value) {
     return llvm::sum_of(llvm::map_range(tuple->parts, costOfCopying), tuple->parts.size());
   if (const auto *text = value.as<std::string>())
     return text->size() / kBytesPerStep;
-  return value.as<Tensor>() ? value.as<Tensor>()->entries.size() * sizeof(Operand) / kBytesPerStep : 0;
+  if (const auto *box = value.as<Box>())
+    return box->low.entries.size() + box->high.entries.size();
+  if (const auto *place = value.as<Place>())
+    return place->heldEntries();
+  return value.as<Tensor>() ? value.as<Tensor>()->entries.size() - 1 : 0;
+}
+
+Value Elaborator::mention(Location use, Location declaration, const Value &value) {
+  observe(use, declaration, value);
+  if (value.as<Poison>())
+    throw Problem::alreadyReported();
+  builder.spend(costOfCopying(value));
+  return value;
 }
 
 Value Elaborator::lookUp(Location where) {
   const llvm::StringRef name = where.text();
-  const auto unlessPoison = [&](const Value &found) {
-    if (found.as<Poison>())
-      throw Problem::alreadyReported();
-    builder.spend(costOfCopying(found));
-    return found;
-  };
   for (const Names &scope : llvm::reverse(frame->scopes))
     if (const auto found = scope.find(name); found != scope.end())
-      return unlessPoison(found->second.first);
+      return mention(where, found->second.second, found->second.first);
   llvm::StringMap<Entity> &entities = frame->entity->module->entities;
   if (const auto found = entities.find(name); found != entities.end()) {
     const bool isReal = name == "real" && found->second.declaration->kind == ast::Declaration::Kind::Type;
     if (!isReal)
-      return unlessPoison(resolve(found->second, where));
+      return mention(where, found->second.declaration->where, resolve(found->second, where));
   }
-  if (std::optional<Value> builtin = findBuiltin(name, builder.cursor.real))
-    return std::move(*builtin);
+  if (const std::optional<Value> builtin = findBuiltin(name, builder.cursor.real))
+    return mention(where, {}, *builtin);
 
   std::vector<llvm::StringRef> known = builtinNames();
   llvm::append_range(known, entities.keys());

@@ -6,7 +6,6 @@
 #include "compiler/syntax/Parser.h"
 
 #include "llvm/ADT/SmallString.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 namespace mote::frontend {
@@ -26,17 +25,14 @@ void checkProgram(const std::string &path, const Settings &settings, Diagnostics
 
 std::string Entity::qualifiedName() const { return module->prefix + declaration->name; }
 
-/// Names a file the same by whatever path or link it is reached.
-static std::string identityOf(const std::string &path) {
-  llvm::SmallString<128> real;
-  return llvm::sys::fs::real_path(path, real) ? path : real.str().str();
-}
-
 void Elaborator::run(const std::string &path) {
   readDefinitions();
   const Source &source = program.sources.emplace_back(settings.text ? sourceFromText(path, *settings.text)
                                                                     : readSource(path, {}));
   sourcesByPath[identityOf(path)] = &source;
+  sourceBytes = std::ssize(source.text);
+  if (settings.observer)
+    files.emplace(&source, Parser::parseSoundParts(source, diagnostics));
   Module &main = addModule(source, "", nullptr);
   checkModule(main);
   for (const ast::Declaration &declaration : main.file->declarations)
@@ -121,9 +117,18 @@ const Source &Elaborator::importedSource(const ast::Expression &target, const Mo
     joined = llvm::sys::path::parent_path(importer.source->name);
   llvm::sys::path::append(joined, *relative);
   const std::string path = joined.str().str();
-  const Source *&source = sourcesByPath[identityOf(path)];
-  if (!source)
-    source = &program.sources.emplace_back(readSource(path, target.where));
+  const std::string identity = identityOf(path);
+  const Source *&source = sourcesByPath[identity];
+  if (source)
+    return *source;
+  const auto unsaved = settings.unsavedFiles.find(identity);
+  source = &program.sources.emplace_back(unsaved == settings.unsavedFiles.end()
+                                             ? readSource(path, target.where)
+                                             : sourceFromText(path, unsaved->second));
+  sourceBytes += std::ssize(source->text);
+  if (sourceBytes > limits::kSourceBytes)
+    throw Refusal{
+        builder.problem(Diag::TooMany, "a program", limits::kSourceBytes >> 20, "MiB in all its files")};
   return *source;
 }
 
@@ -158,6 +163,8 @@ Value Elaborator::declareImport(const Entity &entity) {
   const ast::Declaration &declaration = *entity.declaration;
   const auto place = builder.at(declaration.value->where);
   const Source &source = importedSource(*declaration.value, *entity.module);
+  if (settings.observer)
+    settings.observer->sawImport(declaration.value->where, source);
   int64_t importDepth = 0;
   for (const Module *importer = entity.module; importer; importer = importer->importer, ++importDepth)
     if (importer->source == &source)
@@ -170,9 +177,13 @@ Value Elaborator::declareImport(const Entity &entity) {
   for (const ast::Declaration &each : module.file->declarations)
     if (each.kind == DeclarationKind::Param)
       params.push_back(each.name);
+  builder.spend(params.size() * declaration.options.size());
   namedValues(declaration.options, fmt::format("`{}`", source.name), "`param`", params);
-  for (const ast::Expression &option : declaration.options)
-    module.entities.find(option.token.text())->second.given = {constant(option.operands[0]), option.where};
+  for (const ast::Expression &option : declaration.options) {
+    Entity &param = module.entities.find(option.token.text())->second;
+    param.given = {constant(option.operands[0]), option.where};
+    observe(option.token.where, param.declaration->where, param.given->first);
+  }
   checkModule(module);
   return &module;
 }

@@ -169,8 +169,8 @@ void Elaborator::declareField(Owner &owner, const ast::Member &member) {
     throw Problem(member.value->where, Diag::GridFieldValue);
   if (member.value)
     field.initial = initialEntries(constant(*member.value), member.value->where, field.type);
-  builder.spend(entryCount(field.type.shape));
-  owner.fields.push_back(&program.variables.emplace_back(std::move(field)));
+  owner.fields.push_back(&addState(std::move(field)));
+  observe(member.name.where, member.name.where, owner.fields.back());
 }
 
 Value Elaborator::declareOwner(const Entity &entity) {

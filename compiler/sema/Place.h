@@ -15,6 +15,8 @@ public:
 
   bool isWritable() const { return variable != nullptr; }
   TensorType type() const;
+  /// How many values a place that can only be read carries with it.
+  size_t heldEntries() const { return values.size(); }
 
   /// Indexes the first axis, with a check.
   void subscript(Builder &builder, Operand index);

@@ -4,7 +4,11 @@
 #include "compiler/sema/CheckedTree.h"
 #include "compiler/support/Diagnostics.h"
 
+#include <map>
+
 namespace mote::frontend {
+
+class Observer;
 
 struct Settings {
   /// Each `-D name=value`, as typed.
@@ -13,6 +17,11 @@ struct Settings {
   std::optional<Type> real;
   /// Stands for the main file's contents.
   std::optional<std::string> text;
+  /// Stand for the contents of imported files, by `identityOf` their paths.
+  std::map<std::string, std::string> unsavedFiles;
+  /// With one, checking goes on past syntax errors in the main file, and may report errors that follow from
+  /// them.
+  Observer *observer = nullptr;
 };
 
 /// Fills in `program`, which is complete if no error is reported. Needs `limits::kStackBytes` of stack.

@@ -64,7 +64,7 @@ Value emit(const BuiltinCall &call) {
   namedValues(call.named, describe(&owner), "field", names);
   llvm::DenseMap<const Variable *, Operands> given;
   for (const ast::Expression &argument : call.named) {
-    const Variable &field = fieldOf(owner, argument.token.where);
+    const Variable &field = call.elaborator.fieldOf(owner, argument.token.where);
     const auto place = builder.at(argument.where);
     given[&field] = convert(builder, call.elaborator.tensor(argument.operands.front()), field.type).entries;
   }

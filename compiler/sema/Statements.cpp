@@ -11,6 +11,9 @@ using ast::Expression;
 using Kind = ast::Statement::Kind;
 
 void Elaborator::report(Problem problem) {
+  // Throwing is slow, and a much-inlined `fn` may fail at each call.
+  constexpr size_t kStepsPerThrow = 200;
+  builder.spend(kStepsPerThrow);
   frame->hasErrors = true;
   if (!problem.getMessages().empty())
     diagnostics.report(noteCalls(problem, builder.cursor.caller));
@@ -133,6 +136,7 @@ void Elaborator::bind(Location name, Value value) {
   prepareForName(builder, value, !parallel);
   if (name.text() == "_")
     return;
+  observe(name, name, value);
   const auto [found, isNew] = frame->scopes.back().try_emplace(name.text(), std::move(value), name);
   if (!isNew)
     throw Problem(name, Diag::Redeclared, name.text())

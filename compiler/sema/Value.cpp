@@ -38,15 +38,6 @@ std::string describe(const Value &value) {
 
 llvm::StringRef shortName(const Variable &field) { return llvm::StringRef(field.name).rsplit('.').second; }
 
-const Variable &fieldOf(const Owner &owner, Location name) {
-  std::vector<llvm::StringRef> names;
-  for (const Variable *field : owner.fields)
-    if (names.emplace_back(shortName(*field)) == name.text())
-      return *field;
-  throw Problem(name, Diag::UnknownMember, describe(&owner), "field", name.text())
-      .suggest(name.text(), names);
-}
-
 namespace {
 
 class Joiner {

@@ -83,8 +83,6 @@ std::string describe(const Value &value);
 
 /// A field's name without its owner's.
 llvm::StringRef shortName(const Variable &field);
-/// Throws, at `name`, if there is no such field.
-const Variable &fieldOf(const Owner &owner, Location name);
 
 /// One way out of a Scope: the block that it ends, and the value that it gives.
 struct Arrival {

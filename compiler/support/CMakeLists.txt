@@ -1,2 +1,15 @@
 add_library(MoteSupport STATIC Diagnostics.cpp Source.cpp)
 target_link_libraries(MoteSupport PUBLIC LLVM fmt::fmt)
+
+# Generates `source` from `source`.in, where @entries@ lists the .mote files of `folder` as {name, text}.
+function(mote_embed_programs folder source)
+  file(GLOB programs CONFIGURE_DEPENDS ${folder}/*.mote)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${programs})
+  set(entries)
+  foreach(program IN LISTS programs)
+    get_filename_component(name ${program} NAME_WE)
+    file(READ ${program} text)
+    string(APPEND entries "    {\"${name}\", R\"mote(${text})mote\"},\n")
+  endforeach()
+  configure_file(${source}.in ${source} @ONLY)
+endfunction()

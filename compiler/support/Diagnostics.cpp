@@ -27,8 +27,6 @@ Problem &Problem::suggest(StringRef name, llvm::ArrayRef<StringRef> candidates) 
   return best.second.empty() ? *this : note(messages.front().where, Diag::DidYouMean, best.second);
 }
 
-static bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
-
 void printExcerpt(llvm::raw_ostream &out, Location where) {
   constexpr size_t kContextBytes = 100;
   const StringRef text = where.source->text;
@@ -49,7 +47,8 @@ void printExcerpt(llvm::raw_ostream &out, Location where) {
   out << '\n';
 }
 
-void Diagnostics::print(StringRef severity, const Problem::Message &message, bool withExcerpt) {
+static void print(llvm::raw_ostream &out, StringRef severity, const Problem::Message &message,
+                  bool withExcerpt) {
   const Location where = message.where;
   if (where.source)
     out << where.source->name << ':' << where.line() << ':' << where.column() << ": ";
@@ -58,21 +57,26 @@ void Diagnostics::print(StringRef severity, const Problem::Message &message, boo
     printExcerpt(out, where);
 }
 
+static void print(llvm::raw_ostream &out, const Problem &problem) {
+  const Problem::Message &error = problem.getMessages().front();
+  const Location where = error.where;
+  print(out, "error", error, /*withExcerpt=*/true);
+  for (const Problem::Message &note : problem.getMessages().drop_front())
+    print(out, "note", note,
+          note.where.source != where.source || (where.source && note.where.line() != where.line()));
+}
+
+Diagnostics::Diagnostics(llvm::raw_ostream &out)
+    : handler([&out](const Problem &problem) { print(out, problem); }) {}
+
 void Diagnostics::report(const Problem &problem) {
   const llvm::ArrayRef<Problem::Message> messages = problem.getMessages();
   if (messages.empty() || errorCount() > limits::kReportedErrors)
     return;
   const Location where = messages.front().where;
-  if (!places.emplace(where.source, where.begin).second)
-    return;
-  if (errorCount() > limits::kReportedErrors) {
-    print("error", Problem({}, Diag::TooManyErrors, limits::kReportedErrors).getMessages().front(), false);
-    return;
-  }
-  print("error", messages.front(), /*withExcerpt=*/true);
-  for (const Problem::Message &note : messages.drop_front())
-    print("note", note,
-          note.where.source != where.source || (where.source && note.where.line() != where.line()));
+  if (places.emplace(where.source, where.begin).second)
+    handler(errorCount() > limits::kReportedErrors ? Problem({}, Diag::TooManyErrors, limits::kReportedErrors)
+                                                   : problem);
 }
 
 } // namespace mote::frontend

@@ -7,6 +7,7 @@
 #include "llvm/Support/raw_ostream.h"
 
 #include <fmt/core.h>
+#include <functional>
 #include <set>
 
 namespace mote::frontend {
@@ -60,16 +61,18 @@ void printExcerpt(llvm::raw_ostream &out, Location where);
 
 class Diagnostics {
 public:
-  explicit Diagnostics(llvm::raw_ostream &out) : out(out) {}
+  using Handler = std::function<void(const Problem &)>;
 
-  /// Prints the problem, unless its place has had an error: a `fn` is checked once per call.
+  explicit Diagnostics(Handler handler) : handler(std::move(handler)) {}
+  /// Prints each problem with its line of source.
+  explicit Diagnostics(llvm::raw_ostream &out);
+
+  /// Hands on the problem, unless its place has had an error: a `fn` is checked once per call.
   void report(const Problem &problem);
   size_t errorCount() const { return places.size(); }
 
 private:
-  void print(llvm::StringRef severity, const Problem::Message &message, bool withExcerpt);
-
-  llvm::raw_ostream &out;
+  Handler handler;
   std::set<std::pair<const Source *, uint32_t>> places;
 };
 

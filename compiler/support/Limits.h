@@ -5,10 +5,12 @@
 
 namespace mote::frontend::limits {
 
+/// Of one file, and of a program's files together.
 inline constexpr int64_t kSourceBytes = 4 << 20;
+inline constexpr int64_t kNameLength = 255;
 inline constexpr int64_t kReportedErrors = 50;
 
-/// Of blocks and brackets in the source, and of loops and branches once every `fn` is inlined.
+/// Of blocks and brackets in the source, and of loops and branches once every `fn` and kernel is inlined.
 inline constexpr int64_t kNesting = 256;
 /// `a + b + c` is three deep.
 inline constexpr int64_t kExpressionDepth = 1000;
@@ -21,6 +23,11 @@ inline constexpr int64_t kOperations = 250'000;
 inline constexpr int64_t kCompileTimeSteps = 20'000'000;
 inline constexpr int64_t kImportDepth = 16;
 inline constexpr int64_t kImports = 256;
+inline constexpr int64_t kKernels = 1024;
+/// The fields, parameters or constants of one declaration.
+inline constexpr int64_t kMembers = 1024;
+/// The entries of all fields and globals.
+inline constexpr int64_t kStateEntries = 65'536;
 
 inline constexpr int64_t kTensorRank = 4;
 inline constexpr int64_t kTensorEntries = 4096;

@@ -6,10 +6,12 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
+#include <filesystem>
+
 namespace mote::frontend {
 
 Source::Source(std::string name, llvm::StringRef contents) : name(std::move(name)), lineStarts{0} {
-  contents.consume_front("\xEF\xBB\xBF");
+  contents.consume_front(kByteOrderMark);
   while (!contents.empty()) {
     if (contents.consume_front("\r\n") || contents.consume_front("\r") || contents.consume_front("\n")) {
       text += '\n';
@@ -29,6 +31,12 @@ unsigned Location::line() const {
 Location Location::following() const {
   const auto next = uint32_t(std::min(source->text.find_first_not_of(" \t", end), source->text.size()));
   return {source, next, next};
+}
+
+std::string identityOf(const std::string &path) {
+  std::error_code error;
+  const std::string real = std::filesystem::weakly_canonical(path, error);
+  return error ? path : real;
 }
 
 Source readSource(const std::string &path, Location requester) {

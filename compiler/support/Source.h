@@ -8,6 +8,11 @@
 
 namespace mote::frontend {
 
+inline constexpr llvm::StringLiteral kByteOrderMark = "\xEF\xBB\xBF";
+
+/// Whether the byte is a later one of a character in UTF-8.
+inline bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
+
 struct Source {
   /// Drops a byte-order mark and turns every line ending into `\n`.
   Source(std::string name, llvm::StringRef contents);
@@ -27,11 +32,15 @@ struct Location {
   Location through(Location last) const { return {source, begin, last.end}; }
   /// The first character after this span that is not blank.
   Location following() const;
+  bool operator==(const Location &) const = default;
 
   const Source *source = nullptr;
   uint32_t begin = 0;
   uint32_t end = 0;
 };
+
+/// Names a file the same by whatever path or link it is reached, even before it is first saved.
+std::string identityOf(const std::string &path);
 
 /// Throws a Problem, placed at `requester`, if the file cannot be read.
 Source readSource(const std::string &path, Location requester);

@@ -1,5 +1,7 @@
 #include "compiler/syntax/Lexer.h"
 
+#include "compiler/support/Limits.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
 
@@ -75,6 +77,8 @@ private:
       return number();
     if (isWordCharacter(at(0))) {
       const StringRef word = rest.take_while(isWordCharacter);
+      if (word.size() > limits::kNameLength)
+        return invalid(word.size(), Diag::TooMany, "a name", limits::kNameLength, "characters");
       const auto [keyword, length] = longestFixedToken(word);
       return take(length == word.size() ? keyword : TokenKind::Identifier, word.size());
     }

@@ -10,11 +10,16 @@ using enum TokenKind;
 Parser::Parser(Location text, Diagnostics &diagnostics, ast::File &file, unsigned nesting)
     : tokens(tokenize(text, diagnostics)), diagnostics(diagnostics), file(file), nesting(nesting) {}
 
-std::optional<ast::File> Parser::parseFile(const Source &source, Diagnostics &diagnostics) {
-  const size_t errorsBefore = diagnostics.errorCount();
+ast::File Parser::parseSoundParts(const Source &source, Diagnostics &diagnostics) {
   ast::File file;
   Parser parser(Location::allOf(source), diagnostics, file, 0);
   parser.lines(End, [&] { file.declarations.push_back(parser.declaration()); });
+  return file;
+}
+
+std::optional<ast::File> Parser::parseFile(const Source &source, Diagnostics &diagnostics) {
+  const size_t errorsBefore = diagnostics.errorCount();
+  ast::File file = parseSoundParts(source, diagnostics);
   if (diagnostics.errorCount() > errorsBefore)
     return std::nullopt;
   return file;

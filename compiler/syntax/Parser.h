@@ -15,6 +15,8 @@ public:
   /// These give nothing, after reporting why, if the text has errors.
   static std::optional<ast::File> parseFile(const Source &source, Diagnostics &diagnostics);
   static std::optional<ast::Expression> parseExpression(Location text, Diagnostics &diagnostics);
+  /// Leaves out each statement or declaration that has an error.
+  static ast::File parseSoundParts(const Source &source, Diagnostics &diagnostics);
 
 private:
   Parser(Location text, Diagnostics &diagnostics, ast::File &file, unsigned nesting);

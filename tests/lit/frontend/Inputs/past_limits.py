@@ -8,6 +8,7 @@ doubling = "".join(f"fn g{n + 1}(x) {{ return g{n}(x) + g{n}(x) }}\n" for n in r
 programs = {
     "large": "#" * (5 << 20),
     "errors": "const = 1\n" * MANY,
+    "kernels": "".join(f"kernel k{n}() {{}}\n" for n in range(2000)),
     "brackets": "const a = " + "(" * MANY + "1" + ")" * MANY,
     "signs": "const a = " + "-" * MANY + "1",
     "blocks": "kernel k() " + "{ if true " * MANY + "{" + "}" * (MANY + 1),
