@@ -1,6 +1,8 @@
 """Cached code is used only when it is the right code, and a bad cache does no harm."""
 
+import ctypes
 import json
+import os
 import shutil
 
 import pytest
@@ -21,9 +23,11 @@ def cache(mote):
     return folder
 
 
-def bench(mote, *words, source=PROGRAM):
+def bench(mote, *words, source=PROGRAM, **options):
     """What the program prints, and whether its code came from the cache."""
-    printed = mote("bench", mote.write(source), "--frames", 1, "--json", "report.json", *words).stdout
+    printed = mote(
+        "bench", mote.write(source), "--frames", 1, "--json", "report.json", *words, **options
+    ).stdout
     return printed.splitlines()[0], json.loads((mote.folder / "report.json").read_text())["cached"]
 
 
@@ -91,8 +95,23 @@ def test_damaged_entry_is_replaced(mote, cache, damage):
     assert bench(mote)[1]
 
 
-def test_cache_that_cannot_be_written(mote, cache):
-    # Permissions would not stop root, but a file in the folder's place stops anyone.
+def obey_permissions():
+    """Takes from root, in the program about to start, its right to write anywhere."""
+    drop_capability, override_permissions = 24, 1  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
+    if os.geteuid() == 0:
+        assert ctypes.CDLL(None).prctl(drop_capability, override_permissions, 0, 0, 0) == 0
+
+
+def test_read_only_cache_is_read_and_left_alone(mote, cache):
+    bench(mote)
+    before = set(cache.iterdir())
+    cache.chmod(0o555)
+    assert bench(mote, preexec_fn=obey_permissions) == ("10 0.333333343", True)
+    assert bench(mote, "-D", "n=2", preexec_fn=obey_permissions) == ("20 0.333333343", False)
+    assert set(cache.iterdir()) == before
+
+
+def test_file_in_the_place_of_the_cache(mote, cache):
     cache.write_text("mine")
     assert bench(mote) == bench(mote) == ("10 0.333333343", False)
     assert cache.read_text() == "mine"
