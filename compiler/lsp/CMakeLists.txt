@@ -1,2 +1,3 @@
-add_library(MoteLsp STATIC Server.cpp)
-target_link_libraries(MoteLsp PUBLIC MoteDriver)
+add_library(MoteLsp STATIC
+  Analysis.cpp Descriptions.cpp NameIndex.cpp Positions.cpp Scopes.cpp Server.cpp Workspace.cpp)
+target_link_libraries(MoteLsp PRIVATE MoteDriver MoteSema)
