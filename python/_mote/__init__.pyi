@@ -1,0 +1,64 @@
+"""The extension module in python/native. Only the `mote` package and command use it."""
+
+import enum
+from collections.abc import Mapping, Sequence
+from os import PathLike
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Failure(Exception):
+    """Its arguments are the message and a list of (file, line, column)."""
+
+class CompileFailure(Failure): ...
+class RunFailure(Failure): ...
+
+class Kind(enum.Enum):
+    SET = 0
+    GRID = 1
+    GLOBALS = 2
+
+class Write(enum.Enum):
+    STORE = 0
+    REPLACE = 1
+    EMIT = 2
+
+class Program:
+    def __init__(
+        self,
+        path: str | PathLike[str],
+        text: str | None,
+        definitions: Sequence[str],
+        gpu: bool,
+        emulated: bool,
+        threads: int,
+        seed: int,
+        real_bits: int | None,
+        strict_math: bool,
+        check_finite: bool,
+        cache: bool,
+    ) -> None: ...
+    def describe(self) -> str: ...
+    def set_exiting(self, exiting: bool, /) -> None: ...
+    def call(self, kernel: str, arguments: bytes, result_entries: int, /) -> bytes: ...
+    def read(
+        self, kind: Kind, index: int, fields: Sequence[str], /
+    ) -> tuple[NDArray[np.uint8], dict[str, NDArray[np.uint8]]]: ...
+    def write(
+        self,
+        kind: Kind,
+        index: int,
+        how: Write,
+        count: int,
+        indices: NDArray[np.int32],
+        fields: Mapping[str, NDArray[np.uint8]],
+        /,
+    ) -> int: ...
+    def count(self, index: int, /) -> int: ...
+    def save(self, kind: Kind, index: int, path: str | PathLike[str], /) -> None: ...
+    def load(self, kind: Kind, index: int, path: str | PathLike[str], /) -> None: ...
+    def save_checkpoint(self, path: str | PathLike[str], /) -> None: ...
+    def load_checkpoint(self, path: str | PathLike[str], /) -> None: ...
+    def picture(self, path: str | PathLike[str], color: str, /) -> None: ...
+
+def main() -> int: ...

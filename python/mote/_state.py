@@ -1,0 +1,300 @@
+"""Sets, grids and their fields."""
+
+import math
+import operator
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from _mote import Kind, Write
+from mote._namespace import Namespace, Variable
+from mote._session import Session
+from mote._types import Array, Copy, Json, Shape, Type
+
+_INDEX = {"type": 1, "shape": ()}
+_NO_INDICES = np.empty(0, np.int32)
+
+
+class Contents(NamedTuple):
+    indices: NDArray[np.int32]
+    fields: dict[str, Array]
+
+
+class Table:
+    """The fields of a set, of a grid or of the globals, with an entry per element."""
+
+    def __init__(self, session: Session, kind: Kind, index: int, name: str, record: Json) -> None:
+        self.session, self.kind, self.index, self.name = session, kind, index, name
+        prefix = f"{name}." if name else ""
+        self.types = {
+            field["name"]: Type(f"`{prefix}{field['name']}`", field)
+            for field in record["fields"]
+            if not field["hidden"]
+        }
+
+    def elements(self) -> Shape:
+        """How a field's array is shaped, apart from the field's own axes."""
+        return ()
+
+    def read(self, *names: str) -> Contents:
+        """Copies some fields, or with no names all."""
+        indices, data = self.session.run(self.session.program.read, self.kind, self.index, names)
+        indices32 = indices.view(np.int32)
+        elements = self._elements_of(indices32)
+        return Contents(indices32, {name: self.types[name].from_bytes(data[name], elements) for name in data})
+
+    def read_indices(self) -> NDArray[np.int32]:
+        return self.read(*list(self.types)[:1]).indices
+
+    def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
+        return self.elements()
+
+    def write(
+        self, how: Write, values: Mapping[str, Any], elements: Shape, indices: Array = _NO_INDICES
+    ) -> int:
+        data = {name: self.type_of(name).to_bytes(value, elements) for name, value in values.items()}
+        flat = np.ascontiguousarray(indices).reshape(-1)
+        count = math.prod(elements)
+        return self.session.run(self.session.program.write, self.kind, self.index, how, count, flat, data)
+
+    def store(self, name: str, value: ArrayLike) -> None:
+        with self.session.lock:
+            self.write(Write.STORE, {name: value}, self.elements())
+
+    def type_of(self, name: str) -> Type:
+        if name not in self.types:
+            raise TypeError(f"`{self.name}` has no field `{name}`; it has {', '.join(self.types)}")
+        return self.types[name]
+
+
+class _SetTable(Table):
+    def elements(self) -> Shape:
+        return (self.session.run(self.session.program.count, self.index),)
+
+    def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
+        return indices.shape
+
+
+class _GridTable(Table):
+    def __init__(self, session: Session, index: int, description: Json) -> None:
+        super().__init__(session, Kind.GRID, index, description["name"], description["record"])
+        self.shape: Shape = tuple(description["shape"])
+        self.origin: Shape = tuple(description["origin"])
+
+    def elements(self) -> Shape:
+        return self.shape
+
+    def cells(self) -> Array:
+        axes = np.indices(self.shape, np.int32)
+        return np.add(np.moveaxis(axes, 0, -1), self.origin, dtype=np.int32)
+
+
+class _SparseTable(_GridTable):
+    def elements(self) -> Shape:
+        return self.cells().shape[:1]
+
+    def cells(self) -> Array:
+        return self.read_indices().reshape(-1, len(self.origin))
+
+    def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
+        return (len(indices) // len(self.origin),)
+
+    def store(self, name: str, value: ArrayLike) -> None:
+        with self.session.lock:
+            cells = self.cells()
+            self.write(Write.STORE, {name: value}, cells.shape[:1], cells)
+
+
+class Field(Variable, NDArrayOperatorsMixin):
+    """One field of every particle or cell. It holds no values: each use reads or writes the simulation."""
+
+    __slots__ = ("_name", "_table", "_type")
+
+    def __init__(self, table: Table, name: str, type_: Type) -> None:
+        self._table, self._name, self._type = table, name, type_
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._type.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self._table.elements() + self._type.shape
+
+    def numpy(self) -> Array:
+        """A copy: in id order, in the shape of a dense grid, or in the order of a sparse grid's `index`."""
+        return self._table.read(self._name).fields[self._name]
+
+    def _set(self, value: Any) -> None:
+        # `sim.fluid.x += 1` ends by assigning the field to itself.
+        if value is not self:
+            self._table.store(self._name, value)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError(f"{self._type.label} can only be read as a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        def read(value: Any) -> Any:
+            return value.numpy() if isinstance(value, Field) else value
+
+        if method == "at" and isinstance(inputs[0], Field):
+            return NotImplemented
+        outputs = options.pop("out", ())
+        options = {name: read(value) for name, value in options.items()}
+        if outputs:
+            options["out"] = tuple(map(read, outputs))
+        result = getattr(ufunc, method)(*map(read, inputs), **options)
+        for output, values in zip(outputs, options.get("out", ()), strict=True):
+            if isinstance(output, Field):
+                output._set(values)
+        return outputs[0] if len(outputs) == 1 else result
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(Copy.of(self.numpy()))
+
+    def __getitem__(self, key: Any) -> Any:
+        return Copy.of(self.numpy())[key]
+
+    def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        with self._table.session.lock:
+            values = self.numpy()
+            values[key] = self._type.convert(value)
+            self._set(values)
+
+    def __repr__(self) -> str:
+        return f"<field {self._type.label}: {self._type}>"
+
+
+class _Identity(Field):
+    """A set's `id` or a grid's `index`."""
+
+    __slots__ = ()
+
+    def numpy(self) -> Array:
+        return self._table.cells() if isinstance(self._table, _GridTable) else self._table.read_indices()
+
+    def _set(self, value: Any) -> None:
+        raise AttributeError(f"{self._type.label} cannot be changed")
+
+
+class _Collection(Namespace):
+    _table: Table
+
+    def __init__(self, table: Table, identity: str, identity_shape: Shape) -> None:
+        label = f"`{table.name}.{identity}`"
+        fields = {identity: _Identity(table, identity, Type(label, _INDEX | {"shape": identity_shape}))}
+        others = {name: Field(table, name, type_) for name, type_ in table.types.items()}
+        self._initialize(f"`{table.name}`", fields | others, _table=table)
+
+    def numpy(self) -> dict[str, Array]:
+        """A copy of every field, by name."""
+        return self._table.read().fields
+
+    def clear(self) -> None:
+        """Removes every particle, or zeroes every cell and deactivates it."""
+        self._table.write(Write.REPLACE, {}, (0,))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a file in the format that its ending names, as `save` does in a program."""
+        table = self._table
+        table.session.run(table.session.program.save, table.kind, table.index, path)
+
+    def load(self, path: str | os.PathLike[str]) -> None:
+        """Replaces the contents with a file's, as `load` does in a program."""
+        table = self._table
+        table.session.run(table.session.program.load, table.kind, table.index, path)
+
+    def __repr__(self) -> str:
+        fields = "; ".join(f"{name}: {type_}" for name, type_ in self._table.types.items())
+        return f"<{type(self).__name__} {self._table.name} {{ {fields} }}>"
+
+
+class Particles(_Collection):
+    """A set of particles. Its fields, and `id`, are attributes."""
+
+    def __init__(self, session: Session, index: int, description: Json) -> None:
+        super().__init__(
+            _SetTable(session, Kind.SET, index, description["name"], description["record"]), "id", ()
+        )
+
+    def __len__(self) -> int:
+        return self._table.elements()[0]
+
+    def emit(self, count: int | None = None, /, **fields: ArrayLike) -> NDArray[np.int32]:
+        """Adds particles, and gives their ids. A field has a value for each, one for all, or its default.
+
+        Without `count` there are as many as the arrays have rows, or else one.
+        """
+        table = self._table
+        arrays = {name: table.type_of(name).convert(value) for name, value in fields.items()}
+        if count is None:
+            rows = (len(array) for name, array in arrays.items() if array.ndim > len(table.types[name].shape))
+            count = next(rows, 1)
+        if not 0 <= operator.index(count) < 2**31:
+            raise ValueError(f"cannot emit {count} particles")
+        first = table.write(Write.EMIT, arrays, (int(count),))
+        return np.arange(first, first + int(count), dtype=np.int32)
+
+
+class Grid(_Collection):
+    """A grid. Its fields, and `index`, are attributes."""
+
+    _table: _GridTable
+
+    def __init__(self, table: _GridTable) -> None:
+        super().__init__(table, "index", (len(table.origin),))
+
+    @property
+    def shape(self) -> Shape | None:
+        """Cells per axis, or None if the grid is unbounded."""
+        return self._table.shape or None
+
+    @property
+    def origin(self) -> Shape:
+        """The lowest index."""
+        return self._table.origin
+
+    def write(self, index: ArrayLike, /, **fields: ArrayLike) -> None:
+        """Stores fields of the cells that the rows of `index` name. A sparse grid activates them."""
+        rank = len(self.origin)
+        cells = Type(f"an index of {self._label}", _INDEX | {"shape": (rank,)}).convert(index)
+        if cells.ndim < 2 and (rank == 1 or cells.size in (0, rank)):
+            cells = cells.reshape(-1, rank)
+        if cells.shape[-1:] != (rank,):
+            raise ValueError(f"indices of {self._label} take the shape (n, {rank}), not {cells.shape}")
+        self._table.write(Write.STORE, fields, cells.shape[:-1], cells)
+
+
+class SparseGrid(Grid):
+    """A grid whose arrays list just its active cells, in row-major order."""
+
+    def __len__(self) -> int:
+        return self._table.elements()[0]
+
+    def dense(self, field: str) -> Array:
+        """A copy of one field as a dense grid would give it, with zeros in the inactive cells."""
+        type_ = self._table.type_of(field)
+        if self.shape is None:
+            raise ValueError(f"{self._label} is unbounded, so it has no dense form")
+        indices, fields = self._table.read(field)
+        values = np.zeros(self.shape + type_.shape, type_.dtype)
+        values[tuple((indices.reshape(-1, len(self.origin)) - self.origin).T)] = fields[field]
+        return values
+
+
+def make_grid(session: Session, index: int, description: Json) -> Grid:
+    if description["levelSides"]:
+        return SparseGrid(_SparseTable(session, index, description))
+    return Grid(_GridTable(session, index, description))
