@@ -1,4 +1,4 @@
-"""Runs clang-tidy on each source file of a finished build, except those that have passed as they are."""
+"""Runs clang-tidy on each source file of some finished builds, except those that have passed as they are."""
 
 import argparse
 import hashlib
@@ -12,6 +12,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TIDY = "clang-tidy-22"
+
+# A build, and one entry of its compilation database.
+Unit = tuple[Path, dict[str, str]]
 
 
 def output(*command: str | Path) -> str:
@@ -36,16 +39,28 @@ def fingerprint(build: Path, entry: dict[str, str], version: str) -> str:
     return whole.hexdigest()
 
 
+def find_units(builds: list[Path]) -> list[Unit]:
+    """Leaves out generated sources and those of other projects."""
+    names = output("git", "-C", ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    unchecked = {ROOT / name for name in names.split("\0")}
+    units: list[Unit] = []
+    for build in map(Path.resolve, builds):
+        database = json.loads((build / "compile_commands.json").read_text())
+        units += [(build, entry) for entry in database if Path(entry["file"]) in unchecked]
+        unchecked -= {Path(entry["file"]) for entry in database}
+    return units
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
+    parser.add_argument("builds", type=Path, nargs="+", help="a file is checked in the first that has it")
     parser.add_argument("passed", type=Path, help="the folder that remembers what has passed")
     args = parser.parse_args()
     args.passed.mkdir(parents=True, exist_ok=True)
-    build = args.build.resolve()
     version = output(TIDY, "--version").splitlines()[0]
 
-    def check(entry: dict[str, str]) -> bool:
+    def check(unit: Unit) -> bool:
+        build, entry = unit
         stamp = args.passed / fingerprint(build, entry, version)
         if stamp.exists():
             return True
@@ -56,8 +71,7 @@ def main() -> int:
             print(done.stdout + done.stderr, flush=True)
         return done.returncode == 0
 
-    database = json.loads((build / "compile_commands.json").read_text())
-    entries = [entry for entry in database if not Path(entry["file"]).is_relative_to(build)]
+    entries = find_units(args.builds)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = sum(pool.map(check, entries))
     print(f"clang-tidy: {passed} of {len(entries)} files pass")
