@@ -1,4 +1,4 @@
-set(Boost_USE_STATIC_LIBS ON)
+# Debian builds the static library for executables only: a Python module that held it could fail to load.
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 add_library(MoteEmulator STATIC DeviceMemory.cpp Emulator.cpp SharedMemory.cpp ThreadBlock.cpp)
