@@ -52,9 +52,10 @@ public:
     timing = timings.getRootScope();
 
     const mlir::TimingScope scope = timing.nest("Front end");
-    module =
-        compileToDialect(context, options.path,
-                         {options.definitions, options.realBits, options.text, &sourceNames}, errorStream);
+    module = compileToDialect(
+        context, options.path,
+        {options.definitions, options.realBits, options.text, options.unsavedFiles, &sourceNames},
+        errorStream);
     if (!module)
       throw CompileError(errors);
   }

@@ -6,6 +6,7 @@
 
 #include "llvm/Support/raw_ostream.h"
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -25,6 +26,8 @@ struct CompileOptions {
   std::string path;
   /// Stands for the file's contents. `path` then only names it, and says where its imports are.
   std::optional<std::string> text;
+  /// Stand for the contents of imported files, by their real paths.
+  std::map<std::string, std::string> unsavedFiles;
   /// Each `-D name=value`, as typed.
   std::vector<std::string> definitions;
   std::optional<unsigned> realBits;

@@ -16,7 +16,8 @@ static void runWithLargeStack(llvm::function_ref<void()> work) {
 
 mlir::OwningOpRef<mlir::ModuleOp> compileToDialect(mlir::MLIRContext &context, const std::string &path,
                                                    const FrontendOptions &options, llvm::raw_ostream &out) {
-  frontend::Settings settings{.definitions = options.definitions, .text = options.text};
+  frontend::Settings settings{
+      .definitions = options.definitions, .text = options.text, .unsavedFiles = options.unsavedFiles};
   if (options.realBits)
     settings.real = *options.realBits == 64 ? frontend::Type::F64 : frontend::Type::F32;
   mlir::OwningOpRef<mlir::ModuleOp> module;

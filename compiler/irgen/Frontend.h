@@ -5,6 +5,7 @@
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct FrontendOptions {
   std::optional<unsigned> realBits;
   /// Stands for the main file's contents.
   std::optional<std::string> text;
+  /// Stand for the contents of imported files, by their real paths.
+  std::map<std::string, std::string> unsavedFiles;
   /// If not null, receives the name of every source, also of those that are no file.
   std::vector<std::string> *sourceNames = nullptr;
 };

@@ -74,7 +74,9 @@ Location Analysis::parallelLoopAt(uint32_t offset) const {
 
 const std::vector<abi::Loop> &Analysis::compileLoops() {
   if (!compiledLoops)
-    compiledLoops = Compilation({.path = path, .text = settings.text}).describe().loops;
+    compiledLoops = Compilation({.path = path, .text = settings.text, .unsavedFiles = settings.unsavedFiles})
+                        .describe()
+                        .loops;
   return *compiledLoops;
 }
 

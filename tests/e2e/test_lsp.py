@@ -190,6 +190,12 @@ def test_hover_on_a_parallel_loop_gives_the_remarks_of_explain(editor):
     assert editor.hover("|for o in box") is None
 
 
+def test_remarks_see_an_unsaved_import(editor):
+    editor.type("particles dust { x: f32 }\nfn move() { for p in dust { p.x += 1 } }", "lib.mote")
+    editor.type('import "lib.mote"\nkernel main() { lib.move() }')
+    assert "Runs in parallel, in `main`:\n- vectorized" in editor.hover("lib.|move")
+
+
 @pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n")], ids=["plain", "windows"])
 def test_columns_count_utf16_units(editor, mark, newline):
     lines = ['const s = "é😀😀"; const a = 1; const b = a', 'const t = "😀→"; const c = a; const d = oops']
