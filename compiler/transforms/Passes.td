@@ -54,7 +54,8 @@ def ForwardAccesses : Mote_Pass<"mote-forward-accesses"> {
 def UnrollLoops : Mote_Pass<"mote-unroll-loops"> {
   let summary = "Unroll short serial loops with constant bounds";
   let description = [{
-    Refuses loops that would grow past a size budget, and cold code. Rounding is unchanged.
+    Refuses cold code, and loops that would take themselves or the program past a size budget.
+    Rounding is unchanged.
   }];
   let options = [Option<"keepStencils", "keep-stencils", "bool", "false",
                         "Leave a particle's loops over grid offsets rolled, for factoring">];

@@ -19,6 +19,9 @@ constexpr int64_t kMaxTrips = 32;
 constexpr int64_t kParallelBudget = 4000;
 /// Serial code takes little of a run's time, so it gets little of the compiler's.
 constexpr int64_t kSerialBudget = 200;
+/// The ops that one run may add to the whole program, where each of many short nests could grow a
+/// hundredfold. A cubic stencil in 3-D with four materials takes under 5000.
+constexpr int64_t kProgramBudget = 16'000;
 /// Loops over the axes may hold parallel loops, whose tensor indices unrolling makes constant.
 constexpr int64_t kMaxTripsAroundParallelLoop = 4;
 
@@ -84,10 +87,16 @@ struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
 
   void runOnOperation() override {
     const auto kept = keepStencils ? findStencilLoops(getOperation()) : llvm::DenseSet<Operation *>();
-    for (const scf::ForOp loop : collect<scf::ForOp>(getOperation()))
-      if (const auto trips = constantTrips(loop);
-          trips && !kept.contains(loop) && isWorthUnrolling(loop, trips->count))
-        unroll(loop, *trips);
+    int64_t added = 0;
+    for (const scf::ForOp loop : collect<scf::ForOp>(getOperation())) {
+      const auto trips = constantTrips(loop);
+      if (!trips || kept.contains(loop) || !isWorthUnrolling(loop, trips->count))
+        continue;
+      added += (trips->count - 1) * countOps(loop);
+      if (added > kProgramBudget)
+        return;
+      unroll(loop, *trips);
+    }
   }
 };
 

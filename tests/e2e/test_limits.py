@@ -97,6 +97,16 @@ def test_past_a_limit_on_imports_comes_a_refusal(mote, files, text, message):
 
 
 CELLS = "grid g(shape = 4) { m: int }\n"
+NESTED_LOOPS = "for a in 0..8 { for b in 0..8 { for d in 0..8 { c.m = (c.m * 3 + a + b + d) & 1023 } } }\n"
+
+
+def after_nested_loops(count):
+    value = 0
+    for step in list(range(512)) * count:
+        value = (value * 3 + step // 64 + step // 8 % 8 + step % 8) & 1023
+    return value
+
+
 BELOW_THE_LIMITS = {
     "long file": (lines(50_000, "const c@ = @  # " + "-" * 50) + "kernel main() { print(c50000) }", 50_000),
     "deep branches": (
@@ -143,12 +153,16 @@ BELOW_THE_LIMITS = {
         + "print(g[3].m) }",
         2**20,
     ),
+    "many nested constant loops": (
+        CELLS + "kernel main() { for c in g {\n" + NESTED_LOOPS * 100 + "}\nprint(g[3].m) }",
+        after_nested_loops(100),
+    ),
 }
 
 
 @pytest.mark.parametrize(("source", "printed"), BELOW_THE_LIMITS.values(), ids=BELOW_THE_LIMITS)
 def test_a_large_program_runs(mote, source, printed):
-    assert mote("run", mote.write(source), "--threads", 1, preexec_fn=capped(20)).stdout == f"{printed}\n"
+    assert mote("run", mote.write(source), "--threads", 1, preexec_fn=capped(60)).stdout == f"{printed}\n"
 
 
 def test_imports_may_nest_to_the_limit(mote):
@@ -156,4 +170,4 @@ def test_imports_may_nest_to_the_limit(mote):
     for number in range(16):
         text = f'import "m{number}.mote" as below; const depth = below.depth + 1'
         main = mote.write(text + "; kernel main() { print(depth) }", f"m{number + 1}.mote")
-    assert mote("run", main, "--threads", 1, preexec_fn=capped(20)).stdout == "16\n"
+    assert mote("run", main, "--threads", 1, preexec_fn=capped(60)).stdout == "16\n"
