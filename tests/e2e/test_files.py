@@ -7,14 +7,16 @@ import zipfile
 
 import numpy as np
 import pytest
-from harness import Mote, read_arrays, read_data_set
 from numpy.lib import format as npy
 from numpy.testing import assert_array_equal
 from plyfile import PlyData, PlyElement
+from vtkmodules.vtkFiltersCore import vtkAttributeDataToTableFilter
+from vtkmodules.vtkFiltersGeneral import vtkSplitColumnComponents
 from vtkmodules.vtkIOCore import vtkDelimitedTextWriter
 from vtkmodules.vtkIOInfovis import vtkDelimitedTextReader
 from vtkmodules.vtkIOPLY import vtkPLYReader, vtkPLYWriter
-from vtkmodules.vtkInfovisCore import vtkDataObjectToTable
+
+from harness import Mote, read_arrays, read_data_set
 
 READ = ["npz", "npy", "ply", "csv"]
 DECLARATIONS = {
@@ -229,15 +231,17 @@ def test_we_read_vtks_ply(files, file_type):
     assert_array_equal(files.loaded("dust", "ply")["x"], DUST["x"])
 
 
-def test_we_read_vtks_csv(files):
+@pytest.mark.parametrize("naming", range(4), ids=["v (0)", "v (X)", "v_0", "v_X"])
+def test_we_read_vtks_csv(files, naming):
     state = DUST | {"v": DUST["x"][::-1]}
     points = read_data_set(files.saved("dust", "vtp", state))
     points.GetPoints().GetData().SetName("Points")
     points.GetPointData().AddArray(points.GetPoints().GetData())
-    table = vtkDataObjectToTable()
+    table = vtkAttributeDataToTableFilter()
     table.SetInputData(points)
     writer = vtkDelimitedTextWriter(file_name=str(files.folder / "in.csv"))
-    writer.SetInputConnection(table.GetOutputPort())
+    columns = vtkSplitColumnComponents(naming_mode=naming, input_connection=table.GetOutputPort())
+    writer.SetInputConnection(columns.GetOutputPort())
     writer.Write()
     dust = files.loaded("dust", "csv")
     for name, array in state.items():

@@ -9,37 +9,43 @@ namespace {
 class DecimalMarks {
 public:
   void normalize(std::string &cell, int64_t line) {
-    const size_t comma = cell.find(',');
-    if (comma == cell.npos) {
-      if (!firstPoint && cell.find('.') != cell.npos)
-        firstPoint = {cell, line};
-      return;
+    if (const size_t comma = cell.find(','); comma != cell.npos) {
+      if (!isValueWithEitherMark(cell))
+        refuse("{} is not a number; write it without separators between thousands", excerpt(cell));
+      commas.note(cell, comma, line);
+      cell[comma] = '.';
+    } else if (const size_t point = cell.find('.'); point != cell.npos) {
+      points.note(cell, point, line);
     }
-    if (!isValueWithEitherMark(cell))
-      refuse("{} is not a number; write it without separators between thousands", excerpt(cell));
-    if (!firstComma)
-      firstComma = {cell, line};
-    const size_t start = cell.find_first_not_of("+-");
-    commasMayGroup &= cell.size() == comma + 4 && comma > start && comma <= start + 3 && cell[start] != '0';
-    cell[comma] = '.';
   }
 
-  void check(char delimiter) const {
-    if (firstComma && firstPoint)
+  void check(bool hasSemicolons) const {
+    if (commas.line && points.line)
       refuse("line {} has {} but line {} has {}, so one mark may separate thousands; use one decimal mark",
-             firstComma->line, excerpt(firstComma->text), firstPoint->line, excerpt(firstPoint->text));
-    if (firstComma && commasMayGroup && delimiter != ';')
-      refuse("line {}: the comma in {} may mark decimals or thousands; write a point, or no separator",
-             firstComma->line, excerpt(firstComma->text));
+             commas.line, excerpt(commas.first), points.line, excerpt(points.first));
+    // Spreadsheets split by semicolons where the comma is the decimal mark.
+    if (const Uses &unusual = hasSemicolons ? points : commas; unusual.line && unusual.mayAllGroup)
+      refuse("line {}: the mark in {} may separate decimals or thousands; write `{}` before decimals, and "
+             "nothing between thousands",
+             unusual.line, excerpt(unusual.first), hasSemicolons ? ',' : '.');
   }
 
 private:
-  struct Sighting {
-    std::string text;
+  struct Uses {
+    void note(const std::string &cell, size_t mark, int64_t cellLine) {
+      if (!line) {
+        first = cell;
+        line = cellLine;
+      }
+      const size_t start = cell[0] == '-' || cell[0] == '+';
+      mayAllGroup &= cell.size() == mark + 4 && mark > start && mark <= start + 3 && cell[start] != '0';
+    }
+
+    std::string first;
     int64_t line = 0;
+    bool mayAllGroup = true;
   };
-  std::optional<Sighting> firstComma, firstPoint;
-  bool commasMayGroup = true;
+  Uses commas, points;
 };
 
 class RowReader {
@@ -62,7 +68,7 @@ public:
                error.what());
       }
     }
-    marks.check(layout.delimiter);
+    marks.check(layout.delimiter == ';' && layout.names.size() > 1);
     return std::move(builder).finish([&](int64_t row) { return fmt::format("line {}", lineOfRow[row]); });
   }
 
@@ -90,7 +96,7 @@ private:
     if (used == 0)
       return;
     if (cells.size() < layout.names.size() || used > layout.names.size())
-      refuse("the row has {} columns, but the table has {}",
+      refuse("the row's width is {}, but the table has {} columns",
              std::max(used, std::min(cells.size(), layout.names.size())), layout.names.size());
     const int64_t row = std::ssize(lineOfRow);
     lineOfRow.push_back(number);

@@ -140,7 +140,9 @@ void convertText(std::string_view text, Scalar to, std::byte *result) {
     return convert(*truth, to, result);
   if (text.empty())
     refuse("the value is missing");
-  refuse("{} is not a number", excerpt(text));
+  // A typeset minus sign or a no-break space looks like the plain one.
+  const bool isAscii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  refuse("{} is not a number{}", excerpt(text), isAscii ? "" : ": it has characters outside ASCII");
 }
 
 } // namespace mote::io

@@ -35,10 +35,19 @@ std::optional<Subscripts> parseSubscripts(std::string_view suffix) {
   return subscripts.empty() && !suffix.empty() ? std::nullopt : std::optional(subscripts);
 }
 
-/// `v_0 (m/s)` names `v_0`.
+std::string withPlainSpaces(std::string_view name) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  std::string plain(name);
+  for (size_t at = 0; (at = plain.find(kNoBreakSpace, at)) != plain.npos;)
+    plain.replace(at, kNoBreakSpace.size(), " ");
+  return plain;
+}
+
+/// `v_0 (m/s)` names `v_0`, but VTK's `v (Magnitude)` does not name `v`.
 std::string_view withoutUnit(std::string_view name) {
   const size_t open = name.find_last_of("([");
-  const bool hasUnit = open != name.npos && (name.ends_with(')') || name.ends_with(']'));
+  const bool hasUnit = open != name.npos && (name.ends_with(')') || name.ends_with(']')) &&
+                       !lowercase(name).ends_with("(magnitude)");
   return hasUnit && !parseSubscripts(name.substr(open)) ? trim(name.substr(0, open)) : name;
 }
 
@@ -168,7 +177,8 @@ std::optional<Schema::Match> Schema::matchTarget(std::string_view name, size_t t
 std::optional<Schema::Match> Schema::match(std::string_view name) const {
   if (name.size() > kMaxNameBytes)
     return std::nullopt;
-  name = withoutUnit(trim(name));
+  const std::string spaced = withPlainSpaces(name);
+  name = withoutUnit(trim(spaced));
   std::optional<Match> best;
   for (size_t target = 0; target < targets.size(); ++target) {
     std::optional<Match> found = matchTarget(name, target);

@@ -115,8 +115,8 @@ runtime::Snapshot SnapshotBuilder::finish(const PlaceOf &placeOf) && {
     checkInRange(keys, placeOf);
     checkDistinct(keys, placeOf);
   } else if (grid && grid->shape.size() == 1 && count != grid->shape[0]) {
-    refuse("there are {} rows, but the grid has {} cells; add a column `index` to give only some", count,
-           grid->shape[0]);
+    refuse("the grid has {} cells, but the rows give {}; add a column `index` to give only some",
+           grid->shape[0], count);
   }
   for (size_t target = Schema::kKey + 1; target < values.size(); ++target)
     if (filled[target])

@@ -61,6 +61,8 @@ TEST(Csv, EveryDialectGivesTheSameValues) {
            "x;y\n0,5;1\n2;-3\n",
            "sep=;\nx;y;;\n0,5;1;;\n;;;\n2;-3;;\n",
            "x\ty\n0,5\t1\n2\t-3\n",
+           "x;y\n0.500;1.000\n2.000;-3.000\n",
+           "x\u00a0,y\n0.5,1\n2,-3\n",
            "x|y\n0.5|1\n2|-3\n",
            "\"x\",\"y\"\n\"0,5\",\"1\"\n\"2\",\"-3\"\n",
            " x , y \n\n 0.5 , 1 \n  \n 2 , -3 \n\n",
@@ -95,6 +97,7 @@ TEST(Csv, EntriesHaveManySpellings) {
 TEST(Csv, ValuesTakeTheFieldsType) {
   EXPECT_EQ(outcome("ID,Rest Mass,kind,on\n7,1e-60,3.000e+00,TRUE\n2,-inf,-4,0\n"),
             "at 7 2;rest_mass 0 -inf;kind 3 -4;on 1 0;");
+  EXPECT_EQ(outcome("rest_mass\n1.250\n"), "rest_mass 1.25;");
   EXPECT_EQ(outcome("x,y\n"), "x;");
 }
 
@@ -107,8 +110,8 @@ TEST(Csv, FaultsAreNamedWithTheirPlace) {
            {"x,y\n1,2\n,4\n", "line 3, column `x`: the value is missing"},
            {"x,y\n1,2\n#N/A,4\n", "line 3, column `x`: `#N/A` is not a number"},
            {"x,y\n#N/A,4\n1,2\n", "line 2, column `x`: `#N/A` is not a number"},
-           {"x,y\n1,2\n3", "line 3: the row has 1 columns, but the table has 2"},
-           {"x,y\n1,5,2,5\n", "line 2: the row has 4 columns"},
+           {"x,y\n1,2\n3", "line 3: the row's width is 1, but the table has 2"},
+           {"x,y\n1,5,2,5\n", "line 2: the row's width is 4"},
            {"x,y\n1,2\nx,y\n3,4\n", "line 3, column `x`: `x` is not a number"},
            {"x,y\n1,\nx,y\n3,4\n", "line 2, column `y`: the value is missing"},
            {"1,2\nx,y\n3,4\n", "line 1: a row of numbers comes before the header"},
@@ -134,7 +137,9 @@ TEST(Csv, FaultsAreNamedWithTheirPlace) {
            {"1,2,3,4\n", "4 columns are too many for `x`"},
            {"x;y\n1.234;0,5\n", "line 2 has `0,5` but line 2 has `1.234`"},
            {"x;y\n1.234,5;0\n", "`1.234,5` is not a number; write it without separators"},
-           {"x\ty\n1,234\t7\n", "line 2: the comma in `1,234` may mark decimals or thousands"},
+           {"x\ty\n1,234\t7\n", "line 2: the mark in `1,234` may separate decimals or thousands"},
+           {"x;y\n7;2.000\n", "line 2: the mark in `2.000` may separate decimals or thousands"},
+           {"kind\n\u22121\n", "is not a number: it has characters outside ASCII"},
            {"\xFF\xFEx", "UTF-16"},
            {"x,y\n1,2\n" + std::string(5 << 20, '1'), "line 3: the row is longer than the limit"},
        })
@@ -154,7 +159,7 @@ TEST(Csv, RowsOfAGridNameTheirCells) {
   EXPECT_THAT(outcome("i,j,m\n0,2,5\n0,2,6\n", kPlane), HasSubstr("line 3: cell [0, 2] is also at line 2"));
   EXPECT_THAT(outcome("m\n5\n", kPlane), HasSubstr("nothing says which cell a row is"));
   EXPECT_EQ(outcome("5\n6\n", kLine), "m 5 6;");
-  EXPECT_THAT(outcome("m\n5\n", kLine), HasSubstr("there are 1 rows, but the grid has 2 cells"));
+  EXPECT_THAT(outcome("m\n5\n", kLine), HasSubstr("the grid has 2 cells, but the rows give 1"));
 }
 
 TEST(Ply, OtherElementsAndListsAreSkipped) {
