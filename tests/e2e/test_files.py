@@ -18,7 +18,6 @@ from vtkmodules.vtkIOPLY import vtkPLYReader, vtkPLYWriter
 
 from harness import Mote, read_arrays, read_data_set
 
-READ = ["npz", "npy", "ply", "csv"]
 DECLARATIONS = {
     "dust": """particles dust {
       x: f32[2]; v: f32[2]; F: f64[2, 2]; m: f32 = 7; kind: i32; n: i64; on: bool
@@ -28,17 +27,15 @@ DECLARATIONS = {
     "leafy": "grid leafy(dim = 2, layout = hash().bitmasked(4)) { m: f32; v: f64[2] }",
 }
 # One program serves every test, and is compiled once: a file tells it what to load and save.
-CASES = [(name, ending) for name in DECLARATIONS for ending in READ]
+LOADS = [(name, ending) for name in DECLARATIONS for ending in ("npz", "npy", "ply", "csv")]
+SAVES = [(name, ending) for name in DECLARATIONS for ending in ("npz", "ply", "csv", "vtp", "vti")]
 PROGRAM = "\n".join(
     [
         *DECLARATIONS.values(),
         "grid job(shape = 2) { case: int }",
         'kernel main() {\nload(job, "job.csv")',
-        *(f'if job[0].case == {k} {{ load({n}, "in.{e}") }}' for k, (n, e) in enumerate(CASES)),
-        *(
-            f'if job[1].case == {k} {{ save({n}, "out.{e.replace("npy", "vti" if n == "dense" else "vtp")}") }}'
-            for k, (n, e) in enumerate(CASES)
-        ),
+        *(f'if job[0].case == {k} {{ load({what}, "in.{end}") }}' for k, (what, end) in enumerate(LOADS)),
+        *(f'if job[1].case == {k} {{ save({what}, "out.{end}") }}' for k, (what, end) in enumerate(SAVES)),
         "}",
     ]
 )
@@ -73,8 +70,7 @@ class Files:
         self.folder = mote.folder
 
     def run(self, name, source, target, **options):
-        target = "npy" if target.startswith("vt") else target
-        self.mote.write(f"{CASES.index((name, source))}\n{CASES.index((name, target))}\n", "job.csv")
+        self.mote.write(f"{LOADS.index((name, source))}\n{SAVES.index((name, target))}\n", "job.csv")
         return self.mote("run", self.mote.write(PROGRAM), "--threads", 1, "--overwrite", **options)
 
     def saved(self, name, ending, state=None, **options):
@@ -276,6 +272,19 @@ def test_arrays_may_have_any_width_and_order(files, save):
     expected |= {"F": given["F"], "kind": given["kind"][:, 0], "n": given["n"], "on": given["on"]}
     for name, array in expected.items():
         assert dust[name].tolist() == array[[1, 2, 0]].tolist(), name
+
+
+def test_we_read_zip64(files, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 0)
+    np.savez(files.folder / "in.npz", **DUST)
+    monkeypatch.undo()
+    assert b"PK\6\6" in (files.folder / "in.npz").read_bytes()
+    assert_same_bits(files.loaded("dust", "npz"), DUST)
+
+
+def test_an_ending_that_does_not_suit_is_refused(files):
+    np.savez(files.folder / "in.npz", **DUST)
+    assert "must end in .npz, .ply, .csv or .vtp" in files.run("dust", "npz", "vti", status=1).stderr
 
 
 def test_a_bare_array_is_the_positions(files):

@@ -82,7 +82,7 @@ def test_a_concave_face_is_not_filled_in(mote):
 
 
 def test_rays_through_vertices_and_edges_count_once(mote):
-    # The lattice's points have whole coordinates, so its lines meet the tips and run along the ridges' planes.
+    # The lattice's points have whole coordinates, so its lines meet the tips and the ridges.
     octahedron = [[(x, 0, 0), (0, y, 0), (0, 0, z)] for x, y, z in itertools.product([-3.5, 3.5], repeat=3)]
     expected = [p for p in itertools.product(range(-3, 4), repeat=3) if sum(map(abs, p)) < 3.5]
     assert sorted(map(tuple, sample(mote, octahedron, 1).tolist())) == expected
