@@ -1,7 +1,7 @@
 find_library(CSV_LIBRARY csv REQUIRED)
-find_library(MINIZIP_LIBRARY minizip REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
 
 target_sources(MoteIo PRIVATE
   CsvCells.cpp CsvLayout.cpp CsvReader.cpp CsvWriter.cpp Formats.cpp Npy.cpp NpzReader.cpp NpzWriter.cpp Numbers.cpp
   PlyReader.cpp PlyWriter.cpp Schema.cpp SnapshotBuilder.cpp Table.cpp Text.cpp Zip.cpp)
-target_link_libraries(MoteIo PRIVATE ${CSV_LIBRARY} ${MINIZIP_LIBRARY})
+target_link_libraries(MoteIo PRIVATE ${CSV_LIBRARY} ${ZIP_LIBRARY})

@@ -6,11 +6,12 @@ namespace mote::io {
 
 void writeNpz(File &file, const Source &source, const runtime::Snapshot &snapshot) {
   const bool isWholeGrid = source.grid && source.grid->levelSides.empty() && snapshot.indices.empty();
-  ZipWriter archive(file);
+  std::vector<ZipEntry> entries;
+  std::vector<std::vector<std::byte>> narrowedBools;
   const auto add = [&](const abi::Field &field, NumberType type, std::span<const std::byte> bytes) {
     std::vector<int64_t> shape = isWholeGrid ? source.grid->shape : std::vector{snapshot.count};
     shape.insert(shape.end(), field.shape.begin(), field.shape.end());
-    archive.add(field.name + ".npy", makeNpyHeader(type, shape), bytes);
+    entries.push_back({field.name + ".npy", makeNpyHeader(type, shape), bytes});
   };
 
   if (!isWholeGrid)
@@ -21,12 +22,12 @@ void writeNpz(File &file, const Source &source, const runtime::Snapshot &snapsho
       add(field, storageOf(field.type), bytes);
       continue;
     }
-    std::vector<std::byte> flags(bytes.size() / abi::sizeOf(field.type));
+    std::vector<std::byte> &flags = narrowedBools.emplace_back(bytes.size() / abi::sizeOf(field.type));
     for (size_t flag = 0; flag < flags.size(); ++flag)
       flags[flag] = bytes[flag * abi::sizeOf(field.type)];
     add(field, {NumberType::Kind::Bool, 1}, flags);
   }
-  archive.finish();
+  writeZip(file, entries);
 }
 
 } // namespace mote::io

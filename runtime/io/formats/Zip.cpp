@@ -3,146 +3,153 @@
 #include "runtime/io/formats/Schema.h"
 #include "runtime/io/formats/Text.h"
 
-#include <minizip/unzip.h>
-#include <minizip/zip.h>
+#include <zip.h>
 
 namespace mote::io {
 namespace {
 
 /// Deflate spends at least 2 bits on 258 bytes.
 constexpr uint64_t kMaxDeflateRatio = 1032;
-constexpr uint64_t kPieceBytes = 1 << 30, kZip64Bytes = 0xFFFF'FFFF;
-constexpr size_t kMaxNameBytes = 1024;
+/// 1 January 1980, the first date that the format has.
+constexpr uint16_t kDosDate = 1 << 5 | 1;
+constexpr size_t kBufferBytes = 1 << 18;
 
-/// The callbacks that a stream has whether it is read or written.
-template <typename Stream>
-zlib_filefunc64_def callbacksOf(Stream &stream) {
-  return {.zopen64_file = [](void *self, const void *, int) { return self; },
-          .ztell64_file = [](void *self, void *) -> ZPOS64_T { return static_cast<Stream *>(self)->offset; },
-          .zclose_file = [](void *, void *) { return 0; },
-          .zerror_file = [](void *, void *) { return 0; },
-          .opaque = &stream};
+/// Takes over the source. The handle is null if it holds no archive.
+ZipHandle open(zip_source_t *source, int flags) {
+  if (!source)
+    throw std::bad_alloc();
+  ZipHandle archive(zip_open_from_source(source, flags, nullptr), zip_discard);
+  if (!archive)
+    zip_source_free(source);
+  return archive;
 }
 
-unzFile openToRead(ZipReader::Cursor &cursor) {
-  zlib_filefunc64_def callbacks = callbacksOf(cursor);
-  callbacks.zread_file = [](void *self, void *, void *buffer, uLong size) -> uLong {
-    auto &[bytes, offset] = *static_cast<ZipReader::Cursor *>(self);
-    const size_t copied = bytes.copy(static_cast<char *>(buffer), size, offset);
-    offset += copied;
-    return copied;
-  };
-  callbacks.zseek64_file = [](void *self, void *, ZPOS64_T distance, int origin) -> long {
-    auto &[bytes, offset] = *static_cast<ZipReader::Cursor *>(self);
-    const uint64_t start = origin == ZLIB_FILEFUNC_SEEK_END   ? bytes.size()
-                           : origin == ZLIB_FILEFUNC_SEEK_CUR ? offset
-                                                              : 0;
-    if (distance > bytes.size() - start)
+/// A File as libzip's destination. It gathers libzip's small writes.
+struct Sink {
+  static zip_int64_t callback(void *self, void *data, zip_uint64_t size, zip_source_cmd_t command) {
+    auto &sink = *static_cast<Sink *>(self);
+    try {
+      return sink.obey(command, data, size);
+    } catch (...) {
+      sink.failure = std::current_exception();
       return -1;
-    offset = start + distance;
-    return 0;
-  };
-  return unzOpen2_64("", &callbacks);
-}
-
-template <typename Action>
-bool attempt(void *self, Action action) {
-  auto &sink = *static_cast<ZipWriter::Sink *>(self);
-  try {
-    if (!sink.failure)
-      action(sink);
-  } catch (...) {
-    sink.failure = std::current_exception();
+    }
   }
-  return !sink.failure;
-}
 
-zipFile openToWrite(ZipWriter::Sink &sink) {
-  zlib_filefunc64_def callbacks = callbacksOf(sink);
-  callbacks.zwrite_file = [](void *self, void *, const void *buffer, uLong size) -> uLong {
-    const auto write = [&](ZipWriter::Sink &out) {
-      out.file.write({static_cast<const std::byte *>(buffer), size});
-      out.offset += size;
-    };
-    return attempt(self, write) ? size : 0;
+  int64_t obey(zip_source_cmd_t command, void *data, uint64_t size) {
+    switch (command) {
+    case ZIP_SOURCE_SUPPORTS:
+      return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_TELL_WRITE:
+      return offset;
+    case ZIP_SOURCE_WRITE:
+      buffer.append(static_cast<const char *>(data), size);
+      offset += static_cast<int64_t>(size);
+      if (buffer.size() >= kBufferBytes)
+        flush();
+      return static_cast<int64_t>(size);
+    case ZIP_SOURCE_SEEK_WRITE:
+      // It goes back to a member's header, and on again, by offsets from the start.
+      flush();
+      file.seek(offset = static_cast<zip_source_args_seek_t *>(data)->offset);
+      return 0;
+    case ZIP_SOURCE_COMMIT_WRITE:
+      flush();
+      return 0;
+    case ZIP_SOURCE_ERROR:
+      return -1;
+    default:
+      return 0;
+    }
+  }
+
+  void flush() {
+    file.write(buffer);
+    buffer.clear();
+  }
+
+  File &file;
+  std::string buffer;
+  int64_t offset = 0;
+  std::exception_ptr failure; ///< An exception cannot pass through libzip.
+};
+
+bool add(zip_t *archive, const ZipEntry &entry) {
+  const auto fragmentOf = [](std::span<const std::byte> bytes) {
+    return zip_buffer_fragment_t{reinterpret_cast<uint8_t *>(const_cast<std::byte *>(bytes.data())),
+                                 bytes.size()};
   };
-  // In a new archive minizip seeks only from the start.
-  callbacks.zseek64_file = [](void *self, void *, ZPOS64_T offset, int) -> long {
-    return attempt(self, [&](ZipWriter::Sink &out) { out.file.seek(out.offset = offset); }) ? 0 : -1;
-  };
-  return zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &callbacks);
+  const zip_buffer_fragment_t parts[] = {fragmentOf(std::as_bytes(std::span(entry.header))),
+                                         fragmentOf(entry.data)};
+  zip_source_t *source = zip_source_buffer_fragment(archive, parts, entry.data.empty() ? 1 : 2, /*freep=*/0);
+  const int64_t index = source ? zip_file_add(archive, entry.name.c_str(), source, 0) : -1;
+  if (index < 0)
+    zip_source_free(source);
+  return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
+         zip_file_set_dostime(archive, index, 0, kDosDate, 0) == 0;
 }
 
 } // namespace
 
-ZipReader::ZipReader(std::string_view bytes) : cursor{bytes}, archive(openToRead(cursor), unzClose) {
-  unz_global_info64 directory{};
-  if (!archive || unzGetGlobalInfo64(archive.get(), &directory) != UNZ_OK)
-    refuse("the archive has no directory at its end, so it is cut short or damaged");
-  if (directory.number_entry > kMaxColumns)
-    refuse("the archive has {} members, and the limit is {}", directory.number_entry, kMaxColumns);
+ZipReader::ZipReader(std::string_view bytes)
+    : archive(open(zip_source_buffer_create(bytes.data(), bytes.size(), /*freep=*/0, nullptr), ZIP_RDONLY)) {
+  if (!archive)
+    refuse("the archive has no sound directory at its end, so it is cut short or damaged");
+  const uint64_t count = zip_get_num_entries(archive.get(), 0);
+  if (count > kMaxColumns)
+    refuse("the archive has {} members, and the limit is {}", count, kMaxColumns);
   // Members that overlap would let a small file expand without bound.
   uint64_t bytesLeft = bytes.size();
-  for (uint64_t number = 0; number < directory.number_entry; ++number) {
-    unz_file_info64 info{};
-    unz64_file_pos place{};
-    char name[kMaxNameBytes + 1] = {};
-    if ((number == 0 ? unzGoToFirstFile : unzGoToNextFile)(archive.get()) != UNZ_OK ||
-        unzGetCurrentFileInfo64(archive.get(), &info, name, kMaxNameBytes, nullptr, 0, nullptr, 0) !=
-            UNZ_OK ||
-        unzGetFilePos64(archive.get(), &place) != UNZ_OK)
-      refuse("entry {} of the archive's directory is damaged", number + 1);
-    if ((info.flag & 1) || (info.compression_method != 0 && info.compression_method != Z_DEFLATED))
-      refuse("{} is encrypted, or compressed otherwise than by NumPy", excerpt(name));
-    if (info.compressed_size > bytesLeft ||
-        info.uncompressed_size > info.compressed_size * (info.compression_method ? kMaxDeflateRatio : 1))
-      refuse("{} declares {} bytes, more than the archive can hold", excerpt(name), info.uncompressed_size);
-    bytesLeft -= info.compressed_size;
-    listed.push_back({name, info.uncompressed_size, place.pos_in_zip_directory, place.num_of_file});
+  for (uint64_t index = 0; index < count; ++index) {
+    zip_stat_t info;
+    if (zip_stat_index(archive.get(), index, ZIP_FL_ENC_RAW, &info) != 0)
+      refuse("entry {} of the archive's directory is damaged", index + 1);
+    const bool isStored = info.comp_method == ZIP_CM_STORE;
+    if (info.encryption_method != ZIP_EM_NONE || (!isStored && info.comp_method != ZIP_CM_DEFLATE))
+      refuse("{} is encrypted, or compressed otherwise than by NumPy", excerpt(info.name));
+    if (info.comp_size > bytesLeft || info.size > info.comp_size * (isStored ? 1 : kMaxDeflateRatio))
+      refuse("{} declares {} bytes, more than the archive can hold", excerpt(info.name), info.size);
+    bytesLeft -= info.comp_size;
+    listed.push_back({info.name, info.size, index});
   }
 }
 
 std::string ZipReader::read(const Member &member, uint64_t limit) {
-  const unz64_file_pos place{member.directoryOffset, member.number};
-  if (unzGoToFilePos64(archive.get(), &place) != UNZ_OK || unzOpenCurrentFile(archive.get()) != UNZ_OK)
+  const std::unique_ptr<zip_file_t, int (*)(zip_file_t *)> file(
+      zip_fopen_index(archive.get(), member.index, 0), zip_fclose);
+  if (!file)
     refuse("its entry in the archive is damaged");
   const uint64_t size = std::min(limit, member.size);
   checkFitsInMemory(static_cast<double>(size));
   std::string bytes(size, '\0');
   for (uint64_t done = 0; done < size;) {
-    const int count = unzReadCurrentFile(archive.get(), &bytes[done], std::min(size - done, kPieceBytes));
+    const int64_t count = zip_fread(file.get(), &bytes[done], std::min<uint64_t>(size - done, kBufferBytes));
     if (count <= 0)
       refuse("its data is damaged or cut short");
     done += count;
   }
-  if (unzCloseCurrentFile(archive.get()) != UNZ_OK)
+  // libzip compares the checksum when it meets the end.
+  if (char extra = 0; size == member.size && zip_fread(file.get(), &extra, 1) != 0)
     refuse("its checksum is wrong, so the data is damaged");
   return bytes;
 }
 
-ZipWriter::ZipWriter(File &file)
-    : sink{file}, archive(openToWrite(sink), [](void *open) { return zipClose(open, nullptr); }) {
-  check(archive ? ZIP_OK : ZIP_INTERNALERROR);
-}
-
-void ZipWriter::add(const std::string &name, std::string_view header, std::span<const std::byte> data) {
-  const zip_fileinfo info{.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
-  check(zipOpenNewFileInZip64(archive.get(), name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr,
-                              /*method=*/0,
-                              /*level=*/0, /*zip64=*/header.size() + data.size() >= kZip64Bytes));
-  check(zipWriteInFileInZip(archive.get(), header.data(), header.size()));
-  for (uint64_t done = 0; done < data.size(); done += kPieceBytes)
-    check(zipWriteInFileInZip(archive.get(), &data[done], std::min(data.size() - done, kPieceBytes)));
-  check(zipCloseFileInZip(archive.get()));
-}
-
-void ZipWriter::finish() { check(zipClose(archive.release(), nullptr)); }
-
-void ZipWriter::check(int status) const {
+void writeZip(File &file, std::span<const ZipEntry> entries) {
+  Sink sink{file};
+  ZipHandle archive =
+      open(zip_source_function_create(Sink::callback, &sink, nullptr), ZIP_CREATE | ZIP_TRUNCATE);
+  if (!archive)
+    throw std::bad_alloc();
+  for (const ZipEntry &entry : entries)
+    if (!add(archive.get(), entry))
+      refuse("{}: {}", entry.name, zip_strerror(archive.get()));
+  // Closing writes everything, and frees the archive only if that succeeds.
+  if (zip_close(archive.get()) == 0)
+    std::ignore = archive.release();
   if (sink.failure)
     std::rethrow_exception(sink.failure);
-  if (status != ZIP_OK)
-    refuse("minizip failed with status {}", status);
+  if (archive)
+    refuse("{}", zip_strerror(archive.get()));
 }
 
 } // namespace mote::io

@@ -1,18 +1,21 @@
-// Zip archives, through minizip. Members past 4 GiB use zip64.
+// Zip archives, through libzip. Large ones use zip64.
 #pragma once
 
 #include "runtime/io/File.h"
 
 #include <vector>
 
+struct zip;
+
 namespace mote::io {
+
+using ZipHandle = std::unique_ptr<zip, void (*)(zip *)>;
 
 class ZipReader {
 public:
   struct Member {
     std::string name;
-    uint64_t size = 0;
-    uint64_t directoryOffset = 0, number = 0;
+    uint64_t size = 0, index = 0;
   };
 
   /// The bytes must outlive the reader. Refuses an archive whose members declare more than it can hold.
@@ -22,36 +25,18 @@ public:
   /// At most `limit` bytes from a member's start. Reading all of it verifies its checksum.
   std::string read(const Member &member, uint64_t limit);
 
-  struct Cursor {
-    std::string_view bytes;
-    uint64_t offset = 0;
-  };
-
 private:
-  Cursor cursor;
-  std::unique_ptr<void, int (*)(void *)> archive;
+  ZipHandle archive;
   std::vector<Member> listed;
 };
 
-/// Members are stored uncompressed and with a fixed date, so equal data gives equal files.
-class ZipWriter {
-public:
-  explicit ZipWriter(File &file);
-
-  void add(const std::string &name, std::string_view header, std::span<const std::byte> data);
-  void finish();
-
-  struct Sink {
-    File &file;
-    uint64_t offset = 0;
-    std::exception_ptr failure; ///< An exception cannot pass through minizip.
-  };
-
-private:
-  void check(int status) const;
-
-  Sink sink;
-  std::unique_ptr<void, int (*)(void *)> archive;
+/// A member to write, in two parts so that large data need not be copied.
+struct ZipEntry {
+  std::string name, header;
+  std::span<const std::byte> data;
 };
+
+/// Members are stored uncompressed and with a fixed date, so equal data gives equal files.
+void writeZip(File &file, std::span<const ZipEntry> entries);
 
 } // namespace mote::io

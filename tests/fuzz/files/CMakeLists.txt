@@ -9,4 +9,4 @@ add_executable(fuzz-files EXCLUDE_FROM_ALL FuzzFiles.cpp ${formats} ${io}/File.c
                                            ${sample}/Fill.cpp ${sample}/Mesh.cpp ${sample}/Shells.cpp)
 target_compile_options(fuzz-files PRIVATE ${sanitize} -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
 target_link_options(fuzz-files PRIVATE ${sanitize})
-target_link_libraries(fuzz-files PRIVATE MoteAbi fmt::fmt pugixml::pugixml ${CSV_LIBRARY} ${MINIZIP_LIBRARY})
+target_link_libraries(fuzz-files PRIVATE MoteAbi fmt::fmt pugixml::pugixml ${CSV_LIBRARY} ${ZIP_LIBRARY})
