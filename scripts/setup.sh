@@ -6,7 +6,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}
 
 build_packages=(
   ccache clang-22 cmake g++ libboost-context-dev libcli11-dev libcsv-dev libfmt-dev libgif-dev libgmock-dev libgtest-dev
-  libminizip-dev libmlir-22-dev libomp-22-dev libpng-dev libpugixml-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
+  libmlir-22-dev libomp-22-dev libpng-dev libpugixml-dev libzip-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
   make mlir-22-tools ninja-build nlohmann-json3-dev zlib1g-dev
 )
 
