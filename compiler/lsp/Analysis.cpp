@@ -114,7 +114,7 @@ std::optional<Analysis::Hover> Analysis::hoverAt(uint32_t offset) {
   try {
     if (loop.source)
       paragraphs.push_back(remarksOn(loop));
-  } catch (const CompileError &error) {
+  } catch (const std::runtime_error &error) {
     paragraphs.push_back(escapeMarkdown(error.what()));
   }
   std::erase(paragraphs, "");
