@@ -24,7 +24,7 @@ if(MOTE_BUILD_COMPILER)
   add_test(NAME e2e COMMAND pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
   set_tests_properties(e2e PROPERTIES ENVIRONMENT MOTE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mote)
 
-  foreach(suite aot fuzz plugin python random)
+  foreach(suite aot fuzz plugin python docs random)
     add_subdirectory(${suite})
   endforeach()
 endif()

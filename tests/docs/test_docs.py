@@ -1,6 +1,7 @@
 """Compiles or runs each page's code blocks in order, in a folder of its own, with the installed wheel on PATH.
 
 A block whose first line is a comment with a file's name is saved under it, and `, continued` adds to the file.
+Python blocks go on from one another.
 """
 
 import json
@@ -62,7 +63,8 @@ def run_block(folder, language, code):
     name = FILE_NAME.match(code)
     path = folder / (name[1] if name else f"block.{language}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text((path.read_text() if name and name[2] else "") + code)
+    continues = name[2] if name else language == "python" and path.exists()
+    path.write_text((path.read_text() if continues else "") + code)
     if language == "mote":
         run(folder, "mote", "emit", path, "--stage", "llvm")
     elif language == "python":

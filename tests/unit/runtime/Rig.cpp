@@ -170,7 +170,10 @@ std::byte *Rig::cellAddress(abi::Worker *worker, int grid, const Index &index, i
     service(worker, grid, 1, indexRows(index).data(), &answer);
     return getLane<std::byte *>(answer, 0);
   };
-  auto child = [&](int64_t position) { return load<std::byte *>(node + position * sizeof(void *)); };
+  // Generated code loads an entry whole, and then only follows it, which processors keep in order.
+  auto child = [&](int64_t position) {
+    return std::atomic_ref(reinterpret_cast<std::byte **>(node)[position]).load(std::memory_order_consume);
+  };
 
   node = info.rootShape.empty() ? ask(worker->services->findRoots) : child(positionIn(info.rootShape));
   int64_t position = 0;
