@@ -146,6 +146,20 @@ TEST(Csv, FaultsAreNamedWithTheirPlace) {
     EXPECT_THAT(outcome(text), HasSubstr(expected)) << text.substr(0, 80);
 }
 
+TEST(Limits, AreNamedWhenPassed) {
+  const auto repeated = [](std::string_view text, int count) {
+    return fmt::format("{}", fmt::join(std::vector(count, text), ""));
+  };
+  EXPECT_EQ(outcome(repeated("title\n", 100) + "kind\n1\n"), "kind 1;");
+  EXPECT_THAT(outcome(repeated("title\n", 101) + "kind\n1\n"),
+              HasSubstr("no header among the first 101 lines"));
+  EXPECT_THAT(outcome("kind" + repeated(",a", 65'536)), HasSubstr("65537 columns, and the limit is 65536"));
+  const std::string npy = "\x93NUMPY\x02\x01";
+  EXPECT_THAT(outcome(npy + "\x01\x01\x01\x01", kDust, "a.npy"), HasSubstr("the limit is 1048576"));
+  EXPECT_THAT(outcome(npy + std::string("\x20\0\0\0", 4) + repeated("(", 32), kDust, "a.npy"),
+              HasSubstr("nested too deeply"));
+}
+
 TEST(Csv, CaseDecidesBetweenFieldsThatDifferInNothingElse) {
   EXPECT_EQ(outcome("jP,Jp\n1,2\n", kTwins), "Jp 2;jP 1;");
   EXPECT_THAT(outcome("jp\n1\n", kTwins), HasSubstr("`jp` could be `Jp` or `jP`"));
