@@ -4,6 +4,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from _mote import Kind
@@ -74,4 +75,6 @@ class Simulation(Module):
 
     def picture(self, path: str | os.PathLike[str], color: str | None = None) -> None:
         """Draws a PNG as `mote run` draws its preview, coloured by a field or else by speed."""
+        if Path(path).suffix.lower() != ".png":
+            raise ValueError(f"a picture is a PNG, so {os.fspath(path)!r} must end in .png")
         self._session.run(self._session.program.picture, path, color or "")

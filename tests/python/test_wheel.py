@@ -57,6 +57,12 @@ def test_mpm88_gives_the_same_bits_from_python_and_the_command_line(run):
 
     sim.picture("a.png")
     assert len(Image.open("a.png").convert("RGB").getcolors(1 << 24)) > 1
+    with pytest.raises(ValueError, match=r"must end in \.png"):
+        sim.picture("a.jpg")
+
+
+def test_it_loads_after_another_library_has_used_the_cxx_runtime(script):
+    assert script("import matplotlib.pyplot, mote; print(mote.compile('var n = 3').n)").stdout == "3\n"
 
 
 def test_an_example_finds_the_standard_modules():
