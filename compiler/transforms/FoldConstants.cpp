@@ -81,8 +81,9 @@ void multiplyByReciprocals(ModuleOp module) {
   const llvm::DenseSet<Operation *> exact = findSourcesOfRounding(module);
   for (arith::DivFOp divide : collect<arith::DivFOp>(module)) {
     APFloat divisor(0.0);
-    if (exact.contains(divide) || !isa<FloatType>(divide.getType()) ||
-        !matchPattern(divide.getRhs(), m_ConstantFloat(&divisor)))
+    // Serial code gains nothing, and as written it takes the same branches in every build.
+    if (!divide->getParentOfType<ParallelLoop>() || exact.contains(divide) ||
+        !isa<FloatType>(divide.getType()) || !matchPattern(divide.getRhs(), m_ConstantFloat(&divisor)))
       continue;
     const APFloat reciprocal = APFloat::getOne(divisor.getSemantics()) / divisor;
     if (!reciprocal.isNormal())

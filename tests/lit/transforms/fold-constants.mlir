@@ -45,8 +45,20 @@ func.func @only_the_check_that_must_hold_goes() {
 // STRICT-LABEL: @division_becomes_multiplication
 // STRICT-NOT: arith.mulf
 // STRICT: arith.divf
-// STRICT-NEXT: return
-func.func @division_becomes_multiplication(%x: f32) -> f32 {
+// STRICT-NEXT: mote.print
+func.func @division_becomes_multiplication(%x: f32, %n: i32) {
+  %dx = arith.constant 0.1 : f32
+  mote.for_box [%n : i32] to [%n : i32] {
+  ^bb0(%i: i32):
+    %q = arith.divf %x, %dx : f32
+    mote.print "{}"(%q : f32)
+  }
+  return
+}
+
+// CHECK-LABEL: @serial_division_stays
+// CHECK: arith.divf
+func.func @serial_division_stays(%x: f32) -> f32 {
   %dx = arith.constant 0.1 : f32
   %q = arith.divf %x, %dx : f32
   return %q : f32
@@ -55,20 +67,28 @@ func.func @division_becomes_multiplication(%x: f32) -> f32 {
 // CHECK-LABEL: @quotient_that_is_floored_stays_exact
 // CHECK: arith.divf
 // CHECK: math.floor
-func.func @quotient_that_is_floored_stays_exact(%x: f32, %y: f32) -> f32 {
+func.func @quotient_that_is_floored_stays_exact(%x: f32, %y: f32, %n: i32) {
   %dx = arith.constant 0.1 : f32
-  %q = arith.divf %x, %dx : f32
-  %shifted = arith.subf %q, %y : f32
-  %cell = math.floor %shifted : f32
-  return %cell : f32
+  mote.for_box [%n : i32] to [%n : i32] {
+  ^bb0(%i: i32):
+    %q = arith.divf %x, %dx : f32
+    %shifted = arith.subf %q, %y : f32
+    %cell = math.floor %shifted : f32
+    mote.print "{}"(%cell : f32)
+  }
+  return
 }
 
 // CHECK-LABEL: @reciprocal_that_overflows_is_left_alone
 // CHECK: arith.divf
-func.func @reciprocal_that_overflows_is_left_alone(%x: f32) -> f32 {
+func.func @reciprocal_that_overflows_is_left_alone(%x: f32, %n: i32) {
   %tiny = arith.constant 1.0e-42 : f32
-  %q = arith.divf %x, %tiny : f32
-  return %q : f32
+  mote.for_box [%n : i32] to [%n : i32] {
+  ^bb0(%i: i32):
+    %q = arith.divf %x, %tiny : f32
+    mote.print "{}"(%q : f32)
+  }
+  return
 }
 
 // CHECK-LABEL: @times_zero_may_be_nan
