@@ -1,5 +1,6 @@
 #include "compiler/dialect/Dialect.h"
 #include "compiler/dialect/Schema.h"
+#include "runtime/abi/Abi.h"
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -73,6 +74,15 @@ static LogicalResult verifyLoop(ParallelLoop loop, std::optional<size_t> rank) {
     return loop->emitOpError("cannot nest in another parallel loop");
   if (loop.body().getNumArguments() <= (loop.lanes() > 1) || (rank && loop.element().size() != *rank))
     return loop->emitOpError("has the wrong number of arguments");
+  const auto isIndex = [&](Value index) {
+    auto box = dyn_cast<ForBoxOp>(*loop);
+    const unsigned axis = cast<BlockArgument>(index).getArgNumber();
+    const Type type = getElementTypeOrSelf(index);
+    return box ? type == box.getLow()[axis].getType() && type == box.getHigh()[axis].getType()
+               : type.isSignlessInteger(32);
+  };
+  if (!llvm::all_of(loop.element(), isIndex))
+    return loop->emitOpError("has an argument of the wrong type");
   const auto isCombiner = [](int32_t value) { return symbolizeCombiner(value).has_value(); };
   if (getCombiners(loop).size() != loop->getNumResults() || !llvm::all_of(getCombiners(loop), isCombiner))
     return loop->emitOpError("needs a combiner per result");
@@ -91,7 +101,38 @@ LogicalResult ForBoxOp::verifyRegions() {
   return verifyLoop(*this, getLow().size());
 }
 
+static bool isValidTile(Operation *loop, SymbolTableCollection &symbols, TileAttr tile, size_t rank) {
+  llvm::DenseSet<Type> types;
+  for (const ColumnAttr column : tile.getColumns()) {
+    auto field = lookUp<FieldOp>(loop, symbols, column.getField());
+    auto grid = field && field.getOwner() ? lookUp<GridOp>(loop, symbols, field.getOwnerAttr()) : nullptr;
+    if (!grid || grid.getRank() != rank || column.getEntry() >= field.getEntryCount())
+      return false;
+    types.insert(field.getElementType());
+  }
+  return types.size() == 1 && tile.getColumns().size() <= abi::kNodeColumns;
+}
+
+static bool isValidWindow(ForParticlesOp loop, SymbolTableCollection &symbols, Attribute attribute) {
+  const auto window = dyn_cast<WindowAttr>(attribute);
+  const size_t rank = loop.getKey().front().getTerminator()->getNumOperands();
+  return window && window.getExtent().size() == rank && window.getShiftLow().size() == rank &&
+         window.getShiftHigh().size() == rank &&
+         llvm::all_of(window.getExtent(), [](int64_t nodes) { return nodes > 0; }) &&
+         llvm::all_of_zip(window.getShiftLow(), window.getShiftHigh(), std::less_equal()) &&
+         llvm::all_of(window.getTiles(),
+                      [&](TileAttr tile) { return isValidTile(loop, symbols, tile, rank); });
+}
+
 LogicalResult ForParticlesOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  if (getWindows() && !llvm::all_of(getWindowsAttr(),
+                                    [&](Attribute window) { return isValidWindow(*this, symbols, window); }))
+    return emitOpError(
+        "needs windows with the key's axes, whose tiles hold up to four grid columns of one type");
+  if (getClears())
+    for (const auto grid : getClearsAttr().getAsRange<FlatSymbolRefAttr>())
+      if (failed(require<GridOp>(*this, symbols, grid)))
+        return failure();
   return require<ParticlesOp>(*this, symbols, getSetAttr());
 }
 LogicalResult ForCellsOp::verifySymbolUses(SymbolTableCollection &symbols) {

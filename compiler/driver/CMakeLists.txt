@@ -21,7 +21,8 @@ add_library(MoteBitcode STATIC Bitcode.cpp)
 set_source_files_properties(Bitcode.cpp PROPERTIES OBJECT_DEPENDS "${bitcode}")
 target_compile_definitions(MoteBitcode PRIVATE MOTE_BITCODE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}" MOTE_LIBDEVICE="${libdevice}")
 
-mote_mlir_library(MotePipeline Pipeline.cpp LINK MoteLowering)
+add_subdirectory(instrumentation)
+mote_mlir_library(MotePipeline Pipeline.cpp LINK MoteInstrumentation MoteLowering)
 mote_mlir_library(MoteMachineCode
   CodeGenerator.cpp Emulation.cpp GpuCode.cpp Jit.cpp ObjectCache.cpp Ptxas.cpp Target.cpp LINK MoteBitcode)
-mote_mlir_library(MoteDriver Compilation.cpp LINK MoteAbi MoteFrontend MoteMachineCode MotePipeline)
+mote_mlir_library(MoteDriver Compilation.cpp IrFile.cpp LINK MoteAbi MoteFrontend MoteMachineCode MotePipeline)

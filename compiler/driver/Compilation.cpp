@@ -1,7 +1,9 @@
 #include "compiler/driver/Compilation.h"
 
+#include "compiler/analysis/Plans.h"
 #include "compiler/dialect/Dialect.h"
 #include "compiler/driver/GpuCode.h"
+#include "compiler/driver/IrFile.h"
 #include "compiler/driver/ObjectCache.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Ptxas.h"
@@ -26,14 +28,22 @@ PipelineOptions pipelineOptions(const CompileOptions &options, const Target &tar
           .strictMath = options.strictMath,
           .lanes = target.lanes,
           .x86 = target.x86,
-          .gpu = options.gpu.has_value()};
+          .gpu = options.gpu.has_value(),
+          .checkFinite = options.checkFinite,
+          .watch = options.watch,
+          .added = options.addedPasses};
 }
+
+bool isIrFile(llvm::StringRef path) { return path.ends_with_insensitive(".mlir"); }
 
 /// The binding stops compiling when an option is added, so that none is left out of the cache's key.
 std::string spell(const PipelineOptions &options) {
-  const auto &[fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, entryPoints] = options;
-  return fmt::format("{}",
-                     std::tie(fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, entryPoints));
+  const auto &[fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, entryPoints, checkFinite,
+               watch, added] = options;
+  return fmt::format(
+      "{} {} {} {}",
+      std::tie(fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, entryPoints, checkFinite),
+      fmt::underlying(watch), fmt::underlying(added.point), added.pipeline);
 }
 
 } // namespace
@@ -50,14 +60,16 @@ public:
     context.printOpOnDiagnostic(false);
     timings.setEnabled(options.timePasses);
     timing = timings.getRootScope();
+    llvm::for_each(options.passPlugins, loadPassPlugin);
 
     const mlir::TimingScope scope = timing.nest("Front end");
-    module = compileToDialect(
-        context, options.path,
-        {options.definitions, options.realBits, options.text, options.unsavedFiles, &sourceNames},
-        errorStream);
+    const FrontendOptions source{options.definitions, options.realBits, options.text, options.unsavedFiles,
+                                 &sourceNames};
+    module = isIrFile(options.path) ? readIr() : compileToDialect(context, options.path, source, errorStream);
     if (!module)
       throw CompileError(errors);
+    if (mlir::Operation *loop = findPlannedLoop(*module))
+      keepPlans(loop);
   }
 
   void optimize() { runPasses(addOptimizationPasses, "Optimization"); }
@@ -93,7 +105,8 @@ public:
   /// The front end's IR stands for the sources and every `-D`. Its locations end up in run-time errors.
   std::optional<CacheEntry> cacheEntry() {
     const std::optional<std::string> folder = cacheFolder();
-    if (!folder || !options.useCache || options.printIrAfterAll || options.timePasses)
+    if (!folder || !options.useCache || options.printIrAfterAll || options.timePasses ||
+        !options.passPlugins.empty())
       return std::nullopt;
     std::string ir;
     llvm::raw_string_ostream out(ir);
@@ -111,6 +124,39 @@ public:
   mlir::OwningOpRef<mlir::ModuleOp> module;
 
 private:
+  mlir::OwningOpRef<mlir::ModuleOp> readIr() {
+    if (!options.definitions.empty() || options.realBits)
+      throw std::runtime_error(fmt::format("-D and --real cannot change {}, where every `param` and type is "
+                                           "settled; give them to `mote emit` instead",
+                                           options.path));
+    auto file = options.text ? llvm::MemoryBuffer::getMemBufferCopy(*options.text, options.path)
+                             : llvm::MemoryBuffer::getFile(options.path);
+    if (!file)
+      throw std::system_error(file.getError(), "cannot read " + options.path);
+    sourceNames = {options.path};
+    sources.AddNewSourceBuffer(std::move(*file), {});
+    return parseIrFile(sources, context);
+  }
+
+  /// IR that has been blocked or vectorized gets only the passes that follow those.
+  void keepPlans(mlir::Operation *planned) {
+    pipeline.fold = pipeline.bls = pipeline.fuse = false;
+    if (options.checkFinite || options.watch != Watch::None)
+      refuse(planned, "--verify and --check-finite need loops as written, and this one is already optimized");
+    module->walk([&](ParallelLoop loop) {
+      if (loop.lanes() > 1 && options.gpu)
+        refuse(loop, "a GPU cannot run this loop, which is vectorized; emit the IR for the same --target");
+      if (loop.lanes() > target.lanes)
+        refuse(loop, fmt::format("this loop is vectorized more widely than the target; add --lanes {}",
+                                 loop.lanes()));
+    });
+  }
+
+  [[noreturn]] void refuse(mlir::Operation *op, const std::string &reason) {
+    op->emitError(reason);
+    throw CompileError(errors);
+  }
+
   void runPasses(void (&add)(mlir::OpPassManager &, const PipelineOptions &), const char *name) {
     mlir::TimingScope scope = timing.nest(name);
     auto passes = mlir::PassManager::on<mlir::ModuleOp>(&context);
@@ -172,6 +218,8 @@ abi::Description Compilation::describe() && {
 
 void Compilation::print(const CompileOptions &options, Stage stage, llvm::raw_ostream &out) {
   if (stage == Stage::Ast) {
+    if (isIrFile(options.path))
+      throw std::runtime_error(options.path + " is IR, which has no syntax tree");
     std::string errors;
     if (llvm::raw_string_ostream stream(errors); mlir::failed(printSyntaxTree(options.path, out, stream)))
       throw CompileError(errors);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/driver/GpuTarget.h"
+#include "compiler/driver/Instrumentation.h"
 #include "runtime/abi/Description.h"
 
 #include "llvm/Support/raw_ostream.h"
@@ -23,6 +24,7 @@ enum class Optimization : uint8_t { Fold, Bls, Factor, Fuse, Vectorize };
 enum class Stage : uint8_t { Ast, Mote, Optimized, Llvm, Asm, Ptx };
 
 struct CompileOptions {
+  /// Mote source, or the `mote` dialect if it ends in `.mlir`.
   std::string path;
   /// Stands for the file's contents. `path` then only names it, and says where its imports are.
   std::optional<std::string> text;
@@ -39,6 +41,10 @@ struct CompileOptions {
   std::string cpu;
   /// Unset, the loops run on the CPU.
   std::optional<GpuTarget> gpu;
+  Watch watch = Watch::None;
+  /// Shared libraries that register passes. They bypass the cache.
+  std::vector<std::string> passPlugins;
+  AddedPasses addedPasses;
   bool useCache = true;
   /// These write to standard error, and bypass the cache.
   bool printIrAfterAll = false, timePasses = false;

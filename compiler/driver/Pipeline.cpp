@@ -1,14 +1,45 @@
 #include "compiler/driver/Pipeline.h"
 
+#include "compiler/driver/Expect.h"
+#include "compiler/driver/instrumentation/Passes.h"
 #include "compiler/lowering/Passes.h"
 #include "compiler/transforms/Passes.h"
 
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Tools/Plugins/PassPlugin.h"
 #include "mlir/Transforms/Passes.h"
+
+#include <filesystem>
+#include <mutex>
 
 namespace mote {
 
+using namespace instrumentation;
 using namespace transforms;
+
+static void addUsersPasses(mlir::OpPassManager &passes, const AddedPasses &added, PassPoint point) {
+  if (added.pipeline.empty() || added.point != point)
+    return;
+  mote::registerPasses();
+  std::string problem;
+  if (llvm::raw_string_ostream out(problem);
+      mlir::failed(mlir::parsePassPipeline(added.pipeline, passes, out)))
+    throw std::invalid_argument("cannot add `" + added.pipeline +
+                                "`: " + llvm::StringRef(problem).trim().str());
+}
+
+/// These see the program as written, so what they add means the same with any set of optimizations.
+static void addInstrumentation(mlir::OpPassManager &passes, const PipelineOptions &options) {
+  if (options.checkFinite)
+    passes.addPass(createCheckFinite());
+  if (options.watch >= Watch::Loops)
+    passes.addPass(createCountLoops());
+  if (options.watch >= Watch::WithoutSaves)
+    passes.addPass(createDropSaves());
+  if (options.watch >= Watch::Perturbed)
+    passes.addPass(createPerturbFloats());
+}
 
 void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &options) {
   const auto fold = [&] {
@@ -19,12 +50,14 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   };
 
   passes.addPass(createInlineKernels({llvm::to_vector(options.entryPoints)}));
+  addInstrumentation(passes, options);
   fold();
   // Loops over a tensor's axes go first, so that what is left of a stencil is one loop per grid axis.
   if (options.fold)
     passes.addPass(createUnrollLoops({/*keepStencils=*/true}));
   fold();
   fold();
+  addUsersPasses(passes, options.added, PassPoint::Folded);
 
   // These add accesses and tests that the passes below should see.
   passes.addPass(createTrackActivity());
@@ -53,11 +86,15 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   if (options.fuse)
     passes.addPass(createFuseLoops());
   fold();
+  addUsersPasses(passes, options.added, PassPoint::Fused);
 
   // For the same reason copies are decided last, and nothing after this may move an access.
   passes.addPass(createKeepCopies());
   if (options.vectorize && !options.gpu)
     passes.addPass(createVectorize({options.lanes}));
+  addUsersPasses(passes, options.added, PassPoint::Vectorized);
+  if (options.watch >= Watch::Loops)
+    passes.addPass(createReportLoops());
 }
 
 void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &options) {
@@ -76,9 +113,19 @@ void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &optio
 }
 
 void registerPasses() {
-  transforms::registerPasses();
-  lowering::registerPasses();
-  mlir::registerTransformsPasses();
+  static std::once_flag once;
+  std::call_once(once, [] {
+    transforms::registerPasses();
+    instrumentation::registerPasses();
+    lowering::registerPasses();
+    mlir::registerTransformsPasses();
+  });
+}
+
+void loadPassPlugin(const std::string &path) {
+  // A name without a folder would be looked for among the system's libraries.
+  expect(mlir::PassPlugin::load(std::filesystem::absolute(path)), "cannot load the pass plugin " + path)
+      .registerPassRegistryCallbacks();
 }
 
 } // namespace mote

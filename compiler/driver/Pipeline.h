@@ -1,6 +1,8 @@
 // The order of the passes, from the front end's output to the LLVM dialect.
 #pragma once
 
+#include "compiler/driver/Instrumentation.h"
+
 #include "mlir/Pass/PassManager.h"
 
 #include <string>
@@ -19,9 +21,13 @@ struct PipelineOptions {
   bool gpu = false;
   /// The kernels to compile, or empty for all.
   std::vector<std::string> entryPoints;
+  bool checkFinite = false;
+  Watch watch = Watch::None;
+  AddedPasses added;
 };
 
-/// Leaves the module in the `mote` dialect, with every loop's plan and remarks.
+/// Leaves the module in the `mote` dialect, with every loop's plan and remarks. Throws
+/// std::invalid_argument if the added passes cannot be parsed.
 void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &options);
 
 /// Follows the optimization passes. Leaves only the LLVM dialect, and the program's abi::Description as JSON,
@@ -32,7 +38,10 @@ inline constexpr const char *kDescriptionAttribute = "mote.description";
 /// The nested module in which lowering leaves the GPU kernels.
 inline constexpr const char *kKernelsModule = "mote.kernels";
 
-/// Makes Mote's passes available by name, for `mote-opt`.
+/// Makes Mote's passes available by name, for `mote-opt` and for added passes.
 void registerPasses();
+
+/// Registers the passes of a shared library, which stays loaded.
+void loadPassPlugin(const std::string &path);
 
 } // namespace mote

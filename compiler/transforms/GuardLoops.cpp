@@ -38,6 +38,8 @@ struct GuardLoops : impl::GuardLoopsBase<GuardLoops> {
     const Schema schema(getOperation());
     OpBuilder builder(&getContext());
     for (ParallelLoop loop : collect<ParallelLoop>(getOperation())) {
+      if (loop.lanes() > 1)
+        continue;
       // A particle loop may yet be fused with an earlier one that fails.
       if (!isa<ForParticlesOp>(*loop) && !effectsOf(loop, schema).mayFail)
         continue;

@@ -1,4 +1,5 @@
 #include "compiler/analysis/Effects.h"
+#include "compiler/analysis/Plans.h"
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Utilities.h"
 
@@ -84,8 +85,13 @@ struct TrackActivity : impl::TrackActivityBase<TrackActivity> {
       if (!grid.isSparse() || grid->hasAttr(kActiveAttribute))
         continue;
       const auto leaf = cast<LevelAttr>(grid.getLevelsAttr().getValue().back());
-      if (leaf.getKind() != LevelKind::Dense || deactivated.contains(grid.getName()))
-        ActivityFlag(grid, schema).apply(getOperation());
+      if (leaf.getKind() == LevelKind::Dense && !deactivated.contains(grid.getName()))
+        continue;
+      if (findPlannedLoop(getOperation())) {
+        grid.emitOpError("needs mote-track-activity to run before loops are blocked or vectorized");
+        return signalPassFailure();
+      }
+      ActivityFlag(grid, schema).apply(getOperation());
     }
   }
 };

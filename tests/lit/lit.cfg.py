@@ -19,6 +19,7 @@ config.environment["PATH"] = os.pathsep.join([str(build / "bin"), llvm, os.envir
 config.environment["MOTE_CACHE_DIR"] = str(build / "tests" / "cache")
 config.environment |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 config.substitutions.append(("%root", str(source.parents[1])))
+config.substitutions.append(("%llvm", str(Path(llvm).parent)))
 # What the passes that work on stencils expect to have run.
 config.substitutions.append(
     (

@@ -1,0 +1,17 @@
+#include "compiler/analysis/Plans.h"
+
+#include "compiler/dialect/Dialect.h"
+
+namespace mote {
+
+mlir::Operation *findPlannedLoop(mlir::ModuleOp module) {
+  mlir::Operation *first = nullptr;
+  module.walk([&](ParallelLoop loop) {
+    auto particles = llvm::dyn_cast<ForParticlesOp>(*loop);
+    if (!first && (loop.lanes() > 1 || (particles && particles.getWindows())))
+      first = loop;
+  });
+  return first;
+}
+
+} // namespace mote
