@@ -1,0 +1,37 @@
+// Compares one set, one grid or the globals between builds that started a loop from the same state.
+#pragma once
+
+#include "compiler/tools/mote/verify/Difference.h"
+#include "runtime/fields/Snapshot.h"
+
+#include <span>
+
+namespace mote::tool {
+
+/// A set, a grid or the globals.
+struct StatePart {
+  enum class Kind : uint8_t { Set, Grid, Globals };
+  Kind kind{};
+  int number = 0;
+  std::string name;
+  const abi::Grid *grid = nullptr;
+};
+
+struct Tally {
+  int64_t compared = 0, unequal = 0;
+  /// The largest accepted difference, as a share of its bound.
+  double closestCall = 0;
+};
+
+struct StateVersions {
+  runtime::Snapshot optimized, plain;
+  std::vector<runtime::Snapshot> perturbed;
+};
+
+/// The first difference in each column, or in which elements exist. Fields that a build lacks are left out.
+std::vector<Difference> compareState(const StatePart &part, const StateVersions &versions, Tally &tally);
+
+const runtime::FieldData *findField(const runtime::Snapshot &snapshot, std::string_view name);
+std::string qualifiedName(const StatePart &part, const abi::Field &field);
+
+} // namespace mote::tool
