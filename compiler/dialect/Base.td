@@ -52,14 +52,16 @@ def Mote_LevelAttr : AttrDef<Mote_Dialect, "Level"> {
   let assemblyFormat = "`<` $kind `,` $side `>`";
 }
 
-def Mote_Scalar : AnyTypeOf<[I1, I32, I64, F32, F64]>;
-class Mote_Lanes<list<Type> types> : AnyTypeOf<!listconcat(types, [FixedVectorOfRankAndType<[1], types>])>;
-def Mote_Value : Mote_Lanes<[I1, I32, I64, F32, F64]>;
-def Mote_Float : Mote_Lanes<[F32, F64]>;
-def Mote_Integer : Mote_Lanes<[I32, I64]>;
-def Mote_Index : Mote_Lanes<[I32]>;
-def Mote_Long : Mote_Lanes<[I64]>;
-def Mote_Bool : Mote_Lanes<[I1]>;
+def Mote_Scalar : AnyTypeOf<[I1, I32, I64, F32, F64], "any scalar">;
+class Mote_Lanes<list<Type> types, string name>
+    : AnyTypeOf<!listconcat(types, [FixedVectorOfRankAndType<[1], types>]), name # ", or one per lane">;
+def Mote_Value : Mote_Lanes<[I1, I32, I64, F32, F64], "any scalar">;
+def Mote_Number : Mote_Lanes<[I32, I64, F32, F64], "any scalar but i1">;
+def Mote_Float : Mote_Lanes<[F32, F64], "f32 or f64">;
+def Mote_Integer : Mote_Lanes<[I32, I64], "i32 or i64">;
+def Mote_Index : Mote_Lanes<[I32], "i32">;
+def Mote_Long : Mote_Lanes<[I64], "i64">;
+def Mote_Bool : Mote_Lanes<[I1], "i1">;
 def Mote_Mask : Optional<FixedVectorOfRankAndType<[1], [I1]>>;
 
 def Mote_ParallelLoop : OpInterface<"ParallelLoop"> {

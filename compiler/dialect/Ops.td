@@ -5,6 +5,9 @@ include "compiler/dialect/Base.td"
 
 def Mote_ParticlesOp : Mote_Op<"particles", [Symbol, HasParent<"::mlir::ModuleOp">]> {
   let summary = "A set of particles, which starts with ids 0 to `count` - 1";
+  let description = [{
+    Its fields are the `mote.field`s that name it as their owner. `layout` changes only their addresses.
+  }];
   let arguments = (ins SymbolNameAttr:$sym_name, ConfinedAttr<I64Attr, [IntNonNegative]>:$count,
                        DefaultValuedAttr<Mote_SetLayout, "SetLayout::Aosoa">:$layout);
   let assemblyFormat = "$sym_name `count` $count (`layout` $layout^)? attr-dict";
@@ -83,6 +86,9 @@ def Mote_ForCellsOp : Mote_LoopOp<"for_cells", [Mote_UsesSymbols]> {
 
 def Mote_ForBoxOp : Mote_LoopOp<"for_box", [SameVariadicOperandSize]> {
   let summary = "Visits the integer points of a box of 1 to 4 dimensions in parallel, `high` left out";
+  let description = [{
+    The body has one argument per axis, of the type of that axis's bounds. An empty axis empties the box.
+  }];
   let arguments = (ins Variadic<AnyTypeOf<[I32, I64]>>:$low, Variadic<AnyTypeOf<[I32, I64]>>:$high);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -120,6 +126,10 @@ def Mote_NearOp : Mote_Op<"near", [AttrSizedOperandSegments, Mote_Masked, Mote_U
 
 def Mote_YieldOp : Mote_Op<"yield", [Pure, Terminator]> {
   let summary = "Ends a region";
+  let description = [{
+    It has no values in a parallel loop's body, the cell in a `key`, and the next carried values in a
+    `mote.near`.
+  }];
   let arguments = (ins Variadic<Mote_Value>:$values);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::ValueRange()); }]>];
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
@@ -127,7 +137,11 @@ def Mote_YieldOp : Mote_Op<"yield", [Pure, Terminator]> {
 
 def Mote_ReduceOp : Mote_Op<"reduce", [Mote_Masked, MemoryEffects<[MemWrite]>]> {
   let summary = "Contributes to result `total` of the enclosing parallel loop";
-  let arguments = (ins I32Attr:$total, Mote_Combiner:$combiner, Mote_Lanes<[I32, I64, F32, F64]>:$value,
+  let description = [{
+    The combiner must be the one that the loop's `combiners` attribute lists for that result. The order of the
+    contributions is open.
+  }];
+  let arguments = (ins I32Attr:$total, Mote_Combiner:$combiner, Mote_Number:$value,
                        Mote_Mask:$mask);
   let assemblyFormat = "$total $combiner $value `:` type($value)" # maskFormat;
   let hasVerifier = 1;
@@ -167,14 +181,21 @@ def Mote_StoreOp : Mote_AccessOp<"store", MemWrite> {
 
 def Mote_AccumulateOp : Mote_AccessOp<"accumulate", MemWrite> {
   let summary = "Scatters a contribution, whose total appears when the parallel loop ends";
+  let description = [{
+    Any number of iterations may contribute to one element, in an open order. All of a loop's contributions to
+    one entry have one combiner, and its loads see none of them.
+  }];
   let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Index>:$indices,
-                       Mote_Combiner:$combiner, Mote_Lanes<[I32, I64, F32, F64]>:$value, Mote_Mask:$mask);
+                       Mote_Combiner:$combiner, Mote_Number:$value, Mote_Mask:$mask);
   let assemblyFormat = place # " $combiner $value `:` type($value)" # maskFormat;
   let hasVerifier = 1;
 }
 
 def Mote_ClearOp : Mote_Op<"clear", [Mote_UsesSymbols, MemoryEffects<[MemWrite]>]> {
   let summary = "Zeroes a grid, or one field of a grid, in serial code";
+  let description = [{
+    Clearing a whole sparse grid also frees its blocks. Clearing one field leaves the cells active.
+  }];
   let arguments = (ins FlatSymbolRefAttr:$target);
   let assemblyFormat = "$target attr-dict";
 }
@@ -190,20 +211,29 @@ class Mote_ElementOp<string mnemonic, MemoryEffect effect>
 
 def Mote_CheckIndexOp : Mote_ElementOp<"check_index", MemWrite> {
   let summary = "Fails if a set has no such id, or a grid's boundary does not allow this index";
+  let description = [{
+    The front end puts one before each access that is not through the loop's own element. A pass may move or
+    drop the access, but must keep the first failure the same.
+  }];
 }
 
 def Mote_RemoveOp : Mote_ElementOp<"remove", MemWrite> {
   let summary = "Removes a particle or deactivates a cell; in a parallel loop, when it ends";
+  let description = "A deactivated cell becomes zero. Nothing happens if there is no such element.";
 }
 
 def Mote_ExistsOp : Mote_ElementOp<"exists", MemRead> {
   let summary = "Whether a set has this id, or a loop over the grid would visit this cell";
+  let description = "In a parallel loop the answer is that from before the loop began.";
   let results = (outs Mote_Bool:$result);
   let assemblyFormat = place # " `:` type($result)" # maskFormat;
 }
 
 def Mote_CountOp : Mote_Op<"count", [Mote_UsesSymbols, MemoryEffects<[MemRead]>]> {
   let summary = "The number of particles in a set, or of stored cells in a sparse grid";
+  let description = [{
+    In a parallel loop it is the number from before the loop began. Stored cells may be inactive.
+  }];
   let arguments = (ins FlatSymbolRefAttr:$owner);
   let results = (outs I64:$result);
   let assemblyFormat = "$owner attr-dict";
@@ -271,6 +301,10 @@ def Mote_LoadFileOp : Mote_FileOp<"load_file"> {
 
 def Mote_PickOp : Mote_Op<"pick", [Pure]> {
   let summary = "The value at a run-time position in a list, or the first if there is none";
+  let description = [{
+    It stands for indexing a tensor, whose entries are separate values. The front end checks the position with a
+    `mote.check`, so this op cannot fail and folds away once a loop is unrolled.
+  }];
   let arguments = (ins Mote_Index:$position, Variadic<Mote_Value>:$values);
   let results = (outs Mote_Value:$result);
   let assemblyFormat = "$position `:` type($position) `of` $values `:` type($values) `->` type($result) attr-dict";
@@ -280,6 +314,10 @@ def Mote_PickOp : Mote_Op<"pick", [Pure]> {
 
 def Mote_ToIntOp : Mote_Op<"to_int", [Pure]> {
   let summary = "Truncates a float; NaN or a value out of range gives the type's minimum";
+  let description = [{
+    Unlike `arith.fptosi` it is defined for every float, so a NaN position gives an index that
+    `mote.check_index` refuses.
+  }];
   let arguments = (ins Mote_Float:$value);
   let results = (outs Mote_Integer:$result);
   let assemblyFormat = "$value `:` type($value) `to` type($result) attr-dict";
@@ -288,6 +326,10 @@ def Mote_ToIntOp : Mote_Op<"to_int", [Pure]> {
 
 def Mote_RandomOp : Mote_Op<"random", [Pure]> {
   let summary = "A hash of the run's seed and three counters, uniform in [0, 1)";
+  let description = [{
+    `stream` tells loops and their runs apart, `element` the iterations, and `draw` the calls in one iteration.
+    The op has no state, so the number does not depend on the schedule.
+  }];
   let arguments = (ins Mote_Long:$stream, Mote_Long:$element, Mote_Long:$draw);
   let results = (outs Mote_Float:$result);
   let assemblyFormat = "operands `:` type(operands) `->` type($result) attr-dict";

@@ -43,6 +43,10 @@ class Mote_TileOp<string mnemonic, list<MemoryEffect> effects>
 
 def Mote_TileLoadOp : Mote_TileOp<"tile_load", []> {
   let summary = "Reads every column of a tile at `offsets` from a located node";
+  let description = [{
+    The offsets must lie within the window's extent. The values are those from before the loop, with the grid's
+    boundary applied, so the op has no effect and may be moved or merged.
+  }];
   let arguments = (ins I32Attr:$tile, Mote_Index:$node, Variadic<Mote_Index>:$offsets, Mote_Mask:$mask);
   let results = (outs Variadic<Mote_Value>:$values);
   let assemblyFormat = place # " `[` $offsets `:` type($offsets) `]` `->` type($values)" # maskFormat;
@@ -50,6 +54,9 @@ def Mote_TileLoadOp : Mote_TileOp<"tile_load", []> {
 
 def Mote_TileAddOp : Mote_TileOp<"tile_add", [MemWrite]> {
   let summary = "Adds to the listed columns of a tile at `offsets` from a located node";
+  let description = [{
+    `columns` gives each value's position among the tile's columns. The sums reach the grid when the loop ends.
+  }];
   let arguments = (ins I32Attr:$tile, Mote_Index:$node, Variadic<Mote_Index>:$offsets,
                        DenseI32ArrayAttr:$columns, Variadic<Mote_Value>:$values, Mote_Mask:$mask);
   let assemblyFormat = place # " `[` $offsets `:` type($offsets) `]` $columns `(` $values `:` type($values) `)`"
@@ -82,6 +89,10 @@ def Mote_StencilAttr : AttrDef<Mote_Dialect, "Stencil"> {
 
 def Mote_GatherOp : Mote_TileOp<"gather", []> {
   let summary = "Weighted sums over a stencil: for each term, one result per column of the tile";
+  let description = [{
+    Result `term * columns + column` is the sum, over the stencil's nodes, of that column's value times the
+    term's weight on each axis.
+  }];
   let arguments = (ins I32Attr:$tile, Mote_Index:$node, Mote_StencilAttr:$stencil, Variadic<Mote_Float>:$weights,
                        Mote_Mask:$mask);
   let results = (outs Variadic<Mote_Float>:$sums);
@@ -90,6 +101,10 @@ def Mote_GatherOp : Mote_TileOp<"gather", []> {
 
 def Mote_ScatterOp : Mote_TileOp<"scatter", [MemWrite]> {
   let summary = "Adds weighted values over a stencil: for each term, one value per column of the tile";
+  let description = [{
+    Each node of the stencil gets, in each column, the sum over terms of value `term * columns + column` times
+    the term's weight on each axis.
+  }];
   let arguments = (ins I32Attr:$tile, Mote_Index:$node, Mote_StencilAttr:$stencil, Variadic<Mote_Float>:$weights,
                        Variadic<Mote_Float>:$values, Mote_Mask:$mask);
   let assemblyFormat = place # " $stencil `(` $weights `:` type($weights) `)` `(` $values `:` type($values) `)`"
@@ -98,17 +113,26 @@ def Mote_ScatterOp : Mote_TileOp<"scatter", [MemWrite]> {
 
 def Mote_CopyOp : Mote_Op<"copy", [Mote_UsesSymbols, MemoryEffects<[MemWrite]>]> {
   let summary = "Copies a field into another of the same owner and type, in serial code";
+  let description = "It keeps the values from before a loop, for the reads of a loop that also changes them.";
   let arguments = (ins FlatSymbolRefAttr:$source, FlatSymbolRefAttr:$target);
   let assemblyFormat = "$source `to` $target attr-dict";
 }
 
 def Mote_AliveOp : Mote_Op<"alive", [MemoryEffects<[MemRead]>]> {
   let summary = "False once this element, or one before it, has failed";
+  let description = [{
+    A failed element goes on until its parallel loop ends. Inner loops that might then never end test this. Its
+    `phase` attribute says which part of a fused loop it is in.
+  }];
   let results = (outs Mote_Bool:$result);
   let assemblyFormat = "attr-dict `:` type($result)";
 }
 
 def Mote_StageOp : Mote_Op<"stage", [MemoryEffects<[MemWrite]>]> {
   let summary = "Where a loop over a strip of batches may be split, so that all run up to here before any goes on";
+  let description = [{
+    Lowering leaves it in the loops that it makes, and `mote-split-strips` removes it. It cannot be part of a
+    program.
+  }];
   let assemblyFormat = "attr-dict";
 }

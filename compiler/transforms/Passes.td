@@ -19,7 +19,8 @@ def TrackActivity : Mote_Pass<"mote-track-activity"> {
   let summary = "Give a hidden flag to the cells of sparse grids that need to know which cells are active";
   let description = [{
     Required. A grid needs the flag if its leaf is not dense or the program deactivates its cells. Writes
-    then set the flag, and cell loops and `mote.exists` test it. Other grids are left alone.
+    then set the flag, and cell loops and `mote.exists` test it. Other grids are left alone. It must run
+    before blocking and vectorization.
   }];
 }
 
@@ -35,7 +36,7 @@ def FoldConstants : Mote_Pass<"mote-fold-constants"> {
   let summary = "Fold constants, decided comparisons and repeated work";
   let description = [{
     Runs every folder and canonicalization, decides comparisons from integer ranges, turns small branches
-    into selects, and merges equal expressions. Unless math is strict, it multiplies by a constant's
+    into selects, and merges equal expressions. Unless math is strict, a parallel loop multiplies by a constant's
     reciprocal instead of dividing, which changes rounding; it refuses where the quotient flows into a
     floor or an integer.
   }];
@@ -137,12 +138,19 @@ def SplitStrips : Mote_Pass<"mote-split-strips"> {
 
 def PrintFootprint : Mote_Pass<"mote-print-footprint"> {
   let summary = "Print each particle loop's anchors, halos and access kinds";
+  let description = [{
+    For tests of the analysis behind blocking. It also gives the reason for each access that is refused.
+  }];
 }
 
 def PrintUniformity : Mote_Pass<"mote-print-uniformity"> {
   let summary = "Mark each op in a parallel loop with how its results differ between lanes";
+  let description = [{
+    For tests of the analysis behind vectorization. The marks are attributes, which no other pass reads.
+  }];
 }
 
 def PrintEffects : Mote_Pass<"mote-print-effects"> {
   let summary = "Print the columns that each parallel loop reads and writes";
+  let description = "For tests of the analysis behind fusion and copies. It leaves the IR as it is.";
 }
