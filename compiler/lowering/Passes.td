@@ -29,6 +29,7 @@ def LowerToGpu : Mote_LoweringPass<"mote-lower-to-gpu", ["::mlir::gpu::GPUDialec
 
 def ConvertToNVVM : Mote_LoweringPass<"mote-convert-to-nvvm", ["::mlir::NVVM::NVVMDialect"]> {
   let summary = "Convert `gpu` ops to NVVM, and make the `gpu.module` a plain module";
+  let description = "Follows `mote-lower-to-gpu`. The other dialects are left to `mote-convert-to-llvm`.";
 }
 
 def ConvertToLLVM : Mote_LoweringPass<"mote-convert-to-llvm"> {

@@ -14,3 +14,5 @@ add_subdirectory(verify)
 
 add_executable(mote Main.cpp)
 target_link_libraries(mote PRIVATE MoteTool)
+# A pass plugin calls the dialect and the analyses in the program that loads it.
+set_target_properties(mote PROPERTIES ENABLE_EXPORTS ON)

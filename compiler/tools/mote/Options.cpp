@@ -120,6 +120,27 @@ void addCompilerOptions(CLI::App &command, CompileOptions &options, std::optiona
   command.add_flag("--time-passes", options.timePasses, "Print the time that each pass takes")->group(group);
 }
 
+void addPassOptions(CLI::App &command, CompileOptions &options) {
+  const char *group = "Writing passes";
+  command.add_option("--load-pass-plugin", options.passPlugins, "A shared library that registers passes")
+      ->allow_extra_args(false)
+      ->check(checkNotEmpty)
+      ->type_name("FILE")
+      ->group(group);
+  CLI::Option *added = command
+                           .add_option("--add-pass", options.addedPasses.pipeline,
+                                       "Passes to put in, as in my-pass{size=4},cse")
+                           ->check(checkNotEmpty)
+                           ->type_name("PASSES")
+                           ->group(group);
+  addChoice<PassPoint>(
+      command, "--add-pass-at", options.addedPasses.point,
+      {{"folded", PassPoint::Folded}, {"fused", PassPoint::Fused}, {"vectorized", PassPoint::Vectorized}},
+      "Where in the pipeline they run (default: folded)")
+      ->needs(added)
+      ->group(group);
+}
+
 void addRunOptions(CLI::App &command, Options &options, int64_t minFrames) {
   addInteger<int64_t>(command, "--frames", options.frames, minFrames, std::numeric_limits<int64_t>::max(),
                       "Frames to run (default: `param frames`, else 100)");
@@ -225,8 +246,10 @@ void addCommands(CLI::App &app, Options &options) {
   const auto add = [&](Command which, const char *name, const char *help, const char *example) -> CLI::App & {
     CLI::App &command = addPlain(which, name, help, example);
     addSourceOptions(command, options.compile);
-    if (which != Command::Check)
+    if (which != Command::Check) {
       addCompilerOptions(command, options.compile, options.gpuCapability);
+      addPassOptions(command, options.compile);
+    }
     return command;
   };
 
@@ -235,7 +258,8 @@ void addCommands(CLI::App &app, Options &options) {
   addOutputOptions(run, options);
   run.add_flag("--verify", options.verify,
                "Also run unoptimized, and report the first loop where the two differ")
-      ->excludes("--resume");
+      ->excludes("--resume", "--out", "--format", "--fields", "--every", "--grids", "--color",
+                 "--checkpoint-every");
   run.get_option("file")->required(false);
   add(Command::Check, "check", "Report a program's errors", "mpm88.mote -D n_grid=256");
   add(Command::Explain, "explain", "Say how each parallel loop will run", "mpm88.mote --lanes 8");
