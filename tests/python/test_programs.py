@@ -118,7 +118,13 @@ def test_real_and_seed():
 
 
 def test_strict_math():
-    source = "kernel third(x: f64) -> f64 { return x / 3 }"
+    source = """
+        particles a(count = 1) { m: f64 }
+        kernel third(x: f64) -> f64 {
+          for p in a { p.m = (p.m + x) / 3 }
+          return a[0].m
+        }
+    """
     assert mote.compile(source, strict_math=True).third(5.0) == 5 / 3 != mote.compile(source).third(5.0)
 
 
