@@ -283,20 +283,47 @@ static FailureOr<TileAttr> verifyTile(TileOp op, bool adds) {
   return tiles[op.getTile()];
 }
 
+template <class TileOp>
+static LogicalResult verifyNode(TileOp op, bool adds, ArrayRef<int32_t> columns) {
+  const FailureOr<TileAttr> tile = verifyTile(op, adds);
+  if (failed(tile))
+    return failure();
+  const size_t width = tile->getColumns().size();
+  if (op.getOffsets().size() != windowOf(op.getNode()).getExtent().size() ||
+      op.getValues().size() != (adds ? columns.size() : width) ||
+      llvm::any_of(columns, [&](int32_t column) { return size_t(column) >= width; }))
+    return op.emitOpError("needs an offset per axis, and a value per column of the tile that it uses");
+  return success();
+}
+
+static bool fitsWindow(StencilAttr stencil, ArrayRef<int64_t> extent) {
+  const size_t rank = extent.size();
+  if (stencil.getStart().size() != rank || stencil.getRank() != rank || stencil.getTables().size() != rank)
+    return false;
+  for (const auto [start, size, nodes] : llvm::zip(stencil.getStart(), stencil.getSize(), extent))
+    if (start < 0 || size < 1 || size > nodes - start)
+      return false;
+  return llvm::all_of(llvm::enumerate(stencil.getTerms()), [&](const auto &choice) {
+    return choice.value() >= 0 && choice.value() < stencil.getTables()[choice.index() % rank];
+  });
+}
+
 template <class StencilOp>
 static LogicalResult verifyStencil(StencilOp op, bool adds, size_t valueCount) {
   const FailureOr<TileAttr> tile = verifyTile(op, adds);
   if (failed(tile))
     return failure();
   const StencilAttr stencil = op.getStencil();
+  if (!fitsWindow(stencil, windowOf(op.getNode()).getExtent()))
+    return op.emitOpError("needs a stencil inside its window, whose terms name its tables");
   if (op.getWeights().size() != stencil.getTableStart(stencil.getRank(), 0) ||
       valueCount != stencil.getTermCount() * tile->getColumns().size())
     return op.emitOpError("needs a weight per table entry, and a value per term and column");
   return success();
 }
 
-LogicalResult TileLoadOp::verify() { return verifyTile(*this, /*adds=*/false); }
-LogicalResult TileAddOp::verify() { return verifyTile(*this, /*adds=*/true); }
+LogicalResult TileLoadOp::verify() { return verifyNode(*this, /*adds=*/false, {}); }
+LogicalResult TileAddOp::verify() { return verifyNode(*this, /*adds=*/true, getColumns()); }
 LogicalResult GatherOp::verify() { return verifyStencil(*this, /*adds=*/false, getSums().size()); }
 LogicalResult ScatterOp::verify() { return verifyStencil(*this, /*adds=*/true, getValues().size()); }
 

@@ -154,6 +154,19 @@ def test_a_store_that_was_needed_is_blamed_rather_than_its_reader(mote):
     assert "does not store it" in report.facts["optimized"]
 
 
+def test_a_fault_that_only_fusion_has_is_said_to(mote):
+    source = """
+        particles dust(count = 9) { v: real; w: real }
+        kernel main() {
+          for p in dust { p.v = p.id }
+          for p in dust { p.w = p.v }
+        }
+    """
+    report = Report(mote, source, "scale-if-fused", "mote.store", "p.w = ", at="fused")
+    assert report.blames("p.w = "), report.text
+    assert "ran as one. With --disable fuse the builds agree." in report.text
+
+
 MESSAGES = """
     param limit = 100
     particles dust(count = 5) { x: real }

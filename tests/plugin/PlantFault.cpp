@@ -11,7 +11,7 @@ using namespace mote;
 
 namespace {
 
-enum class Fault : uint8_t { Scale, Drop, Unmask, Invert };
+enum class Fault : uint8_t { Scale, ScaleIfFused, Drop, Unmask, Invert };
 
 struct PlantFault : PassWrapper<PlantFault, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PlantFault)
@@ -37,6 +37,11 @@ struct PlantFault : PassWrapper<PlantFault, OperationPass<ModuleOp>> {
   void plant(Operation *op) const {
     ImplicitLocOpBuilder builder(op->getLoc(), op);
     switch (fault) {
+    case Fault::ScaleIfFused:
+      if (llvm::none_of(getRemarks(op->getParentOfType<ParallelLoop>()),
+                        [](StringRef remark) { return remark.starts_with("fused"); }))
+        return;
+      [[fallthrough]];
     case Fault::Scale: {
       OpOperand &value = op->getOpOperands().back();
       const Value scale =
@@ -54,11 +59,13 @@ struct PlantFault : PassWrapper<PlantFault, OperationPass<ModuleOp>> {
     }
   }
 
-  Option<Fault> fault{*this, "fault",
-                      llvm::cl::values(clEnumValN(Fault::Scale, "scale", "Multiply the last operand"),
-                                       clEnumValN(Fault::Drop, "drop", "Remove the op"),
-                                       clEnumValN(Fault::Unmask, "unmask", "Ignore the branches around it"),
-                                       clEnumValN(Fault::Invert, "invert", "Turn an integer test around"))};
+  Option<Fault> fault{
+      *this, "fault",
+      llvm::cl::values(clEnumValN(Fault::Scale, "scale", "Multiply the last operand"),
+                       clEnumValN(Fault::ScaleIfFused, "scale-if-fused", "Do so only in a fused loop"),
+                       clEnumValN(Fault::Drop, "drop", "Remove the op"),
+                       clEnumValN(Fault::Unmask, "unmask", "Ignore the branches around it"),
+                       clEnumValN(Fault::Invert, "invert", "Turn an integer test around"))};
   Option<std::string> opName{*this, "op"};
   Option<unsigned> line{*this, "line"};
   Option<double> factor{*this, "factor", llvm::cl::init(1.01)};

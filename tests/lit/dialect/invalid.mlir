@@ -327,3 +327,39 @@ func.func @pick_of_other_type(%i: i32) {
   %x = mote.pick %i : i32 of %i : i32 -> f32
   return
 }
+
+// -----
+
+mote.particles @s count 1
+mote.grid @g shape [4] origin [0] boundary error
+mote.field @g.m of @g : f32 []
+func.func @too_many_offsets() {
+  mote.for_particles @s attributes {family = 0 : i32, windows = [#mote.window<[2] shift [0] to [0] [<adds false, [<@g.m, 0>]>]>]} {
+  ^bb0(%p: i32):
+    %node = mote.locate window 0 [%p : i32] : i32
+    // expected-error @below {{needs an offset per axis, and a value per column of the tile that it uses}}
+    %m = mote.tile_load tile 0 at %node : i32 [%p, %p : i32, i32] -> f32
+  } key {
+  ^bb0(%q: i32):
+    mote.yield %q : i32
+  }
+  return
+}
+
+// -----
+
+mote.particles @s count 1
+mote.grid @g shape [4] origin [0] boundary error
+mote.field @g.m of @g : f32 []
+func.func @stencil_past_window(%w: f32) {
+  mote.for_particles @s attributes {family = 0 : i32, windows = [#mote.window<[2] shift [0] to [0] [<adds false, [<@g.m, 0>]>]>]} {
+  ^bb0(%p: i32):
+    %node = mote.locate window 0 [%p : i32] : i32
+    // expected-error @below {{needs a stencil inside its window, whose terms name its tables}}
+    %m = mote.gather tile 0 at %node : i32 <start [1] size [2] tables [1] terms [0]> (%w : f32) -> f32
+  } key {
+  ^bb0(%q: i32):
+    mote.yield %q : i32
+  }
+  return
+}

@@ -34,33 +34,36 @@ bool isSameLoop(const abi::Trace &left, const abi::Trace &right) {
   return std::ranges::equal(left, right, {}, spell, spell);
 }
 
+/// Nothing if the build cannot be made or stops with an error, which must not hide the difference in hand.
+std::optional<Outcome> runUnfused(Options options, int64_t frames) {
+  options.compile.disabled.push_back(Optimization::Fuse);
+  options.compile.printIrAfterAll = options.compile.timePasses = false;
+  try {
+    Lockstep builds(options, Watch::WithoutSaves, [](std::string_view) {});
+    return runInLockstep(builds, frames, [](int64_t) {});
+  } catch (const std::runtime_error &) {
+    return std::nullopt;
+  }
+}
+
 /// Values that fusion hands over in registers cannot be seen, so a fault in one part may show only in the
 /// next. Run apart, the parts tell which it is. Gives a note on what came of that.
-std::string separateFusedLoops(Options options, Outcome &outcome) {
+std::string separateFusedLoops(const Options &options, Outcome &outcome) {
   const std::vector<abi::Trace> together = outcome.finding.value().together;
   if (together.size() < 2 || llvm::is_contained(options.compile.disabled, Optimization::Fuse))
     return "";
-  options.compile.disabled.push_back(Optimization::Fuse);
-  options.compile.printIrAfterAll = options.compile.timePasses = false;
-  Lockstep builds(options, Watch::WithoutSaves, [](std::string_view) {});
-  Outcome apart;
-  try {
-    apart = runInLockstep(builds, outcome.frames, [](int64_t) {});
-  } catch (const runtime::RunError &) {
-    // Both builds have then stopped alike, later than the difference in hand.
-    apart = {};
-  }
-  const auto isFound = [&](const abi::Trace &loop) { return isSameLoop(loop, apart.finding->trace); };
-  if (apart.finding && llvm::any_of(together, isFound)) {
-    outcome = apart;
+  const std::optional<Outcome> apart = runUnfused(options, outcome.frames);
+  const auto isFound = [&](const abi::Trace &loop) { return isSameLoop(loop, apart->finding->trace); };
+  if (apart && apart->finding && llvm::any_of(together, isFound)) {
+    outcome = *apart;
     return "These values are from a second run, with --disable fuse, since the loop ran as one with "
            "another.\n";
   }
   std::vector<std::string> places;
   for (const abi::Trace &loop : together)
     places.push_back(loop.empty() ? "an unknown place" : spell(loop.front()));
-  return fmt::format("The loops at {} ran as one. With --disable fuse they agree.\n",
-                     fmt::join(places, " and "));
+  return fmt::format("The loops at {} ran as one.{}\n", fmt::join(places, " and "),
+                     apart && !apart->finding ? " With --disable fuse the builds agree." : "");
 }
 
 std::string describe(const Outcome &outcome) {
