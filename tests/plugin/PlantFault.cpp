@@ -23,6 +23,9 @@ struct PlantFault : PassWrapper<PlantFault, OperationPass<ModuleOp>> {
   void runOnOperation() override {
     SmallVector<Operation *> victims = collect<Operation *>(getOperation());
     llvm::erase_if(victims, [&](Operation *op) {
+      // The global in which --verify counts a loop is stored on that loop's line.
+      if (auto access = dyn_cast<FieldAccess>(op); access && access.getIndices().empty())
+        return true;
       const auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
       return op->getName().getStringRef() != opName || !place || place.getLine() != line;
     });

@@ -204,6 +204,8 @@ StateVersions Lockstep::read(const StatePart &part, const LoopReport *loop) {
   StateVersions versions{readPart(executable.program(), part), readPart(plain.program(), part)};
   for (Reference &build : perturbed)
     versions.perturbed.push_back(readPart(build.program(), part));
+  if (loop)
+    versions.fresh = loop->writes;
   const std::vector<LoopReport> &loops = plain.stretch().loops;
   std::erase_if(versions.optimized.fields, [&](const FieldData &data) {
     const std::string &name = data.field.name;
@@ -291,6 +293,7 @@ void Lockstep::judge(const std::vector<Difference> &differences, const LoopRepor
     }
   }
   if (first) {
+    unstored.merge(stillUnstored);
     for (const auto &[column, finding] : unstored)
       if (loop && loop->reads.contains(column))
         throw Found(finding);

@@ -194,7 +194,8 @@ private:
         findField(versions.perturbed.front(), field.name + instrumentation::kTermsSuffix);
 
     for (int64_t entry = 0; entry < entries; ++entry) {
-      const Tally before = tally;
+      const bool isFresh =
+          part.kind == StatePart::Kind::Globals || versions.fresh.contains(columnName(field, entry));
       for (int64_t element = 0; element < elements.size(); ++element) {
         const T given = optimized.at(element, entry), expected = plain.at(element, entry);
         const double gap = distance(given, expected);
@@ -206,12 +207,10 @@ private:
                                roundingsOf(terms, element, entry, std::abs(double(expected)));
         if (gap > bound) {
           report(field, element, entry, spell(field, given), spell(field, expected), bound);
-          // The column may be one that was rightly not stored, whose old values say nothing of rounding.
-          tally = before;
           break;
         }
-        ++tally.unequal;
-        if (bound < kUnbounded)
+        tally.unequal += isFresh;
+        if (isFresh && bound < kUnbounded)
           tally.closestCall = std::max(tally.closestCall, gap / bound);
       }
     }
@@ -222,9 +221,13 @@ private:
     return field.type == abi::Scalar::Bool ? fmt::to_string(value != 0) : fmt::to_string(value);
   }
 
+  std::string columnName(const abi::Field &field, int64_t entry) const {
+    return instrumentation::nameColumn(qualifiedName(part, field), field.shape, entry);
+  }
+
   void report(const abi::Field &field, int64_t element, int64_t entry, std::string given,
               std::string expected, double bound) {
-    const std::string column = instrumentation::nameColumn(qualifiedName(part, field), field.shape, entry);
+    const std::string column = columnName(field, entry);
     const std::string of = part.kind == StatePart::Kind::Globals ? "" : " of " + elements.name(element);
     differences.push_back(
         {fmt::format("`{}`{}", column, of), std::move(given), std::move(expected), bound, column});

@@ -4,7 +4,7 @@
 #include "compiler/tools/mote/verify/Difference.h"
 #include "runtime/fields/Snapshot.h"
 
-#include <span>
+#include <set>
 
 namespace mote::tool {
 
@@ -26,6 +26,9 @@ struct Tally {
 struct StateVersions {
   runtime::Snapshot optimized, plain;
   std::vector<runtime::Snapshot> perturbed;
+  /// The columns that the optimized build has just written. Others may rightly hold old values, which say
+  /// nothing of rounding, so the tally leaves their differences out.
+  std::set<std::string> fresh;
 };
 
 /// The first difference in each column, or in which elements exist. Fields that a build lacks are left out.
