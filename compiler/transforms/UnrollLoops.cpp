@@ -22,6 +22,8 @@ constexpr int64_t kSerialBudget = 200;
 /// The ops that one run may add to the whole program, where each of many short nests could grow a
 /// hundredfold. A cubic stencil in 3-D with four materials takes under 5000.
 constexpr int64_t kProgramBudget = 16'000;
+/// Past that budget, loops over a tensor's axes are still unrolled, so that a large solver has no cliff.
+constexpr int64_t kAlwaysAffordable = 200;
 /// Loops over the axes may hold parallel loops, whose tensor indices unrolling makes constant.
 constexpr int64_t kMaxTripsAroundParallelLoop = 4;
 
@@ -92,9 +94,10 @@ struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
       const auto trips = constantTrips(loop);
       if (!trips || kept.contains(loop) || !isWorthUnrolling(loop, trips->count))
         continue;
-      added += (trips->count - 1) * countOps(loop);
-      if (added > kProgramBudget)
-        return;
+      const int64_t growth = (trips->count - 1) * countOps(loop);
+      if (added + growth > kProgramBudget && growth > kAlwaysAffordable)
+        continue;
+      added += growth;
       unroll(loop, *trips);
     }
   }

@@ -1,6 +1,6 @@
-"""Compiles or runs each page's code blocks in order, in a folder of its own, with the installed wheel on PATH.
+"""Compiles or runs each page's code blocks in order, in a folder of its own, with the installed wheel.
 
-A block whose first line is a comment with a file's name is saved under it, and `, continued` adds to the file.
+A block whose first line is a comment with a file's name is saved under it, and `, continued` adds to it.
 Python blocks go on from one another.
 """
 
@@ -25,7 +25,7 @@ NOT_CODE = {"text", "mermaid"}
 STAND_INS = {
     # These would build or test the project again, install packages or take minutes.
     r"scripts/run ": "test -x scripts/run; mote run ",
-    r"(scripts/(?:test|sanitize|fuzz|build-wheel|pack-gpu-check))\b.*": r"test -x \1",
+    r"(scripts/(?:test|sanitize|build-wheel|pack-gpu-check)|tests/fuzz/\S+\.sh)\b.*": r"test -x \1",
     r"(?:\S*python )?(\S*(?:campaign|compare|validate|output|loading)\.py) ([^#]*)": r"accepts \1 \2",
     r".*pip install .*": "true",
     # These need a GPU.
@@ -84,7 +84,8 @@ def run_block(folder, language, code):
 def test_code_blocks(page, tmp_path, monkeypatch):
     for name in ("benchmarks", "dsl-examples", "host-examples", "scripts", "tests", "build"):
         (tmp_path / name).symlink_to(ROOT / name)
-    monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
+    folders = [Path(sys.executable).parent, ROOT / "build/release/bin", os.environ["PATH"]]
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))
     monkeypatch.setenv("MOTE_CACHE_DIR", str(tmp_path.parent / "cache"))
     text = page.read_text()
     blocks = BLOCK.findall(text)

@@ -1,6 +1,7 @@
 """Drives the `mote` binary, and reads its files back with VTK's own readers."""
 
 import os
+import resource
 import subprocess
 import textwrap
 from pathlib import Path
@@ -15,6 +16,8 @@ BINARY = Path(os.environ.get("MOTE", ROOT / "build/release/bin/mote")).resolve()
 MPM88 = ROOT / "dsl-examples/mpm88.mote"
 MPM3D = ROOT / "dsl-examples/mpm3d.mote"
 TIMEOUT_SECONDS = 120
+# AddressSanitizer reserves terabytes of address space, so it cannot start under a cap.
+CAN_CAP_MEMORY = "ASAN_OPTIONS" not in os.environ
 
 # Particle k starts at (k, 0) and moves up by k + 1 a frame.
 DRIFT = """
@@ -107,6 +110,18 @@ def read_arrays(path):
         assert data.GetNumberOfVerts() == data.GetNumberOfPoints()
         arrays["x"] = data.GetPoints().GetData()
     return {name: np.array(vtk_to_numpy(array)) for name, array in arrays.items()}
+
+
+def capped(gibibytes, cpu_seconds=None):
+    """A `preexec_fn` that limits a command's address space, and perhaps its time."""
+
+    def apply():
+        if CAN_CAP_MEMORY:
+            resource.setrlimit(resource.RLIMIT_AS, (gibibytes << 30, gibibytes << 30))
+            if cpu_seconds:
+                resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds))
+
+    return apply
 
 
 def defines(**values):

@@ -1,4 +1,4 @@
-"""Stopped, killed and resumed runs. Two runs agree if all their files do, the last checkpoint's bins included."""
+"""Stopped, killed and resumed runs. Two runs agree if all their files do, the checkpoint's bins included."""
 
 import random
 import resource

@@ -16,7 +16,7 @@ from vtkmodules.vtkIOCore import vtkDelimitedTextWriter
 from vtkmodules.vtkIOInfovis import vtkDelimitedTextReader
 from vtkmodules.vtkIOPLY import vtkPLYReader, vtkPLYWriter
 
-from harness import Mote, read_arrays, read_data_set
+from harness import Mote, capped, read_arrays, read_data_set
 
 DECLARATIONS = {
     "dust": """particles dust {
@@ -86,11 +86,7 @@ class Files:
             return dict(arrays)
 
     def refusal(self, name, ending):
-        def cap_memory():
-            resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
-
-        capped = "asan" not in str(self.mote.binary)
-        message = self.run(name, ending, "npz", status=1, preexec_fn=cap_memory if capped else None).stderr
+        message = self.run(name, ending, "npz", status=1, preexec_fn=capped(2)).stderr
         assert f"cannot load `{name}` from in.{ending}: " in message
         return message
 

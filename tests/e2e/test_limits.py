@@ -1,10 +1,8 @@
 """Past a stated limit comes a quick refusal, and a large program below them all runs. Both under a cap."""
 
-import resource
-
 import pytest
 
-from harness import Mote
+from harness import Mote, capped
 
 MANY = 100_000
 
@@ -12,14 +10,6 @@ MANY = 100_000
 def lines(count, line):
     """`@` in the line is its number, and `$` the number before."""
     return "".join(line.replace("@", str(n + 1)).replace("$", str(n)) + "\n" for n in range(count))
-
-
-def capped(cpu_seconds):
-    def apply():
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-        resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds))
-
-    return apply
 
 
 @pytest.fixture
@@ -77,7 +67,7 @@ PAST_A_LIMIT = {
 
 @pytest.mark.parametrize(("source", "message"), PAST_A_LIMIT.values(), ids=PAST_A_LIMIT)
 def test_past_a_limit_comes_a_refusal(mote, source, message):
-    assert message in mote("run", mote.write(source), status=1, preexec_fn=capped(20)).stderr
+    assert message in mote("run", mote.write(source), status=1, preexec_fn=capped(2, cpu_seconds=20)).stderr
 
 
 @pytest.mark.parametrize(
@@ -93,7 +83,7 @@ def test_past_a_limit_on_imports_comes_a_refusal(mote, files, text, message):
     mote.write("", "0.mote")
     for number in range(files):
         main = mote.write(text.replace("$", str(number)), f"{number + 1}.mote")
-    assert message in mote("run", main, status=1, preexec_fn=capped(20)).stderr
+    assert message in mote("run", main, status=1, preexec_fn=capped(2, cpu_seconds=20)).stderr
 
 
 CELLS = "grid g(shape = 4) { m: int }\n"
@@ -162,7 +152,10 @@ BELOW_THE_LIMITS = {
 
 @pytest.mark.parametrize(("source", "printed"), BELOW_THE_LIMITS.values(), ids=BELOW_THE_LIMITS)
 def test_a_large_program_runs(mote, source, printed):
-    assert mote("run", mote.write(source), "--threads", 1, preexec_fn=capped(60)).stdout == f"{printed}\n"
+    assert (
+        mote("run", mote.write(source), "--threads", 1, preexec_fn=capped(2, cpu_seconds=60)).stdout
+        == f"{printed}\n"
+    )
 
 
 def test_imports_may_nest_to_the_limit(mote):
@@ -170,4 +163,4 @@ def test_imports_may_nest_to_the_limit(mote):
     for number in range(16):
         text = f'import "m{number}.mote" as below; const depth = below.depth + 1'
         main = mote.write(text + "; kernel main() { print(depth) }", f"m{number + 1}.mote")
-    assert mote("run", main, "--threads", 1, preexec_fn=capped(60)).stdout == "16\n"
+    assert mote("run", main, "--threads", 1, preexec_fn=capped(2, cpu_seconds=60)).stdout == "16\n"

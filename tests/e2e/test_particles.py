@@ -2,12 +2,11 @@
 
 import json
 import re
-import resource
 
 import numpy as np
 import pytest
 
-from harness import MPM88, defines
+from harness import CAN_CAP_MEMORY, MPM88, capped, defines
 
 LAYOUTS = ["aos", "soa", "aosoa"]
 MPM_SIZE = defines(n_particles=3001, steps=40)
@@ -124,12 +123,10 @@ def test_removed_particle_is_an_error_that_names_its_id(mote, use):
     assert re.match(r"program\.mote:3:\d+: error: .*\b7\b", error), error
 
 
+@pytest.mark.skipif(not CAN_CAP_MEMORY, reason="needs a cap on memory")
 def test_emitting_past_the_memory_names_the_set_and_the_size(mote):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-
     program = mote.write("particles big { a: f64[64] }\nkernel main() { for _ in 0..2 ** 22 { emit(big) } }")
-    error = mote("run", program, "--threads", 1, status=1, preexec_fn=limit).stderr
+    error = mote("run", program, "--threads", 1, status=1, preexec_fn=capped(1)).stderr
     assert re.match(r"program\.mote:1:\d+: error: out of memory: .*`big`.* needs \d{8,} bytes", error), error
 
 

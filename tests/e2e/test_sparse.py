@@ -4,13 +4,12 @@ import itertools
 import json
 import random
 import re
-import resource
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from harness import defines
+from harness import CAN_CAP_MEMORY, capped, defines
 
 OPERATIONS = Path(__file__).with_name("random_operations.mote").read_text()
 LAYOUTS = ["sparse", "pointer(3).dense(5)", "pointer(2).bitmasked(4)", "bitmasked(4).pointer(2).dense(4)"]
@@ -242,10 +241,8 @@ def test_reading_activates_nothing(mote):
         ("particles big(count = 2 ** 30) { a: real }", "for p in big { p.a = 1 }"),
     ],
 )
+@pytest.mark.skipif(not CAN_CAP_MEMORY, reason="needs a cap on memory")
 def test_running_out_of_memory_names_the_owner_and_the_size(mote, declaration, statement):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-
     program = mote.write(f"{declaration}\nkernel main() {{ {statement} }}")
-    error = mote("run", program, "--threads", 2, status=1, preexec_fn=limit).stderr
+    error = mote("run", program, "--threads", 2, status=1, preexec_fn=capped(2)).stderr
     assert re.match(r"program\.mote:1:\d+: error: out of memory: .*`big`.* needs \d{8,} bytes", error), error

@@ -2,6 +2,7 @@
 #include "compiler/tools/mote/sample/Fill.h"
 #include "runtime/io/formats/Formats.h"
 #include "runtime/io/formats/Text.h"
+#include "tests/fuzz/files/FuzzCheckpoint.h"
 
 #include <cstdlib>
 
@@ -11,7 +12,7 @@ namespace {
 using abi::Scalar;
 
 // seeds.py relies on the order of the endings and of the sources.
-constexpr std::array<std::string_view, 5> kEndings = {".csv", ".ply", ".npz", ".obj", ".stl"};
+constexpr std::array<std::string_view, 6> kEndings = {".csv", ".ply", ".npz", ".obj", ".stl", ".ckpt"};
 
 const std::vector<io::Source> &sources() {
   static const abi::Record kParticle{.fields = {{"x", Scalar::F32, {2}},
@@ -67,7 +68,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const std::string_view ending = kEndings[data[0] % kEndings.size()];
   const std::string_view bytes(reinterpret_cast<const char *>(data) + 2, size - 2);
   try {
-    if (ending == ".obj" || ending == ".stl")
+    if (ending == ".ckpt")
+      loadCheckpointAndCheck(bytes, data[1] % sources().size() != 0);
+    else if (ending == ".obj" || ending == ".stl")
       sampleAndCheck(bytes, ending, 1 + data[1] % 8);
     else
       loadAndCheck(bytes, ending, sources()[data[1] % sources().size()]);

@@ -1,16 +1,19 @@
-"""Writes a first corpus for fuzz-files: python seeds.py FOLDER"""
+"""Writes a first corpus for fuzz-files, and a program's description.json: python seeds.py FOLDER MOTE"""
 
 import io
 import itertools
+import re
 import struct
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-CSV, PLY, NUMPY, OBJ, STL = range(5)
+CSV, PLY, NUMPY, OBJ, STL, CHECKPOINT = range(6)
 SOURCES = 4
+STORED_RUN = Path(__file__).parents[2] / "e2e/stored/version-1"
 
 TABLES = [
     "x,y,z,id,v_0,v_1,v_2,V,n,on\n0.5,1e3,0,4,1,2,3,nan,9007199254740993,true\n1,2,0,2,1,2,3,4,5,0\n",
@@ -73,8 +76,24 @@ def seeds() -> Iterator[tuple[int, bytes]]:
     triangles = b"".join(struct.pack("<12x9f2x", *itertools.chain(*face)) for face in FACES)
     yield STL, struct.pack("<80xI", len(FACES)) + triangles
 
+    checkpoint = (STORED_RUN / "checkpoint.ckpt").read_bytes()
+    yield CHECKPOINT, checkpoint
+    stream = io.BytesIO(subprocess.check_output(["zstd", "--decompress"], input=checkpoint[12:]))
+    lengths = iter(lambda: stream.read(8), b"")
+    yield (
+        CHECKPOINT,
+        b"".join(stream.read(int.from_bytes(size, "little")) + b"\xfe\xfd\xfc" for size in lengths),
+    )
+
+
+def describe_stored_program(mote: str) -> bytes:
+    code = subprocess.check_output([mote, "emit", STORED_RUN / "program.mote", "--stage", "llvm"])
+    escaped = re.findall(rb'@mote_description = .* c"(.*)\\00"', code)[0]
+    return re.sub(rb"\\([0-9A-F]{2})", lambda match: bytes.fromhex(match[1].decode()), escaped)
+
 
 def main() -> None:
+    Path("description.json").write_bytes(describe_stored_program(sys.argv[2]))
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     for number, (kind, content) in enumerate(seeds()):
