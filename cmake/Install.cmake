@@ -12,7 +12,8 @@ install(FILES runtime/capi/Runtime.h runtime/capi/Types.h DESTINATION include/mo
 if(MOTE_BUILD_COMPILER)
   set_target_properties(mote mote-opt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS mote mote-opt EXPORT Mote RUNTIME DESTINATION bin COMPONENT Compiler)
-  install(DIRECTORY dsl-examples host-examples DESTINATION share/mote COMPONENT Compiler PATTERN out EXCLUDE)
+  install(DIRECTORY dsl-examples examples DESTINATION share/mote COMPONENT Compiler
+          PATTERN out EXCLUDE PATTERN pass-plugin EXCLUDE)
 endif()
 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/MoteConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -28,7 +28,7 @@ def test_the_tools_run(prefix):
 
 def test_the_cpp_example_gives_the_same_bits_as_mote_run(prefix, mote):
     build = mote.folder / "build"
-    configure(prefix, prefix / "share/mote/host-examples/stir", build)
+    configure(prefix, prefix / "share/mote/examples/stir", build)
     run("cmake", "--build", build)
     assert f"{prefix}/lib/libmote_runtime.so" in run("ldd", build / "stir")
 

@@ -82,7 +82,7 @@ def run_block(folder, language, code):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_code_blocks(page, tmp_path, monkeypatch):
-    for name in ("benchmarks", "dsl-examples", "host-examples", "scripts", "tests", "build"):
+    for name in ("benchmarks", "dsl-examples", "scripts", "tests", "build"):
         (tmp_path / name).symlink_to(ROOT / name)
     folders = [Path(sys.executable).parent, ROOT / "build/release/bin", os.environ["PATH"]]
     monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))

@@ -30,7 +30,9 @@ public:
   Simulation(const Options &options, Executable &executable, Progress &progress)
       : executable(executable), progress(progress) {
     setStopHandler(requestStop);
-    if (!options.noOutput)
+    const abi::Description &state = executable.program().description();
+    const bool hasState = !state.sets.empty() || !state.grids.empty() || !state.globals.fields.empty();
+    if (!options.noOutput && (hasState || options.outputFolder || options.resumeFolder))
       output.emplace(options, executable.program());
   }
 
