@@ -17,7 +17,7 @@ from workloads import WORKLOADS, Mpm
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mote", type=Path, required=True)
-    parser.add_argument("--frames", type=int, default=8)
+    parser.add_argument("--frames", type=int, default=12)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     workload = WORKLOADS["mpm3d-1m"]

@@ -16,6 +16,9 @@ using abi::Scalar;
 using runtime::FieldData;
 using runtime::Snapshot;
 
+/// Small enough to stay in the cache until the system has copied it.
+constexpr int64_t kBufferBytes = 256 << 10;
+
 const char *typeName(Scalar type) {
   switch (type) {
   case Scalar::F32:
@@ -57,7 +60,7 @@ public:
     dataSet = root.append_child(type);
   }
 
-  /// `fill(element, bytes)` writes one element's components, which start as zero.
+  /// `fill(element, bytes)` writes one element's components. Those that it never writes are zero.
   template <typename Fill>
   void addArray(pugi::xml_node parent, const std::string &name, Scalar type, int64_t components, Fill fill) {
     pugi::xml_node array = parent.append_child("DataArray");
@@ -69,11 +72,15 @@ public:
     const int64_t elementBytes = components * abi::sizeOf(type), size = count * elementBytes;
     appendedBytes += sizeof(size) + size;
     writers.emplace_back([=, this](File &file) {
-      std::vector<std::byte> bytes(sizeof(size) + size);
-      std::memcpy(bytes.data(), &size, sizeof(size));
-      for (int64_t element = 0; element < count; ++element)
-        fill(element, bytes.data() + sizeof(size) + element * elementBytes);
-      file.write(bytes);
+      file.write(std::as_bytes(std::span(&size, 1)));
+      const int64_t batch = std::max<int64_t>(1, kBufferBytes / elementBytes);
+      std::vector<std::byte> bytes(std::min(batch, count) * elementBytes);
+      for (int64_t first = 0; first < count; first += batch) {
+        const int64_t elements = std::min(batch, count - first);
+        for (int64_t element = 0; element < elements; ++element)
+          fill(first + element, bytes.data() + element * elementBytes);
+        file.write(std::span(bytes).first(elements * elementBytes));
+      }
     });
   }
 

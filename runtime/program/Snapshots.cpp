@@ -53,6 +53,19 @@ Snapshot snapshotOfSparse(SparseGrid &grid, const Fields &fields) {
   return snapshot;
 }
 
+/// Copies a field of a chunk's particles to their places.
+template <class T>
+void copyChunk(const ChunkPool &storage, int32_t firstSlot, std::span<const int32_t> places,
+               FieldData &data) {
+  const int64_t entries = entryCount(data.field), elementBytes = entries * sizeof(T);
+  std::byte *target = data.bytes.data();
+  for (int entry = 0; entry < entries; ++entry, target += sizeof(T)) {
+    const ColumnView column = storage.column(data.field.firstColumn + entry);
+    for (const std::byte *source = column[firstSlot]; const int32_t place : places)
+      store(target + place * elementBytes, load<T>(std::exchange(source, source + column.laneBytes)));
+  }
+}
+
 } // namespace
 
 Fields chooseFields(const abi::Record &record, std::span<const std::string> names) {
@@ -86,13 +99,15 @@ Snapshot snapshotOfSet(ParticleSet &set, const Fields &fields, Team &team) {
   }
   // In id order each entry would be a cache miss of its own; in storage order only each field is.
   const bool shared = team.isWorthSharing(double(set.count()) * double(storage.columnCount()));
-  team.forEach(std::ssize(listing.pieces), shared, [&](int, int64_t piece) {
-    for (FieldData &data : snapshot.fields) {
-      const int64_t entries = entryCount(data.field);
-      listing.forEachSlot(listing.pieces[piece], [&](int32_t slot) {
-        copyElement(data, entries, placeOfSlot[slot],
-                    [&](int column) { return storage.column(column)[slot]; });
-      });
+  team.forEach(std::ssize(listing.pieces), shared, [&](int, int64_t number) {
+    const ParticleSet::Piece &piece = listing.pieces[number];
+    for (int64_t done = 0; done < piece.count; done += abi::kChunkLanes) {
+      const int32_t firstSlot = listing.chunks[piece.firstChunk + done / abi::kChunkLanes] * abi::kChunkLanes;
+      const std::span places(&placeOfSlot[firstSlot],
+                             std::min<int64_t>(abi::kChunkLanes, piece.count - done));
+      for (FieldData &data : snapshot.fields)
+        (abi::sizeOf(data.field.type) == 4 ? copyChunk<uint32_t> : copyChunk<uint64_t>)(storage, firstSlot,
+                                                                                        places, data);
     }
   });
   return snapshot;

@@ -42,15 +42,13 @@ public:
     } catch (const runtime::RunError &) {
       // The frames that lead up to an error are the ones that its author wants to see.
       try {
-        finish("Failed after");
+        finish("Failed after", std::nullopt);
       } catch (const std::runtime_error &second) {
         fmt::print(stderr, "{}", describeError(second.what()));
       }
       throw;
     }
-    if (output)
-      output->checkpoint(done);
-    finish(done < executable.frames() ? "Stopped after" : "Ran");
+    finish(done < executable.frames() ? "Stopped after" : "Ran", done);
   }
 
 private:
@@ -75,12 +73,12 @@ private:
       output->afterFrame(done, done == executable.frames());
   }
 
-  void finish(std::string_view outcome) {
+  void finish(std::string_view outcome, std::optional<int64_t> checkpointFrame) {
     progress.hide();
     fmt::print(stderr, "{} {} of {} frames in {}.\n", outcome, done, std::max(done, executable.frames()),
                spellSeconds(progress.seconds()));
     if (output)
-      output->finish();
+      output->finish(checkpointFrame);
   }
 
   Executable &executable;

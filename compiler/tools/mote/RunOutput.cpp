@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <malloc.h>
 
 namespace mote::tool {
 
@@ -17,9 +18,16 @@ static io::OutputFolder takeFolder(const Options &options) {
   return options.overwrite ? io::OutputFolder::claim(usual, true) : io::OutputFolder::claimNumbered(usual);
 }
 
+/// Each frame's copies are as large as the last one's, and fresh pages cost more than the copying.
+static void keepFreedMemory() {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+}
+
 RunOutput::RunOutput(const Options &options, runtime::Program &program)
     : options(options), program(program), recorder(program.description(), options.recorder),
       folder(takeFolder(options)) {
+  keepFreedMemory();
   if (options.resumeFolder) {
     resume();
     return;
@@ -54,8 +62,10 @@ void RunOutput::resume() {
 void RunOutput::afterFrame(int64_t frame, bool isLast) {
   if (isLast || frame % options.recorder.every == 0)
     record(frame);
-  if (sinceCheckpoint.seconds() >= options.checkpointSeconds)
-    checkpoint(frame);
+  if (sinceCheckpoint.seconds() >= options.checkpointSeconds) {
+    handOver();
+    checkpoint(frame, recorder.history());
+  }
 }
 
 void RunOutput::record(int64_t frame) {
@@ -80,19 +90,22 @@ void RunOutput::handOver() {
   recorder.add(std::move(*frame));
 }
 
-void RunOutput::checkpoint(int64_t frame) {
+void RunOutput::checkpoint(int64_t frame, io::Recorder::History history) {
   if (std::isinf(options.checkpointSeconds) || lastCheckpoint == frame)
     return;
-  handOver();
-  const std::string attachment = RunPosition{frame, recorder.history()}.encode();
+  const std::string attachment = RunPosition{frame, std::move(history)}.encode();
   program.saveCheckpoint(folder.path() / io::kCheckpointName, attachment);
   lastCheckpoint = frame;
   sinceCheckpoint = Stopwatch();
 }
 
-void RunOutput::finish() {
+void RunOutput::finish(std::optional<int64_t> lastFrame) {
   handOver();
-  for (const auto &[purpose, path] : recorder.finish())
+  io::Recorder::History history = recorder.history();
+  std::future preview = std::async(std::launch::async, [this] { return recorder.finish(); });
+  if (lastFrame)
+    checkpoint(*lastFrame, std::move(history));
+  for (const auto &[purpose, path] : preview.get())
     fmt::print(stderr, "  {:<12}{}\n", purpose, path.string());
   if (lastCheckpoint)
     fmt::print(stderr, "  {:<12}{}, after frame {}; --resume with its folder goes on\n", "Checkpoint",

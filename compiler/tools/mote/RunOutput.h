@@ -15,15 +15,16 @@ public:
   std::optional<int64_t> checkpointedFrame() const { return lastCheckpoint; }
   /// Records the frame if it is one of those wanted, and takes a checkpoint if one is due.
   void afterFrame(int64_t frame, bool isLast);
-  /// Does nothing if checkpoints are off, or there is one of this frame.
-  void checkpoint(int64_t frame);
-  /// Completes the files and lists them.
-  void finish();
+  /// Completes the files and lists them. Unless the program has failed, it takes a checkpoint after
+  /// `lastFrame`.
+  void finish(std::optional<int64_t> lastFrame);
 
 private:
   void resume();
   void record(int64_t frame);
   void handOver();
+  /// Does nothing if checkpoints are off, or there is one of this frame.
+  void checkpoint(int64_t frame, io::Recorder::History history);
 
   const Options &options;
   runtime::Program &program;
