@@ -22,7 +22,8 @@ if(MOTE_BUILD_COMPILER)
 
   # scripts/test puts a pytest with the packages of tests/requirements.txt on PATH.
   add_test(NAME e2e COMMAND pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  set_tests_properties(e2e PROPERTIES ENVIRONMENT MOTE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mote)
+  # The cost makes the longest suite start first.
+  set_tests_properties(e2e PROPERTIES COST 1000 ENVIRONMENT MOTE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mote)
 
   foreach(suite aot fuzz plugin python docs random)
     add_subdirectory(${suite})

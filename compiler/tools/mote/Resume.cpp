@@ -102,6 +102,8 @@ Options resumedOptions(const Options &given) {
   // What an earlier command said about the folder has been carried out.
   started.outputFolder.reset();
   started.overwrite = false;
+  // A folder may come from anyone, and must not make Mote load native code.
+  started.compile.passPlugins.clear();
 
   Options options = overrideOptions(started, given.commandLine);
   if (options.recorder != started.recorder || options.seed != started.seed)
