@@ -27,9 +27,11 @@ public:
 
 private:
   void check(bool succeeded) const;
+  void releaseCache() const;
 
   std::filesystem::path shownPath;
   std::FILE *stream;
+  int64_t written = 0;
 };
 
 /// Makes a file appear whole or not at all. Until then it has kPartialSuffix after its name.

@@ -221,6 +221,8 @@ class Program(Stencils):
         return [*lines, "}"]
 
     def write_out(self, size: int) -> str:
+        if size < FULL_SIZE:
+            self.nodes_left = 27 * size
         scope = Scope(variables=list(self.world.globals))
         totals = [line for _ in range(3) for line in self.var(scope)]
         shown = ", ".join(variable.name for variable in scope.variables[len(self.world.globals) :])

@@ -21,11 +21,17 @@ class Stencil:
 
 
 class Stencils(Statements):
+    # Unrolled stencils take most of the compile time, so a small program gets only so many nodes.
+    nodes_left = math.inf
+
     def stencil(self, scope: Scope, gathers: bool = True, scatters: bool = True) -> Lines:
         """One that only gathers or only scatters keeps to the first grid, as the halves of a step do."""
         dim, real = self.world.dim, self.world.real
         offsets = self.random_offsets()
-        nodes = math.prod(sizes(offsets))
+        while (nodes := math.prod(sizes(offsets))) > max(self.nodes_left, 3):
+            axis = self.rng.choice([axis for axis, size in enumerate(sizes(offsets)) if size > 1])
+            offsets[axis] = (offsets[axis][0], offsets[axis][1] - 1)
+        self.nodes_left -= nodes
         if scope.trips * nodes > 2 * MAX_TRIPS:
             return []
         base, fraction, table, offset = (self.name(prefix) for prefix in ("base", "fx", "w", "o"))
