@@ -4,12 +4,12 @@ include(CMakePackageConfigHelpers)
 
 set(package lib/cmake/Mote)
 
-# LLVM's and OpenMP's libraries stay where the build found them.
-set_target_properties(MoteCApi PROPERTIES EXPORT_NAME Runtime INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(MoteCApi PROPERTIES EXPORT_NAME Runtime)
 install(TARGETS MoteCApi EXPORT Mote LIBRARY DESTINATION lib COMPONENT Runtime INCLUDES DESTINATION include)
 install(FILES runtime/capi/Runtime.h runtime/capi/Types.h DESTINATION include/mote COMPONENT Runtime)
 
 if(MOTE_BUILD_COMPILER)
+  # LLVM's libraries stay where the build found them.
   set_target_properties(mote mote-opt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS mote mote-opt EXPORT Mote RUNTIME DESTINATION bin COMPONENT Compiler)
   install(DIRECTORY dsl-examples examples DESTINATION share/mote COMPONENT Compiler

@@ -4,10 +4,12 @@ find_package(nlohmann_json REQUIRED)
 add_library(MoteAbi STATIC abi/Description.cpp abi/GpuDescription.cpp)
 target_link_libraries(MoteAbi PRIVATE nlohmann_json::nlohmann_json)
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+
+add_library(MoteBase STATIC device/Allowance.cpp device/Crew.cpp device/Memory.cpp device/Team.cpp)
+target_link_libraries(MoteBase PUBLIC fmt::fmt Threads::Threads)
 
 add_library(MoteRuntime STATIC
-  device/Memory.cpp device/Team.cpp
   fields/DenseGrid.cpp fields/Grid.cpp fields/HashRoot.cpp fields/NodePool.cpp fields/PatchSums.cpp fields/Patches.cpp
   fields/SparseGrid.cpp fields/Tiles.cpp fields/TouchedBlocks.cpp fields/Windows.cpp
   particles/Arranging.cpp particles/Binner.cpp particles/ChunkPool.cpp particles/Neighbours.cpp
@@ -16,7 +18,7 @@ add_library(MoteRuntime STATIC
   program/Format.cpp program/Incoming.cpp program/LoopRunner.cpp program/Machine.cpp program/Program.cpp
   program/Scatters.cpp program/Services.cpp program/Snapshots.cpp program/Stores.cpp program/TaskPlan.cpp
   program/Totals.cpp program/World.cpp)
-target_link_libraries(MoteRuntime PUBLIC MoteAbi MoteIo fmt::fmt PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+target_link_libraries(MoteRuntime PUBLIC MoteAbi MoteIo fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 # Wide vectors are passed only to functions that are always inlined, so their calling convention does not matter.
 target_compile_options(MoteRuntime PRIVATE -Wno-psabi)
 

@@ -6,11 +6,11 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}
 
 build_packages=(
   ccache clang-22 cmake g++ libboost-context-dev libcli11-dev libcsv-dev libfmt-dev libgif-dev libgmock-dev libgtest-dev
-  libmlir-22-dev libomp-22-dev libpng-dev libpugixml-dev libzip-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
+  libmlir-22-dev libpng-dev libpugixml-dev libzip-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
   make mlir-22-tools ninja-build nlohmann-json3-dev python3-dev zlib1g-dev
 )
 
-# Installs those of some Debian packages that are missing.
+# Installs those of some Debian packages that are missing. It stops rather than remove or replace another.
 install_packages() {
   local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
   for package in "$@"; do
@@ -20,7 +20,7 @@ install_packages() {
   ((EUID == 0)) || apt=(sudo "${apt[@]}")
   echo "Installing ${missing[*]}"
   "${apt[@]}" update
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+  "${apt[@]}" install -y --no-remove --no-install-recommends "${missing[@]}"
 } >&2
 
 # Builds one target of the release preset.

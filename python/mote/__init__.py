@@ -6,7 +6,6 @@
 >>> sim.fluid.x.numpy()
 """
 
-import os
 from importlib.metadata import version
 
 from mote._errors import CompileError, Error, Place, RunError
@@ -33,6 +32,3 @@ __all__ = [
     "load",
 ]
 __version__ = version("mote-lang")
-
-# LLVM's OpenMP would abort on meeting another copy, such as MKL's. Mote's loops never call into that one.
-os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")

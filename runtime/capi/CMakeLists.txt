@@ -19,6 +19,6 @@ set_target_properties(MoteCApi PROPERTIES
   OUTPUT_NAME mote_runtime SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map MOTE_ABI ${abi})
 target_link_libraries(MoteCApi PRIVATE MoteRuntime)
-# OpenMP's threads outlive a program, so `dlclose` must leave their code in place.
+# The helper threads outlive a program, so `dlclose` must leave their code in place.
 target_link_options(MoteCApi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
                                      LINKER:--as-needed LINKER:-z,nodelete)

@@ -39,7 +39,6 @@ MoteStatus fail(MoteStatus status, const char *message, const abi::Trace &trace 
 }
 
 /// A host may flush denormals, round another way or trap on a NaN, even one in a lane that is masked off.
-/// OpenMP hands the calling thread's settings to the others.
 class DefaultFloatSettings {
 public:
   DefaultFloatSettings() {

@@ -1,9 +1,10 @@
 #include "runtime/device/Memory.h"
 
+#include "runtime/device/Allowance.h"
+
 #include <atomic>
 #include <fmt/format.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 namespace mote::runtime {
 namespace {
@@ -12,16 +13,12 @@ constexpr size_t kHugePageBytes = 2 << 20;
 
 std::atomic<size_t> mappedBytes = 0;
 
-size_t physicalBytes() {
-  static const size_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return bytes;
-}
-
 [[noreturn]] void refuse(ByteCount bytes, const Purpose &purpose) {
   constexpr double kGibibyte = 1 << 30;
-  throw RunError(fmt::format("out of memory: {} needs {} bytes ({:.1f} GiB), and the machine has {:.1f} GiB",
-                             purpose.name, bytes, double(bytes) / kGibibyte,
-                             double(physicalBytes()) / kGibibyte),
+  const MemoryLimit &limit = allowedMemory();
+  throw RunError(fmt::format("out of memory: {} needs {} bytes ({:.1f} GiB), and the limit is {}, {:.1f} GiB",
+                             purpose.name, bytes, double(bytes) / kGibibyte, limit.setBy,
+                             double(limit.bytes) / kGibibyte),
                  purpose.trace);
 }
 
@@ -43,7 +40,7 @@ Mapping::~Mapping() {
 void Mapping::grow(ByteCount bytes, const Purpose &purpose) {
   if (bytes <= length)
     return;
-  if (bytes - length + mappedBytes > physicalBytes())
+  if (bytes - length + mappedBytes > allowedMemory().bytes)
     refuse(bytes, purpose);
   void *pages = start ? mremap(start, length, bytes, MREMAP_MAYMOVE)
                       : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

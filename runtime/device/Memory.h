@@ -32,7 +32,7 @@ public:
   Mapping &operator=(Mapping &&other) noexcept;
   ~Mapping();
 
-  /// Keeps the contents, which may move, and adds zeros. All mappings together must fit in physical memory:
+  /// Keeps the contents, which may move, and adds zeros. All mappings together must fit in `allowedMemory`:
   /// the system would grant more, and kill the process when it is used.
   void grow(ByteCount bytes, const Purpose &purpose);
 

@@ -1,8 +1,7 @@
-// The threads that run parallel work.
+// Shares tasks out among threads.
 #pragma once
 
-#include "runtime/device/FunctionRef.h"
-#include "runtime/device/Memory.h"
+#include "runtime/device/Crew.h"
 
 #include <atomic>
 #include <exception>
@@ -14,20 +13,15 @@ namespace mote::runtime {
 class Team {
 public:
   using Body = FunctionRef<void(int thread, int64_t task)>;
-  static constexpr int kMaxThreads = 1024;
+  static constexpr int kMaxThreads = Crew::kMaxThreads;
 
-  /// 0 threads means one per core.
+  /// 0 threads means one per core that the process may use.
   explicit Team(int threads);
 
   int size() const { return int(shares.size()); }
 
   /// Whether work of roughly this many operations repays sharing, which takes a microsecond.
   bool isWorthSharing(double operations) const { return size() > 1 && operations >= 32768; }
-
-  /// Runs `serial` on this thread while the others stand by for the work that it shares out. Unlike a fork
-  /// and join, sharing then waits for no thread that has not begun a task, so one that has no core holds
-  /// nothing up.
-  void standBy(FunctionRef<void()> serial);
 
   /// Runs tasks 0 to `count` - 1, fewer than 2^32, on the calling thread or shared among all. Each thread
   /// starts on a range of its own, the same from call to call so that its cache stays warm, and then steals
@@ -49,15 +43,9 @@ private:
     std::exception_ptr exception;
   };
 
-  void help(int thread);
   void work(int thread, Body body) noexcept;
-  void share(Body body);
 
   std::vector<Share> shares;
-  bool standingBy = false;
-  /// A job's number, whether the helpers may go, whether they may still join the job, and how many are in it.
-  alignas(2 * kCacheLineBytes) std::atomic<uint32_t> gate = 0;
-  const Body *job = nullptr;
 };
 
 } // namespace mote::runtime

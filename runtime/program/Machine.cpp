@@ -34,7 +34,7 @@ void Machine::runKernel(abi::KernelFunction kernel, const void *arguments, void 
   serial.seed = options.seed;
   for (Worker &worker : workers)
     worker.seed = options.seed;
-  world.team.standBy([&] { kernel(&serial, arguments, results); });
+  kernel(&serial, arguments, results);
   for (SparseGrid *grid : world.sparseGrids)
     grid->trim();
   loops.trim();

@@ -35,7 +35,7 @@ def test_it_loads_only_its_own_libraries_and_those_of_every_linux(script):
         assert _mote.main() == 0
         print(*libraries() - before)
     """).stdout.split()
-    assert any("libomp" in path for path in loaded)
+    assert any("libzip" in path for path in loaded)
     outside = [Path(path) for path in loaded if not path.startswith(sys.prefix)]
     assert [path for path in outside if not SYSTEM_LIBRARY.fullmatch(path.name)] == []
 

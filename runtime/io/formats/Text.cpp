@@ -1,11 +1,11 @@
 #include "runtime/io/formats/Text.h"
 
+#include "runtime/device/Allowance.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>
-
-#include <unistd.h>
 
 namespace mote::io {
 namespace {
@@ -53,10 +53,10 @@ std::string readWholeFile(const std::filesystem::path &path) {
 }
 
 void checkFitsInMemory(double bytes) {
-  static const double kLimit = 0.5 * static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (bytes > kLimit)
-    refuse("the data needs {:.1f} GB, and the limit is half of this machine's memory, {:.1f} GB", bytes / 1e9,
-           kLimit / 1e9);
+  const runtime::MemoryLimit &limit = runtime::allowedMemory();
+  if (const double half = 0.5 * double(limit.bytes); bytes > half)
+    refuse("the data needs {:.1f} GB, and the limit is half of {}, {:.1f} GB", bytes / 1e9, limit.setBy,
+           half / 1e9);
 }
 
 std::string lowercase(std::string_view text) {
