@@ -27,11 +27,13 @@ find_package(fmt REQUIRED)
 find_package(CUDAToolkit 12)
 
 # A library of one CUDA source, as machine code for sm_90 and as PTX for the rest: mote_cuda_object(Name A.cu)
+# From sm_90 on, code must come from compute_90: CUB's code for older devices races there (NVIDIA/cccl#9134).
 function(mote_cuda_object name source)
   add_custom_command(
     OUTPUT ${name}.o
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O2 -Xcompiler=-fPIC
-            -gencode=arch=compute_75,code=sm_90 -gencode=arch=compute_75,code=compute_75 -I ${PROJECT_SOURCE_DIR}
+            -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=compute_90
+            -gencode=arch=compute_90,code=sm_90 -I ${PROJECT_SOURCE_DIR}
             -MD -MF ${name}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.o
     DEPENDS ${source}
     DEPFILE ${name}.d

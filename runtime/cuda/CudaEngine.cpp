@@ -119,20 +119,13 @@ constexpr abi::GpuServices kServices{{.runLoop = runLoop,
                                      readEntry,
                                      writeEntry};
 
-Device &entered(Device &device) {
-  device.enter();
-  return device;
-}
-
 } // namespace
 
 CudaEngine::CudaEngine(const abi::Description &description, const abi::GpuLoops &loops, Device &device,
                        const RunOptions &options, std::span<LoopTime> times)
-    : Engine(description, options), world(description, loops, entered(device), options),
-      launcher(world, times) {}
+    : Engine(description, options), world(description, loops, device, options), launcher(world, times) {}
 
 void CudaEngine::runKernel(abi::KernelFunction kernel, const void *arguments, void *results) {
-  world.device.enter();
   Worker worker{{.services = &kServices.common,
                  .globals = world.globals.data(),
                  .sets = world.setViews.data(),
@@ -153,38 +146,25 @@ void CudaEngine::runKernel(abi::KernelFunction kernel, const void *arguments, vo
 }
 
 std::future<Snapshot> CudaEngine::requestSet(int set, const Fields &fields) {
-  world.device.enter();
   return world.sets.at(set).snapshot(fields);
 }
 
 std::future<Snapshot> CudaEngine::requestGrid(int grid, const Fields &fields) {
-  world.device.enter();
   return world.grids.at(grid).snapshot(fields);
 }
 
-void CudaEngine::writeSet(int set, const Incoming &values) {
-  world.device.enter();
-  world.sets[set].write(values);
-}
+void CudaEngine::writeSet(int set, const Incoming &values) { world.sets[set].write(values); }
 
 void CudaEngine::replaceSet(int set, const Incoming &particles, int64_t nextId) {
-  world.device.enter();
   world.sets[set].replace(particles, nextId);
 }
 
 void CudaEngine::writeGrid(int grid, const Incoming &values) {
-  world.device.enter();
   world.grids[grid].changeOnHost([&](Grid &copy) { storeInGrid(copy, values); });
 }
 
-void CudaEngine::clearGrid(int grid) {
-  world.device.enter();
-  world.grids[grid].clear();
-}
+void CudaEngine::clearGrid(int grid) { world.grids[grid].clear(); }
 
-GridUsage CudaEngine::gridUsage(int grid) {
-  world.device.enter();
-  return world.grids.at(grid).usage();
-}
+GridUsage CudaEngine::gridUsage(int grid) { return world.grids.at(grid).usage(); }
 
 } // namespace mote::runtime::cuda

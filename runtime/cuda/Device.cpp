@@ -19,13 +19,26 @@ void Device::check(Result result, const char *action) {
   cuda::check(driver, result, action);
 }
 
+Result Device::inContext(FunctionRef<Result()> calls) {
+  if (const Result entered = driver.pushContext(context.get()); entered != kSuccess)
+    return entered;
+  Context ours = nullptr;
+  const Result result = calls(), left = driver.popContext(&ours);
+  return result != kSuccess ? result : left;
+}
+
+template <class... Parameters>
+void Device::call(const char *action, Result (*function)(Parameters...),
+                  std::type_identity_t<Parameters>... arguments) {
+  check(inContext([&] { return function(arguments...); }), action);
+}
+
 template <class Handle>
 Owned<Handle> Device::own(Handle handle, std::function<Result(Handle)> release) {
   return {handle, [this, release](Handle owned) {
             // A destructor cannot throw, and after one error a driver tends to repeat it for every call.
-            Result result = context ? driver.setContext(context.get()) : kSuccess;
-            if (result == kSuccess)
-              result = release(owned);
+            const Result result =
+                std::is_same_v<Handle, Context> ? release(owned) : inContext([&] { return release(owned); });
             if (result != kSuccess && !std::exchange(hasFailed, true))
               fmt::print(stderr, "mote: warning: CUDA cannot release a resource (error {})\n", result);
           }};
@@ -35,27 +48,25 @@ Device::Device(const Driver &driver, const void *image) : driver(driver), proper
   Context primary = nullptr;
   check(driver.retainContext(&primary, properties.handle), "create a context");
   context = own<Context>(primary, [this](Context) { return this->driver.releaseContext(properties.handle); });
-  enter();
   loadModule(image);
   stream = createStream();
   outputStream = createStream();
 }
-
-void Device::enter() { check(driver.setContext(context.get()), "enter the context"); }
 
 void Device::loadModule(const void *image) {
   std::array<char, 4096> log{};
   std::array options{kErrorLog, kErrorLogBytes};
   std::array<void *, 2> settings{log.data(), reinterpret_cast<void *>(log.size() - 1)};
   Module loaded = nullptr;
-  const Result result = driver.loadModule(&loaded, image, options.size(), options.data(), settings.data());
+  const Result result = inContext(
+      [&] { return driver.loadModule(&loaded, image, options.size(), options.data(), settings.data()); });
   check(result, fmt::format("load the kernels{}{}", log[0] ? ": " : "", log.data()).c_str());
   module = own<Module>(loaded, driver.unloadModule);
 }
 
 Owned<Stream> Device::createStream() {
   Stream created = nullptr;
-  check(driver.createStream(&created, kNonBlockingStream), "create a stream");
+  call("create a stream", driver.createStream, &created, kNonBlockingStream);
   return own<Stream>(created, driver.destroyStream);
 }
 
@@ -67,8 +78,9 @@ Result Device::waitForBothStreams() {
 Owned<Address> Device::allocate(ByteCount bytes, const Purpose &purpose) {
   constexpr double kGibibyte = 1 << 30;
   Address address = nullptr;
-  const Result result =
-      bytes > properties.memoryBytes ? kOutOfMemory : driver.allocate(&address, size_t(bytes));
+  const Result result = bytes > properties.memoryBytes
+                            ? kOutOfMemory
+                            : inContext([&] { return driver.allocate(&address, size_t(bytes)); });
   if (result == kOutOfMemory)
     throw RunError(fmt::format("out of memory: {} needs {} bytes ({:.1f} GiB), and {} has {:.1f} GiB in all",
                                purpose.name, bytes, double(bytes) / kGibibyte, properties.name,
@@ -90,33 +102,32 @@ void Device::launch(const std::string &name, int64_t blocks, int64_t sharedBytes
     return;
   Kernel &kernel = kernels[name];
   if (!kernel)
-    check(driver.findKernel(&kernel, module.get(), name.c_str()), "find a kernel");
+    call("find a kernel", driver.findKernel, &kernel, module.get(), name.c_str());
   void *parameter = const_cast<void *>(argument);
-  check(driver.launch(kernel, unsigned(blocks), 1, 1, gpu::kBlockThreads, 1, 1, unsigned(sharedBytes),
-                      stream.get(), &parameter, nullptr),
-        "launch a kernel");
+  call("launch a kernel", driver.launch, kernel, unsigned(blocks), 1, 1, gpu::kBlockThreads, 1, 1,
+       unsigned(sharedBytes), stream.get(), &parameter, nullptr);
 }
 
 void Device::fill(Address target, uint32_t word, size_t bytes) {
   if (bytes)
-    check(driver.fill(target, word, bytes / sizeof word, stream.get()), "fill memory");
+    call("fill memory", driver.fill, target, word, bytes / sizeof word, stream.get());
 }
 
 void Device::copy(Address target, const void *source, size_t bytes) {
   if (bytes)
-    check(driver.copy(target, source, bytes, stream.get()), "copy memory");
+    call("copy memory", driver.copy, target, source, bytes, stream.get());
 }
 
 void Device::upload(Address target, const void *source, size_t bytes) {
   if (bytes)
-    check(driver.upload(target, source, bytes, stream.get()), "copy to the device");
-  check(driver.waitForStream(stream.get()), "run the kernels");
+    call("copy to the device", driver.upload, target, source, bytes, stream.get());
+  call("run the kernels", driver.waitForStream, stream.get());
 }
 
 void Device::download(void *target, const void *source, size_t bytes) {
   if (bytes)
-    check(driver.download(target, source, bytes, stream.get()), "copy from the device");
-  check(driver.waitForStream(stream.get()), "run the kernels");
+    call("copy from the device", driver.download, target, source, bytes, stream.get());
+  call("run the kernels", driver.waitForStream, stream.get());
 }
 
 uint64_t Device::readBits(const char *source, int size) {
@@ -132,17 +143,23 @@ void Device::writeBits(char *target, int size, uint64_t bits) {
 }
 
 void Device::runWithScratch(int64_t count, const Purpose &purpose,
-                            const std::function<const char *(Work &)> &call) {
+                            const std::function<const char *(Work &)> &enqueue) {
   if (count == 0)
     return;
   Work work{nullptr, 0, int(count), stream.get()};
-  const char *error = call(work);
-  if (!error) {
-    work.scratch = scratch.reserve(*this, work.scratchBytes, purpose);
-    error = call(work);
-  }
-  if (error)
-    throw std::runtime_error(fmt::format("CUDA cannot sort {}: {}", purpose.name, error));
+  const auto attempt = [&] {
+    const char *error = nullptr;
+    check(inContext([&] {
+            error = enqueue(work);
+            return kSuccess;
+          }),
+          "enter the context");
+    if (error)
+      throw std::runtime_error(fmt::format("CUDA cannot sort {}: {}", purpose.name, error));
+  };
+  attempt();
+  work.scratch = scratch.reserve(*this, work.scratchBytes, purpose);
+  attempt();
 }
 
 gpu::Pairs Device::unsorted(int64_t count, const Purpose &purpose) {
@@ -175,7 +192,7 @@ std::shared_ptr<Transfer> Device::send(size_t bytes, const Purpose &purpose,
   stage(transfer->staging.reserve(*this, bytes, purpose));
   if (transfer->pinnedBytes < transfer->staging.size()) {
     void *pinned = nullptr;
-    check(driver.allocatePinned(&pinned, transfer->staging.size()), "allocate pinned memory");
+    call("allocate pinned memory", driver.allocatePinned, &pinned, transfer->staging.size());
     transfer->pinned = own<void *>(pinned, [this](void *owned) {
       const Result waited = waitForBothStreams(), released = driver.releasePinned(owned);
       return waited != kSuccess ? waited : released;
@@ -183,32 +200,31 @@ std::shared_ptr<Transfer> Device::send(size_t bytes, const Purpose &purpose,
     transfer->pinnedBytes = transfer->staging.size();
   }
   record(transfer->staged.get());
-  check(driver.streamAwait(outputStream.get(), transfer->staged.get(), 0), "order the streams");
+  call("order the streams", driver.streamAwait, outputStream.get(), transfer->staged.get(), 0);
   if (bytes)
-    check(driver.download(transfer->pinned.get(), transfer->staging.as(), bytes, outputStream.get()),
-          "copy a frame from the device");
-  check(driver.recordMarker(transfer->arrived.get(), outputStream.get()), "record an event");
+    call("copy a frame from the device", driver.download, transfer->pinned.get(), transfer->staging.as(),
+         bytes, outputStream.get());
+  call("record an event", driver.recordMarker, transfer->arrived.get(), outputStream.get());
   return transfer;
 }
 
 const std::byte *Device::receive(const Transfer &transfer) {
-  enter();
-  check(driver.waitForMarker(transfer.arrived.get()), "copy a frame from the device");
+  call("copy a frame from the device", driver.waitForMarker, transfer.arrived.get());
   return static_cast<const std::byte *>(transfer.pinned.get());
 }
 
 Owned<Marker> Device::createMarker() {
   Marker created = nullptr;
-  check(driver.createMarker(&created, 0), "create an event");
+  call("create an event", driver.createMarker, &created, 0);
   return own<Marker>(created, driver.destroyMarker);
 }
 
-void Device::record(Marker marker) { check(driver.recordMarker(marker, stream.get()), "record an event"); }
+void Device::record(Marker marker) { call("record an event", driver.recordMarker, marker, stream.get()); }
 
 double Device::secondsBetween(Marker first, Marker last) {
   float milliseconds = 0;
-  check(driver.waitForMarker(last), "run the kernels");
-  check(driver.millisecondsBetween(&milliseconds, first, last), "time a kernel");
+  call("run the kernels", driver.waitForMarker, last);
+  call("time a kernel", driver.millisecondsBetween, &milliseconds, first, last);
   return milliseconds / 1e3;
 }
 

@@ -1,8 +1,10 @@
 // One GPU with a program's kernels loaded. Work is queued on one stream; only what says so waits for it.
+// Its context is current only during each call of the driver, so a host and its callbacks keep their own.
 #pragma once
 
 #include "runtime/cuda/Driver.h"
 #include "runtime/cuda/kernels/Kernels.h"
+#include "runtime/device/FunctionRef.h"
 #include "runtime/device/Memory.h"
 
 #include <functional>
@@ -56,8 +58,6 @@ public:
   Device(const Device &) = delete;
 
   const DeviceInfo &info() const { return properties; }
-  /// Must come before a thread's other calls.
-  void enter();
   Owned<Address> allocate(ByteCount bytes, const Purpose &purpose);
 
   /// Kernels stride over their items, so more blocks than fill the device a few times would gain nothing.
@@ -107,12 +107,18 @@ public:
 
 private:
   void check(Result result, const char *action);
+  Result inContext(FunctionRef<Result()> calls);
+  /// Calls a function of the driver in the context, and throws if it fails.
+  template <class... Parameters>
+  void call(const char *action, Result (*function)(Parameters...),
+            std::type_identity_t<Parameters>... arguments);
   template <class Handle>
   Owned<Handle> own(Handle handle, std::function<Result(Handle)> release);
   Owned<Stream> createStream();
   Result waitForBothStreams();
   void loadModule(const void *image);
-  void runWithScratch(int64_t count, const Purpose &purpose, const std::function<const char *(Work &)> &call);
+  void runWithScratch(int64_t count, const Purpose &purpose,
+                      const std::function<const char *(Work &)> &enqueue);
 
   const Driver &driver;
   DeviceInfo properties;

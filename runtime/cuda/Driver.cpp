@@ -10,6 +10,18 @@ namespace {
 
 constexpr int kOldestCapability = 75;
 
+/// An older driver starts and runs Mote's own kernels, and fails only at the first sort.
+void requireVersion(const Driver &driver, int needed) {
+  const auto spell = [](int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); };
+  int found = 0;
+  if (driver.version(&found) != kSuccess || found == 0)
+    throw std::runtime_error("the CUDA driver does not give its version; it may be the toolkit's stub");
+  if (found < needed)
+    throw std::runtime_error(fmt::format("the driver supports CUDA {}, but this mote was built with CUDA {}; "
+                                         "update the driver, or build Mote with an older toolkit",
+                                         spell(found), spell(needed)));
+}
+
 Driver openLibrary() {
   void *const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library)
@@ -20,14 +32,18 @@ Driver openLibrary() {
       throw std::runtime_error(fmt::format("the CUDA driver is too old: it has no `{}`", symbol));
   };
   Driver driver{};
-#define MOTE_FIND(member, symbol, ...) find(driver.member, #symbol);
-  MOTE_CUDA_FUNCTIONS(MOTE_FIND)
-#undef MOTE_FIND
 #ifdef MOTE_HAS_CUDA_TOOLKIT
-  addCub(driver);
+  const int toolkitVersion = addCub(driver);
+#else
+  const int toolkitVersion = 0;
 #endif
   if (!driver.sortPairs)
     throw std::runtime_error("this mote was built without the CUDA toolkit, so it cannot use a GPU");
+  find(driver.version, "cuDriverGetVersion");
+  requireVersion(driver, toolkitVersion);
+#define MOTE_FIND(member, symbol, ...) find(driver.member, #symbol);
+  MOTE_CUDA_FUNCTIONS(MOTE_FIND)
+#undef MOTE_FIND
   return driver;
 }
 

@@ -25,6 +25,7 @@ inline constexpr int kErrorLog = 5, kErrorLogBytes = 6;
 
 // The member, the driver's symbol, and the parameters.
 #define MOTE_CUDA_FUNCTIONS(X)                                                                               \
+  X(version, cuDriverGetVersion, int *)                                                                      \
   X(init, cuInit, unsigned)                                                                                  \
   X(errorString, cuGetErrorString, Result, const char **)                                                    \
   X(deviceCount, cuDeviceGetCount, int *)                                                                    \
@@ -34,7 +35,8 @@ inline constexpr int kErrorLog = 5, kErrorLogBytes = 6;
   X(deviceMemory, cuDeviceTotalMem_v2, size_t *, int)                                                        \
   X(retainContext, cuDevicePrimaryCtxRetain, Context *, int)                                                 \
   X(releaseContext, cuDevicePrimaryCtxRelease_v2, int)                                                       \
-  X(setContext, cuCtxSetCurrent, Context)                                                                    \
+  X(pushContext, cuCtxPushCurrent_v2, Context)                                                               \
+  X(popContext, cuCtxPopCurrent_v2, Context *)                                                               \
   X(loadModule, cuModuleLoadDataEx, Module *, const void *, unsigned, int *, void **)                        \
   X(unloadModule, cuModuleUnload, Module)                                                                    \
   X(findKernel, cuModuleGetFunction, Kernel *, Module, const char *)                                         \
@@ -77,7 +79,7 @@ struct Driver {
   const char *(*runningTotals)(Work &, const int32_t *values, int32_t *totals);
 };
 
-/// NVIDIA's. Throws if this build has no CUDA support, or the machine has no driver.
+/// NVIDIA's. Throws if this build has no CUDA support, or the machine has no driver that is new enough.
 const Driver &loadDriver();
 
 /// Throws unless the result is success.
@@ -94,7 +96,8 @@ struct DeviceInfo {
 /// The first device, which CUDA_VISIBLE_DEVICES chooses. Throws if there is none, or it is too old.
 DeviceInfo findDevice(const Driver &driver);
 
-/// Sets the table's sort and scan to CUB's. It is built only with the toolkit.
-void addCub(Driver &driver);
+/// Sets the table's sort and scan to CUB's, and gives the toolkit's version, as 12040 for 12.4. It is built
+/// only with the toolkit.
+int addCub(Driver &driver);
 
 } // namespace mote::runtime::cuda

@@ -42,9 +42,10 @@ const char *runningTotals(Work &work, const int32_t *values, int32_t *totals) {
 
 } // namespace
 
-void addCub(Driver &driver) {
+int addCub(Driver &driver) {
   driver.sortPairs = sortPairs;
   driver.runningTotals = runningTotals;
+  return CUDART_VERSION;
 }
 
 } // namespace mote::runtime::cuda

@@ -46,9 +46,9 @@ namespace {
 
 using namespace runtime::cuda;
 
-constexpr Result kFaulted = 719;
+constexpr Result kInvalidContext = 201, kFaulted = 719;
 /// Few multiprocessors make kernels stride over their work even in small tests.
-constexpr int kMultiprocessors = 1, kCapability = 90;
+constexpr int kMultiprocessors = 1, kCapability = 90, kVersion = 13000;
 constexpr size_t kScratchBytes = 256;
 
 struct State {
@@ -63,7 +63,7 @@ State &state() {
   return only;
 }
 
-thread_local Context currentContext = nullptr;
+thread_local std::vector<Context> contextStack;
 
 void require(bool condition, const char *complaint) {
   if (!condition)
@@ -73,7 +73,8 @@ void require(bool condition, const char *complaint) {
 /// Runs the body of a call that needs a context.
 Result attempt(const std::function<void()> &body) {
   try {
-    require(currentContext, "a call on a thread that has no current context");
+    require(!contextStack.empty() && contextStack.back() == &state().context,
+            "a call while the context is not current");
     if (state().fault.empty())
       body();
   } catch (const Fault &fault) {
@@ -238,7 +239,16 @@ Result answer(T *question, T value) {
   return kSuccess;
 }
 
+Result popContext(Context *context) {
+  if (contextStack.empty())
+    return kInvalidContext;
+  *context = contextStack.back();
+  contextStack.pop_back();
+  return kSuccess;
+}
+
 constexpr Driver kDriver{
+    .version = [](int *version) { return answer(version, kVersion); },
     .init = [](unsigned) { return kSuccess; },
     .errorString = [](Result, const char **text) { return answer(text, state().fault.c_str()); },
     .deviceCount = [](int *count) { return answer(count, 1); },
@@ -256,9 +266,14 @@ constexpr Driver kDriver{
     .releaseContext =
         [](int) {
           state().fault.clear();
-          return answer<Context>(&currentContext, nullptr);
+          return kSuccess;
         },
-    .setContext = [](Context context) { return answer(&currentContext, context); },
+    .pushContext =
+        [](Context context) {
+          contextStack.push_back(context);
+          return kSuccess;
+        },
+    .popContext = popContext,
     .loadModule = loadModule,
     .unloadModule = destroy<OpaqueModule>,
     .findKernel = findKernel,

@@ -89,6 +89,16 @@ def test_without_a_device_cuda_says_so(mote, command):
     assert not done.stdout
 
 
+@needs_ptxas
+def test_an_old_driver_is_refused_before_anything_runs(mote):
+    driver = mote.write("int cuDriverGetVersion(int *version) { *version = 11040; return 0; }", "driver.c")
+    subprocess.run(["cc", "-shared", "-fPIC", driver, "-o", "libcuda.so.1"], cwd=mote.folder, check=True)
+    mote.env["LD_LIBRARY_PATH"] = str(mote.folder)
+    done = mote("run", mote.write('kernel main() { print("ran") }'), "--target", "cuda", status=1)
+    assert re.search(r"driver supports CUDA 11\.4, but this mote was built with CUDA 1\d\.\d", done.stderr)
+    assert not done.stdout
+
+
 def test_each_target_has_its_own_cache_entry(mote):
     source = 'kernel main() { parallel for i in 0..2 { print(f"{i}") } }'
     for target in ("cpu", EMULATED, "cpu"):

@@ -113,6 +113,37 @@ TEST_F(Emulator, ReportsReleasedMemory) {
   EXPECT_THAT(faultOf([&] { word(stale, Access::Read); }), HasSubstr("has been released"));
 }
 
+/// The contexts on this thread's stack, which is left empty.
+std::vector<runtime::cuda::Context> takeContexts() {
+  std::vector<runtime::cuda::Context> stack;
+  for (runtime::cuda::Context top; driver().popContext(&top) == runtime::cuda::kSuccess;)
+    stack.push_back(top);
+  return stack;
+}
+
+TEST(Device, LeavesTheCallersContextCurrent) {
+  int somewhere = 0;
+  const auto theirs = reinterpret_cast<runtime::cuda::Context>(&somewhere);
+  const auto expectTheirs = [&] {
+    EXPECT_THAT(takeContexts(), testing::ElementsAre(theirs));
+    driver().pushContext(theirs);
+  };
+  driver().pushContext(theirs);
+  {
+    runtime::cuda::Device device(driver(), &image);
+    expectTheirs();
+    Buffer items, totals;
+    device.runningTotals(device.upload<int32_t>(items, {1, 2}, {}), totals.reserve<int32_t>(device, 2, {}), 2,
+                         {});
+    EXPECT_THAT(device.download(totals.as<int32_t>(), 2), testing::ElementsAre(1, 3));
+    expectTheirs();
+    device.receive(*device.send(4, {}, [&](char *) { expectTheirs(); }));
+    EXPECT_THROW(device.download(totals.as<int32_t>(), 3), std::runtime_error);
+    expectTheirs();
+  }
+  EXPECT_THAT(takeContexts(), testing::ElementsAre(theirs));
+}
+
 TEST_F(Emulator, CrashesAHostThatFollowsADevicePointer) {
   EXPECT_DEATH(*static_cast<volatile uint32_t *>(words) = 1, "");
 }
