@@ -31,6 +31,17 @@ def inside_out(faces):
     return [face[::-1] for face in faces]
 
 
+def cut_otherwise(faces):
+    return [face[1:] + face[:1] for face in faces]
+
+
+def cubes(corners):
+    return [face for corner in corners for face in box(corner, np.add(corner, 1))]
+
+
+BLOCK = list(itertools.product(range(3), repeat=3))
+
+
 def as_obj(faces):
     """Each face has vertices of its own."""
     lines = []
@@ -68,6 +79,16 @@ def test_a_box_is_filled_with_a_lattice(mote):
         pytest.param(box(0, 6) + inside_out(box(1, 5)), 152, id="cavity"),
         pytest.param(box(0, 6) + box(1, 5) + box(2, 4), 160, id="body in a cavity"),
         pytest.param(box(0, 4)[:1] + box(1e-9, 4 - 1e-9)[1:], 64, id="seam"),
+        pytest.param(2 * box(0, 2) + box(3, 6), 35, id="doubled"),
+        pytest.param(3 * box(0, 2) + box(3, 6), 35, id="tripled"),
+        pytest.param(box(0, 2) + inside_out(box(0, 2)) + box(3, 6), 35, id="two-sided"),
+        pytest.param(box(0, 2) + cut_otherwise(box(0, 2)) + box(3, 6), 35, id="doubled, cut otherwise"),
+        pytest.param(box(0, 2) + box(0, 2)[:2] + inside_out(box(0, 2)[3:5]), 8, id="partly doubled"),
+        pytest.param(box(0, 6) + 2 * box(1, 5), 152, id="doubled cavity"),
+        pytest.param(2 * (box(0, 4)[:1] + box(1e-9, 4 - 1e-9)[1:]), 64, id="doubled seam"),
+        pytest.param(2 * box(0, 2) + box([0, 0, 2], [2, 2, 4]), 16, id="doubled, sharing a face"),
+        pytest.param(cubes(BLOCK), 27, id="block of cubes"),
+        pytest.param(2 * cubes(c for c in BLOCK if c != (1, 1, 1)), 26, id="doubled hollow block"),
         pytest.param(box(1e9, 1e9 + 3), 27, id="far away"),
     ],
 )
@@ -79,6 +100,23 @@ def test_a_concave_face_is_not_filled_in(mote):
     outline = [(3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3), (0, 0)]
     sides = [[(*a, 0), (*b, 0), (*b, 1), (*a, 1)] for a, b in itertools.pairwise([*outline, outline[0]])]
     assert len(sample(mote, [[(*p, z) for p in outline] for z in (0, 1)] + sides, 0.5)) == 8 * 7
+
+
+def test_a_shell_that_passes_through_itself_is_filled_there(mote):
+    # A band that curls until its end lies across its start.
+    outline = [(0, 1), (5, 1), (5, 5), (1, 5), (1, 0), (2, 0), (2, 4), (4, 4), (4, 2), (0, 2)]
+    sides = [[(*a, 0), (*b, 0), (*b, 1), (*a, 1)] for a, b in itertools.pairwise([*outline, outline[0]])]
+    points = sample(mote, [[(*p, z) for p in outline] for z in (0, 1)] + sides, 1).tolist()
+    assert [1.5, 1.5, 0.5] in points
+    assert len(points) == 14
+
+
+def test_a_two_sided_stl_is_filled(mote):
+    quads = box(0, 2) + inside_out(box(0, 2)) + box(3, 6)
+    triangles = [np.ravel([quad[0], *quad[k : k + 2]]) for quad in quads for k in (1, 2)]
+    body = b"".join(struct.pack("<12x9f2x", *triangle) for triangle in triangles)
+    (mote.folder / "a.stl").write_bytes(struct.pack("<80xI", len(triangles)) + body)
+    assert len(sample(mote, "a.stl", 1)) == 35
 
 
 def test_rays_through_vertices_and_edges_count_once(mote):
@@ -112,6 +150,7 @@ CUBE = as_obj(box(0, 1))
     ("name", "content", "spacing", "message"),
     [
         ("a.obj", as_obj(box(0, 1)[1:]), 0.5, "cannot sample a.obj: the mesh is not closed: 4 edges"),
+        ("a.obj", as_obj(2 * box(0, 1)[1:] + box(2, 3)), 0.5, "the mesh is not closed: 4 edges"),
         ("a.obj", CUBE, 0, "--spacing must be a positive number"),
         ("a.obj", CUBE, "nan", "--spacing must be a positive number"),
         ("a.obj", CUBE, 3, "which is 1 by 1 by 1; lower --spacing"),

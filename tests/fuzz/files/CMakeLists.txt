@@ -7,7 +7,8 @@ set(sample ${PROJECT_SOURCE_DIR}/compiler/tools/mote/sample)
 set(sanitize -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 
 add_executable(fuzz-files EXCLUDE_FROM_ALL FuzzCheckpoint.cpp FuzzFiles.cpp ${formats} ${readers}
-                                           ${sample}/Fill.cpp ${sample}/Mesh.cpp ${sample}/Shells.cpp)
+                                           ${sample}/Copies.cpp ${sample}/Edges.cpp ${sample}/Fill.cpp
+                                           ${sample}/Mesh.cpp ${sample}/Shells.cpp)
 target_compile_options(fuzz-files PRIVATE ${sanitize} -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
 target_link_options(fuzz-files PRIVATE ${sanitize})
 target_link_libraries(fuzz-files PRIVATE MoteRuntime)

@@ -1,1 +1,1 @@
-target_sources(MoteTool PRIVATE Fill.cpp Mesh.cpp Sample.cpp Shells.cpp)
+target_sources(MoteTool PRIVATE Copies.cpp Edges.cpp Fill.cpp Mesh.cpp Sample.cpp Shells.cpp)

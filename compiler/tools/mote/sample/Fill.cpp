@@ -27,6 +27,7 @@ struct Facet {
   std::array<Snapped, 3> corners;
   std::array<double, 3> heights;
   size_t shell = 0;
+  int step = 1; ///< Or -1, if it had to be turned over.
   int64_t firstRow = 0, lastRow = 0;
 };
 
@@ -34,6 +35,7 @@ struct Crossing {
   int64_t column = 0;
   double height = 0;
   size_t shell = 0;
+  int step = 0;
 };
 
 /// A stretch of a ray, and the shells that it is inside, in ascending order.
@@ -78,13 +80,14 @@ void addCrossings(const Facet &facet, int64_t row, std::vector<Crossing> &crossi
   }
   for (int64_t column = ceiling(left) - 1; column <= ceiling(right); ++column)
     if (const auto height = heightAt(facet, {column * kStepsPerSpacing, y}))
-      crossings.push_back({column, *height, facet.shell});
+      crossings.push_back({column, *height, facet.shell, facet.step});
 }
 
 /// The rays of one lattice through a mesh.
 class Rays {
 public:
-  Rays(const Shells &shells, const Point &low, double spacing) : signs(shells.count, 1) {
+  Rays(const Shells &shells, const Point &low, double spacing)
+      : isWoundAlike(shells.isWoundAlike), signs(shells.count, 1) {
     for (size_t triangle = 0; triangle < shells.mesh.triangles.size(); ++triangle) {
       Facet facet{.shell = shells.shellOf[triangle]};
       for (size_t corner = 0; corner < 3; ++corner) {
@@ -118,6 +121,7 @@ private:
     auto &[a, b, c] = facet.corners;
     const Wide area = twiceArea(a, b, c);
     if (area < 0) {
+      facet.step = -1;
       std::swap(b, c);
       std::swap(facet.heights[1], facet.heights[2]);
     }
@@ -138,6 +142,8 @@ private:
     std::vector<const Facet *> active;
     std::vector<Crossing> crossings;
     std::vector<size_t> inside;
+    // Where a shell passes through itself, it winds twice around a point.
+    std::vector<int> windings(signs.size());
     auto next = facets.begin();
     for (int64_t row = 0; next != facets.end() || !active.empty(); ++row) {
       for (; next != facets.end() && next->firstRow <= row; ++next)
@@ -148,14 +154,16 @@ private:
       std::erase_if(active, [&](const Facet *facet) { return facet->lastRow == row; });
       std::ranges::sort(crossings, {}, [](const Crossing &c) { return std::pair(c.column, c.height); });
       double from = 0;
-      for (const auto &[column, height, shell] : crossings) {
+      for (const auto &[column, height, shell, step] : crossings) {
         if (!inside.empty() && height > from)
           visit({column, row, from, height, inside});
-        if (const auto place = std::ranges::lower_bound(inside, shell);
-            place != inside.end() && *place == shell)
-          inside.erase(place);
-        else
-          inside.insert(place, shell);
+        int &winding = windings[shell];
+        const bool wasInside = winding != 0;
+        winding = isWoundAlike[shell] ? winding + step : !wasInside;
+        if (!wasInside)
+          inside.insert(std::ranges::lower_bound(inside, shell), shell);
+        else if (winding == 0)
+          inside.erase(std::ranges::lower_bound(inside, shell));
         from = height;
       }
     }
@@ -190,6 +198,7 @@ private:
   }
 
   std::vector<Facet> facets;
+  const std::vector<bool> &isWoundAlike;
   std::vector<int> signs; ///< Per shell: 1 for a solid and -1 for a cavity.
   double work = 0;
 };

@@ -1,65 +1,18 @@
 #include "compiler/tools/mote/sample/Shells.h"
 
+#include "compiler/tools/mote/sample/Copies.h"
+#include "compiler/tools/mote/sample/Edges.h"
 #include "runtime/io/formats/Text.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 namespace mote::tool {
 namespace {
 
 constexpr double kSeamWidth = 1e-6;
-
-std::vector<size_t> identity(size_t count) {
-  std::vector<size_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
-class DisjointSets {
-public:
-  explicit DisjointSets(size_t count) : parent(identity(count)) {}
-
-  size_t find(size_t item) {
-    while (parent[item] != item)
-      item = parent[item] = parent[parent[item]];
-    return item;
-  }
-  void join(size_t a, size_t b) { parent[find(a)] = find(b); }
-
-private:
-  std::vector<size_t> parent;
-};
-
-/// One triangle's use of an edge.
-struct Side {
-  std::pair<size_t, size_t> ends;
-  size_t triangle = 0;
-};
-
-/// Calls `visit` with the sides that share each edge.
-template <typename Visit>
-void forEachEdge(std::span<const Side> sides, Visit visit) {
-  for (size_t start = 0, end = 0; start < sides.size(); start = end) {
-    while (end < sides.size() && sides[end].ends == sides[start].ends)
-      ++end;
-    visit(sides.subspan(start, end - start));
-  }
-}
-
-std::vector<Side> sortedSides(const Mesh &mesh) {
-  std::vector<Side> sides;
-  for (size_t triangle = 0; triangle < mesh.triangles.size(); ++triangle)
-    for (size_t corner = 0; corner < 3; ++corner)
-      sides.push_back(
-          {std::minmax(mesh.triangles[triangle][corner], mesh.triangles[triangle][(corner + 1) % 3]),
-           triangle});
-  std::ranges::sort(sides, {}, &Side::ends);
-  return sides;
-}
 
 std::vector<Side> openSides(std::span<const Side> sides) {
   std::vector<Side> open;
@@ -74,9 +27,6 @@ void renumber(Mesh &mesh, const std::vector<size_t> &replacement) {
   for (auto &triangle : mesh.triangles)
     for (size_t &vertex : triangle)
       vertex = replacement[vertex];
-  std::erase_if(mesh.triangles, [](const auto &t) { return t[0] == t[1] || t[1] == t[2] || t[2] == t[0]; });
-  if (mesh.triangles.empty())
-    io::refuse("no face has three different corners");
 }
 
 void mergeEqualVertices(Mesh &mesh) {
@@ -119,11 +69,7 @@ void closeSeams(Mesh &mesh, std::span<const Side> open) {
 
 /// Bodies that only share an edge stay apart: at such an edge, just the pieces that are open are joined.
 DisjointSets joinTriangles(const Mesh &mesh, std::span<const Side> sides) {
-  DisjointSets pieces(mesh.triangles.size());
-  forEachEdge(sides, [&](std::span<const Side> edge) {
-    if (edge.size() == 2)
-      pieces.join(edge[0].triangle, edge[1].triangle);
-  });
+  DisjointSets pieces = findPatches(mesh, sides);
   forEachEdge(sides, [&](std::span<const Side> edge) {
     if (edge.size() == 2)
       return;
@@ -137,15 +83,59 @@ DisjointSets joinTriangles(const Mesh &mesh, std::span<const Side> sides) {
   return pieces;
 }
 
+/// Turns triangles so that neighbours run along their edge in opposite directions.
+void windAlike(Shells &shells, std::span<const Side> sides) {
+  const size_t count = shells.mesh.triangles.size();
+  // Item 2t is triangle t as it is, and 2t + 1 is it turned over.
+  DisjointSets windings(2 * count);
+  forEachEdge(sides, [&](std::span<const Side> edge) {
+    if (edge.size() != 2)
+      return;
+    const bool disagree = edge[0].runsForward == edge[1].runsForward;
+    windings.join(2 * edge[0].triangle, 2 * edge[1].triangle + disagree);
+    windings.join(2 * edge[0].triangle + 1, 2 * edge[1].triangle + !disagree);
+  });
+  const auto turns = [&](size_t triangle) {
+    return windings.find(2 * triangle) > windings.find(2 * triangle + 1);
+  };
+  DisjointSets patches = findPatches(shells.mesh, sides);
+  std::vector<size_t> patchOf(shells.count);
+  for (size_t triangle = 0; triangle < count; ++triangle)
+    patchOf[shells.shellOf[triangle]] = patches.find(triangle);
+
+  // Patches are wound one by one, so a shell of several may be wound against itself.
+  shells.isWoundAlike.assign(shells.count, true);
+  for (size_t triangle = 0; triangle < count; ++triangle) {
+    if (turns(triangle))
+      std::swap(shells.mesh.triangles[triangle][0], shells.mesh.triangles[triangle][1]);
+    if (patches.find(triangle) != patchOf[shells.shellOf[triangle]])
+      shells.isWoundAlike[shells.shellOf[triangle]] = false;
+  }
+  forEachEdge(sides, [&](std::span<const Side> edge) {
+    std::map<size_t, int> balances;
+    for (const Side &side : edge)
+      balances[shells.shellOf[side.triangle]] += side.runsForward != turns(side.triangle) ? 1 : -1;
+    for (const auto [shell, balance] : balances)
+      if (balance != 0)
+        shells.isWoundAlike[shell] = false;
+  });
+}
+
 } // namespace
 
 Shells findShells(Mesh mesh) {
+  std::vector<size_t> copies(mesh.triangles.size(), 1);
   mergeEqualVertices(mesh);
+  mergeCopies(mesh, copies);
   std::vector<Side> sides = sortedSides(mesh);
   if (const std::vector<Side> open = openSides(sides); !open.empty()) {
     closeSeams(mesh, open);
+    mergeCopies(mesh, copies);
+    removeWalls(mesh, copies);
     sides = sortedSides(mesh);
   }
+  if (mesh.triangles.empty())
+    io::refuse("no face has three different corners");
   if (const std::vector<Side> open = openSides(sides); !open.empty())
     io::refuse(
         "the mesh is not closed: {} edges lack a face on one side, such as the one from ({:g}) to ({:g})",
@@ -158,6 +148,7 @@ Shells findShells(Mesh mesh) {
   for (size_t triangle = 0; triangle < shells.mesh.triangles.size(); ++triangle)
     shells.shellOf.push_back(numbers.try_emplace(pieces.find(triangle), numbers.size()).first->second);
   shells.count = numbers.size();
+  windAlike(shells, sides);
   return shells;
 }
 
