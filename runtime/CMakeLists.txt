@@ -1,5 +1,6 @@
 # The runtime links no LLVM.
 find_package(nlohmann_json REQUIRED)
+find_package(tsl-robin-map REQUIRED)
 
 add_library(MoteAbi STATIC abi/Description.cpp abi/GpuDescription.cpp)
 target_link_libraries(MoteAbi PRIVATE nlohmann_json::nlohmann_json)
@@ -17,8 +18,8 @@ add_library(MoteRuntime STATIC
   program/Arranging.cpp program/Checkpoint.cpp program/CheckpointFile.cpp program/Engine.cpp program/Events.cpp
   program/Format.cpp program/Incoming.cpp program/LoopRunner.cpp program/Machine.cpp program/Program.cpp
   program/Scatters.cpp program/Services.cpp program/Snapshots.cpp program/Stores.cpp program/TaskPlan.cpp
-  program/Totals.cpp program/World.cpp)
-target_link_libraries(MoteRuntime PUBLIC MoteAbi MoteIo fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+  program/Totals.cpp program/WideSums.cpp program/World.cpp)
+target_link_libraries(MoteRuntime PUBLIC MoteAbi MoteIo fmt::fmt tsl::robin_map PRIVATE nlohmann_json::nlohmann_json)
 # Wide vectors are passed only to functions that are always inlined, so their calling convention does not matter.
 target_compile_options(MoteRuntime PRIVATE -Wno-psabi)
 

@@ -25,7 +25,7 @@ namespace mote {
 /// Indices beyond this size are errors on every grid, so that adding an offset to one never wraps.
 inline constexpr int64_t kIndexLimit = int64_t{1} << 30;
 
-/// Marks an `scf.if` that runs only on the way to an error, so that passes spend no code on it.
+/// Marks an `scf.if` whose first side hardly ever runs, so that passes spend no code on it.
 inline constexpr llvm::StringLiteral kColdAttribute = "mote.cold";
 /// On an op that can fail, which part of a fused loop it came from.
 inline constexpr llvm::StringLiteral kPhaseAttribute = "phase";

@@ -87,6 +87,15 @@ def Mote_StencilAttr : AttrDef<Mote_Dialect, "Stencil"> {
   }];
 }
 
+def Mote_AbsentOp : Mote_Op<"absent", [Pure]> {
+  let summary = "A stencil's weight or value that is zero because its term has nothing there";
+  let description = [{
+    Lowering leaves out its products. It cannot do that for a zero of the program's, which must pass a NaN on.
+  }];
+  let results = (outs AnyTypeOf<[F32, F64]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
 def Mote_GatherOp : Mote_TileOp<"gather", []> {
   let summary = "Weighted sums over a stencil: for each term, one result per column of the tile";
   let description = [{

@@ -130,9 +130,12 @@ LogicalResult ForParticlesOp::verifySymbolUses(SymbolTableCollection &symbols) {
     return emitOpError(
         "needs windows with the key's axes, whose tiles hold up to four grid columns of one type");
   if (getClears())
-    for (const auto grid : getClearsAttr().getAsRange<FlatSymbolRefAttr>())
+    for (const auto grid : getClearsAttr().getAsRange<FlatSymbolRefAttr>()) {
       if (failed(require<GridOp>(*this, symbols, grid)))
         return failure();
+      if (llvm::count(getClearsAttr(), grid) > 1)
+        return emitOpError("clears a grid twice");
+    }
   return require<ParticlesOp>(*this, symbols, getSetAttr());
 }
 LogicalResult ForCellsOp::verifySymbolUses(SymbolTableCollection &symbols) {

@@ -45,7 +45,7 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   const auto fold = [&] {
     if (!options.fold)
       return;
-    passes.addPass(createFoldConstants({options.strictMath}));
+    passes.addPass(createFoldConstants());
     passes.addPass(createForwardAccesses());
   };
 
@@ -95,18 +95,23 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   addUsersPasses(passes, options.added, PassPoint::Vectorized);
   if (options.watch >= Watch::Loops)
     passes.addPass(createReportLoops());
+  // Its loops are part of the one before them, so they go in ahead of that one's report.
+  if (options.gpu)
+    passes.addPass(createWidenSums());
 }
 
 void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &options) {
+  // Only once equal products have been merged can a fused multiply-add leave each with one value.
+  const bool strictMath = options.strictMath || !options.fold;
   if (options.gpu) {
-    passes.addPass(lowering::createLowerToGpu({options.strictMath}));
+    passes.addPass(lowering::createLowerToGpu({strictMath}));
     passes.addPass(mlir::createCSEPass());
     passes.addPass(lowering::createConvertToNVVM());
     passes.addPass(lowering::createConvertToLLVM());
     passes.addPass(mlir::createReconcileUnrealizedCastsPass());
     return;
   }
-  passes.addPass(lowering::createLowerToCpu({options.lanes, options.strictMath}));
+  passes.addPass(lowering::createLowerToCpu({options.lanes, strictMath}));
   passes.addPass(mlir::createCSEPass());
   passes.addPass(createSplitStrips());
   passes.addPass(lowering::createConvertToLLVM({options.x86 ? options.lanes : 0}));

@@ -150,7 +150,7 @@ private:
     case Kind::If:
       return emitIf(
           operands.front(), effects.of(statement), [&] { emit(statement.body); },
-          [&] { emit(statement.otherwise); });
+          [&] { emit(statement.otherwise); }, statement.isRare);
     case Kind::Scope:
       return emitScope(statement);
     case Kind::Exit:
@@ -212,7 +212,7 @@ private:
     return block;
   }
 
-  void emitIf(Value condition, const Effects &changes, Action then, Action otherwise) {
+  void emitIf(Value condition, const Effects &changes, Action then, Action otherwise, bool isRare = false) {
     const SmallVector<Slot> carried = carriedBy(changes);
     const SmallVector<Value> before = read(carried);
     std::array<mlir::Region, 2> regions;
@@ -241,6 +241,8 @@ private:
       auto atEnd = mlir::OpBuilder::atBlockEnd(&branch->getRegion(side).front());
       scf::YieldOp::create(atEnd, builder.getLoc(), yielded[side]);
     }
+    if (isRare)
+      branch->setAttr(kColdAttribute, builder.getUnitAttr());
     write(differing, branch.getResults());
   }
 

@@ -231,18 +231,21 @@ struct Statement {
   enum class Sharing : uint8_t {
     /// There is no such loop, or the variable is declared in it.
     Private,
-    /// No other iteration writes this element, so the access acts at once.
+    /// No other iteration writes this element, or reads it as its own, so the access acts at once.
     Own,
     /// A Load sees the value from before the loop; a write appears when the loop ends.
     Shared,
   };
 
   bool isWrite() const { return kind == Kind::Store || kind == Kind::Update; }
+  bool isSerialLoop() const { return kind == Kind::Repeat || kind == Kind::For || kind == Kind::Near; }
   llvm::ArrayRef<Operand> indices() const { return llvm::ArrayRef(operands).drop_back(kind != Kind::Load); }
 
   Kind kind;
   Operator op = Operator::Convert;
   Sharing sharing = Sharing::Private;
+  /// Of an If: its body hardly ever runs.
+  bool isRare = false;
   unsigned entry = 0;
   Location where;
   const CallSite *caller = nullptr;

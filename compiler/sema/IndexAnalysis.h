@@ -1,9 +1,12 @@
-// Proves that an index differs in every iteration of a parallel loop.
+// Proves that no two iterations of a parallel loop reach the same element.
 //
 // Each index is written as a sum of multiples of atoms. An atom is an axis of the loop's element, or an
 // expression that the analysis does not look into. In `parallel for o in box([5, 8])`, the index
 // `8 * o[0] + o[1] + k` gives away `o[0]`, because the terms after it vary by at most 7, and then `o[1]`.
 // An index that gives away every axis of the element cannot be the same in two iterations.
+//
+// Several indices are covered by one with new atoms: `8 * i + j` for j in 0..4, and `8 * i + 7`, by `8 * i +
+// a` for an `a` from 0 to 7.
 #pragma once
 
 #include "compiler/sema/CheckedTree.h"
@@ -23,31 +26,62 @@ struct Interval {
 
 /// One index of a parallel loop's element, as the user's code sees it.
 struct ElementAxis {
-  const Temporary *value;
+  Temporary *value;
   std::optional<Interval> range;
+};
+
+/// `constant` plus multiples of atoms, in arithmetic that does not wrap.
+struct Affine {
+  bool operator==(const Affine &other) const { return constant == other.constant && terms == other.terms; }
+  bool operator<(const Affine &other) const {
+    return std::tie(constant, terms) < std::tie(other.constant, other.terms);
+  }
+
+  /// From atoms to their factors.
+  std::map<size_t, int64_t> terms;
+  int64_t constant = 0;
+  /// What holds each atom at this place. A counter with a known range has nothing.
+  std::map<size_t, Temporary *> values;
+  bool wasCutTo32Bits = false;
+};
+
+/// The elements that one or more accesses may reach, with a form per axis.
+using Reach = std::vector<Affine>;
+
+/// Why a Reach is private to an iteration.
+struct Privacy {
+  /// The proof holds only if the indices on these axes do not wrap, which must be checked at run time.
+  llvm::SmallVector<size_t, 2> axesToCheck;
+  /// The largest factor on those axes of a value whose range is not known.
+  int64_t largestFactor = 0;
+};
+
+/// An index is `sum(factor * value)` plus a number from `rest`.
+struct UnwrappedIndex {
+  llvm::SmallVector<std::pair<Temporary *, int64_t>> terms;
+  Interval rest;
 };
 
 class IndexAnalysis {
 public:
   IndexAnalysis(const Statement &loop, llvm::ArrayRef<ElementAxis> element);
 
-  /// Whether two accesses are written with the same index expression.
-  bool haveSameIndex(const Statement &a, const Statement &b);
+  Reach reachOf(const Statement &access);
+  Reach cover(const Reach &a, const Reach &b);
+  /// Gives nothing unless iterations reach different elements, after the grid's boundary has had its say.
+  std::optional<Privacy> provePrivate(const Reach &reach, const Owner &owner) const;
+  /// False if one iteration's two accesses provably differ.
+  bool mayMeet(const Reach &a, const Reach &b) const;
+  UnwrappedIndex unwrap(const Affine &form) const;
+
   /// Whether a field is accessed through the loop's own particle or cell.
   bool isLoopElement(const Statement &access);
-  /// Whether each iteration reaches a different element, after the grid's boundary has had its say.
-  bool isInjective(const Statement &access);
   /// Whether the variable is declared in the loop's body.
   bool isPrivate(const Variable &variable) const { return declared.contains(&variable); }
+  /// How many of the inner loops around an access, counted from the outermost, may change its index.
+  int64_t loopsThatMove(const Statement &access) const;
 
 private:
-  struct Affine {
-    bool operator==(const Affine &) const = default;
-
-    /// From atoms to their factors.
-    std::map<size_t, int64_t> terms;
-    int64_t constant = 0;
-  };
   struct Atom {
     bool isInvariant = false;
     std::optional<Interval> range;
@@ -55,17 +89,23 @@ private:
     std::optional<Affine> dividend;
   };
   using Key = std::vector<int64_t>;
+  struct Depth {
+    int64_t countedLoops = 0, loops = 0;
+  };
 
-  void scan(const Block &block, int64_t loopDepth);
+  void scan(const Block &block, Depth depth);
   Affine formOf(const Operand &operand);
-  Affine formOfResult(const Statement &statement, size_t result, int64_t loopDepth);
+  Affine formOfResult(const Statement &statement, size_t result, int64_t countedLoops);
   std::optional<Affine> linearForm(const Statement &statement);
-  Affine atomFor(const Key &key, Atom atom);
+  Affine atomFor(const Key &key, Atom atom, Temporary *value);
   std::optional<Affine> combine(Affine sum, const Affine &addend, int64_t factor) const;
+  Affine cover(const Affine &a, const Affine &b);
 
-  uint64_t spanOf(size_t atom, int64_t factor) const;
+  /// Gives nothing if it is unbounded, or beyond the range of an `i32`.
+  std::optional<Interval> rangeOf(const Affine &form) const;
   uint64_t spanOf(const Affine &form) const;
-  bool cannotWrap(const Affine &form) const;
+  /// What Privacy::largestFactor would be, or 0 if two values of the form cannot wrap onto each other.
+  int64_t factorThatMayWrap(const Affine &form) const;
   bool survivesBoundary(const Affine &form, const Owner &owner, size_t axis) const;
   void deduce(const Affine &form, std::vector<bool> &known) const;
 
@@ -75,9 +115,11 @@ private:
   std::vector<Atom> atoms;
   std::map<Key, size_t> atomNumbers;
   llvm::DenseMap<const Temporary *, Affine> forms;
+  llvm::DenseMap<const Temporary *, int64_t> movingLoops;
   llvm::DenseSet<const Variable *> declared;
-  llvm::DenseSet<const Variable *> changed;
-  llvm::DenseMap<std::pair<const Variable *, unsigned>, Affine> initialForms;
+  /// For each variable that the loop writes, a number that changes wherever its value may.
+  llvm::DenseMap<const Variable *, int64_t> versions;
+  llvm::DenseMap<std::pair<const Variable *, unsigned>, Operand> initialValues;
 };
 
 } // namespace mote::frontend

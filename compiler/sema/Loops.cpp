@@ -91,7 +91,7 @@ void Elaborator::forLoop(const ast::Statement &statement) {
   if (candidate.statement) {
     whole.insert(llvm::find(whole, candidate.statement), candidate.prologue.begin(),
                  candidate.prologue.end());
-    checkParallelLoop(*candidate.statement, candidate.element, diagnostics);
+    checkParallelLoop(*candidate.statement, candidate.element, builder, diagnostics);
   }
   builder.splice(whole);
 }

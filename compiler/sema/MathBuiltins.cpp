@@ -1,6 +1,7 @@
 // Built-in functions of numbers and tensors.
 #include "compiler/sema/Builtins.h"
 
+#include "compiler/sema/Magnitudes.h"
 #include "compiler/support/Limits.h"
 
 #include <limits>
@@ -184,21 +185,9 @@ Value outer(const BuiltinCall &call) {
   });
 }
 
-Operand lengthOf(Builder &builder, const Tensor &tensor) {
-  if (tensor.entries.size() == 1)
-    return builder.apply(Abs, tensor.entries.front());
-  return builder.apply(Sqrt, reduce(builder, Add, apply(builder, Multiply, tensor, tensor)));
-}
+Value length(const BuiltinCall &call) { return Tensor(norm(call.builder, floats(call, call.tensor(0)))); }
 
-Value norm(const BuiltinCall &call) { return Tensor(lengthOf(call.builder, floats(call, call.tensor(0)))); }
-
-Value normalize(const BuiltinCall &call) {
-  Builder &builder = call.builder;
-  const Tensor tensor = floats(call, call.tensor(0));
-  const Operand length = lengthOf(builder, tensor);
-  return apply(builder, Divide, tensor,
-               builder.select(builder.apply(Equal, length, integer(0)), integer(1), length));
-}
+Value direction(const BuiltinCall &call) { return normalize(call.builder, floats(call, call.tensor(0))); }
 
 /// `svd`, `polar` and `eigh` are written in Mote. They are told the precision to which they must iterate.
 template <const llvm::StringRef &name>
@@ -249,8 +238,8 @@ constexpr Builtin kFunctions[] = {
     {"dot", 2, 2, dot},
     {"cross", 2, 2, cross},
     {"outer", 2, 2, outer},
-    {"norm", 1, 1, norm},
-    {"normalize", 1, 1, normalize},
+    {"norm", 1, 1, length},
+    {"normalize", 1, 1, direction},
     {kSvd, 1, 1, decompose<kSvd>},
     {kPolar, 1, 1, decompose<kPolar>},
     {kEigh, 1, 1, decompose<kEigh>},

@@ -1,6 +1,10 @@
 #include "compiler/sema/ParallelRules.h"
 
+#include "compiler/sema/IterationOrder.h"
+
 #include "llvm/ADT/MapVector.h"
+
+#include <set>
 
 namespace mote::frontend {
 
@@ -16,6 +20,9 @@ namespace {
 
 using Kind = Statement::Kind;
 using Sharing = Statement::Sharing;
+
+/// Past this factor an index wraps within a million iterations, so sums through it are scatters.
+constexpr int64_t kLargestFactorOfOwnSum = 4096;
 
 /// The accesses to one variable or field, in the order written.
 struct Uses {
@@ -63,8 +70,9 @@ std::optional<llvm::StringRef> accumulationMeantBy(const Statement &store) {
 
 class RuleChecker {
 public:
-  RuleChecker(const Statement &loop, llvm::ArrayRef<ElementAxis> element, Diagnostics &diagnostics)
-      : loop(loop), indices(loop, element), diagnostics(diagnostics) {}
+  RuleChecker(Statement &loop, llvm::ArrayRef<ElementAxis> element, Builder &builder,
+              Diagnostics &diagnostics)
+      : loop(loop), indices(loop, element), order(loop), builder(builder), diagnostics(diagnostics) {}
 
   void run() {
     llvm::MapVector<const Variable *, Uses> uses;
@@ -81,6 +89,11 @@ public:
       else
         checkOuterVariable(found);
     }
+    for (const auto &[block, checks] : wrapChecks)
+      for (Statement *statement : std::exchange(*block, {})) {
+        llvm::append_range(*block, checks.lookup(statement));
+        block->push_back(statement);
+      }
   }
 
 private:
@@ -88,9 +101,12 @@ private:
     diagnostics.report(noteCalls(problem, access.caller));
   }
 
+  const char *nameIterations() const {
+    return !loop.owner ? "iterations" : loop.owner->isGrid() ? "cells" : "particles";
+  }
+
   void reportOverwrite(const Statement &store) {
-    const char *writers = !loop.owner ? "iterations" : loop.owner->isGrid() ? "cells" : "particles";
-    Problem problem(store.where, Diag::Overwrites, writers, textOf(store));
+    Problem problem(store.where, Diag::Overwrites, nameIterations(), textOf(store));
     if (const std::optional<llvm::StringRef> accumulation = accumulationMeantBy(store))
       problem.note(store.where.following(), Diag::UseCombiner, *accumulation);
     else
@@ -127,50 +143,162 @@ private:
            load);
   }
 
-  /// The write that stops the field from being the loop's own, if there is one.
-  const Statement *findScatter(const Uses &uses) {
-    for (const Statement *write : uses.writes)
-      if (!indices.isInjective(*write))
-        return write;
-    for (const Statement *write : uses.writes)
-      if (!indices.haveSameIndex(*write, *uses.writes.front()))
-        return write;
-    return nullptr;
+  std::optional<Privacy> provePrivate(const Statement &access) {
+    return indices.provePrivate(indices.reachOf(access), *access.variable->owner);
   }
 
   void checkField(const Uses &uses) {
-    if (const Statement *scatter = findScatter(uses))
-      return checkScatters(uses, *scatter);
-    for (Statement *write : uses.writes)
+    if (uses.writes.empty()) {
+      for (Statement *load : uses.loads)
+        if (indices.isLoopElement(*load))
+          load->sharing = Sharing::Own;
+      return;
+    }
+    for (const Statement *write : uses.writes)
+      if (!provePrivate(*write))
+        return checkScatters(uses, *write);
+
+    const Statement &first = *uses.writes.front();
+    Reach written = indices.reachOf(first);
+    std::optional<Privacy> proof;
+    for (const Statement *write : uses.writes) {
+      written = indices.cover(written, indices.reachOf(*write));
+      proof = indices.provePrivate(written, *first.variable->owner);
+      if (!proof)
+        return checkScatters(uses, *write);
+    }
+    if (proof->largestFactor > kLargestFactorOfOwnSum && uses.loads.empty() &&
+        llvm::all_of(uses.writes, [&](const Statement *write) { return areAlike(first, *write); }))
+      return;
+    checkOwnField(uses, written, *proof);
+  }
+
+  /// Takes a field whose writes all lie in a private region.
+  void checkOwnField(const Uses &uses, const Reach &written, Privacy proof) {
+    const Owner &owner = *uses.writes.front()->variable->owner;
+    std::set<Reach> writtenAt;
+    llvm::DenseSet<unsigned> writtenEntries;
+    for (Statement *write : uses.writes) {
       write->sharing = Sharing::Own;
-    for (Statement *load : uses.loads)
-      if (uses.writes.empty() ? indices.isLoopElement(*load)
-                              : indices.haveSameIndex(*load, *uses.writes.front()))
+      writtenAt.insert(indices.reachOf(*write));
+      writtenEntries.insert(write->entry);
+    }
+
+    // The loop's own element is a region by itself, so that a stencil keeps its meaning at a radius of 0.
+    const bool isOneElement = indices.isLoopElement(*uses.writes.front());
+    std::vector<Statement *> inside;
+    const Statement *outside = nullptr;
+    Reach region = written;
+    Privacy regionProof = proof;
+    for (Statement *load : uses.loads) {
+      const Reach read = indices.reachOf(*load);
+      if (writtenAt.contains(read))
         load->sharing = Sharing::Own;
+      if (writtenAt.contains(read) || isOneElement || !writtenEntries.contains(load->entry))
+        continue;
+      region = indices.cover(region, read);
+      if (const std::optional<Privacy> wider = indices.provePrivate(region, owner))
+        regionProof = *wider;
+      else if (!outside)
+        outside = load;
+      if (indices.provePrivate(indices.cover(written, read), owner))
+        inside.push_back(load);
+    }
+
+    if (outside) {
+      checkReadsInRegion(uses, inside, *outside);
+    } else {
+      proof = regionProof;
+      for (Statement *load : inside)
+        load->sharing = Sharing::Own;
+    }
+    for (const Statement *access : llvm::concat<Statement *const>(uses.writes, uses.loads))
+      if (access->sharing == Sharing::Own)
+        for (const size_t axis : proof.axesToCheck)
+          checkForWrap(*access, axis);
+  }
+
+  /// With a read `outside` the region, those `inside` it get the values from before the loop too.
+  void checkReadsInRegion(const Uses &uses, llvm::ArrayRef<Statement *> inside, const Statement &outside) {
+    for (const Statement *load : inside) {
+      builder.spend(uses.writes.size());
+      for (const Statement *write : uses.writes)
+        if (write->entry == load->entry && indices.mayMeet(indices.reachOf(*write), indices.reachOf(*load)) &&
+            (order.mayFollow(*write, *load) || order.loopsAround(*write, *load) > 0))
+          return report(missedWrite(*load, *write).note(outside.where, Diag::ReadOutsideRegion), *load);
+    }
+  }
+
+  void checkReadsAfterScatters(const Uses &uses) {
+    std::map<std::pair<unsigned, Reach>, std::vector<const Statement *>> writes;
+    for (const Statement *write : uses.writes)
+      writes[{write->entry, indices.reachOf(*write)}].push_back(write);
+    for (const Statement *load : uses.loads)
+      for (const Statement *write : writes[{load->entry, indices.reachOf(*load)}]) {
+        builder.spend(1);
+        // Which entry a trip reads and writes may depend on the trip, as in `for k in 0..3 { q.v[k] -= q.v[k]
+        // }`.
+        const bool comesRoundAgain =
+            order.loopsAround(*write, *load) > indices.loopsThatMove(*load) &&
+            (load->variable->type.shape.empty() || &order.blockOf(*write) == &order.blockOf(*load));
+        if (order.mayFollow(*write, *load) || comesRoundAgain)
+          return report(missedWrite(*load, *write).note(write->where.following(), Diag::ScatterIsLate),
+                        *load);
+      }
+  }
+
+  static Problem missedWrite(const Statement &load, const Statement &write) {
+    return Problem(load.where, Diag::MissesOwnWrite, textOf(load), load.variable->name)
+        .note(write.where, Diag::MissedWrite, textOf(write));
+  }
+
+  /// Works the index out again in `f64`, where it cannot wrap.
+  void checkForWrap(const Statement &access, size_t axis) {
+    const auto restore = builder.saveCursor();
+    builder.cursor.block = &wrapChecks[&order.blockOf(access)][&access];
+    builder.cursor.where = access.where;
+    builder.cursor.caller = access.caller;
+    const auto [terms, rest] = indices.unwrap(indices.reachOf(access)[axis]);
+    Operand index = floating(0.5 * double(rest.low + rest.high));
+    for (const auto &[value, factor] : terms)
+      index =
+          builder.apply(Operator::Add, index,
+                        builder.apply(Operator::Multiply, builder.cast(value, Type::F64), integer(factor)));
+    const Operand limit = floating(0x1p31 - 0.5 * double(rest.high - rest.low));
+    builder.check(
+        builder.apply(Operator::Less, builder.apply(Operator::Abs, index), limit),
+        fmt::format("this index of `{}` wraps in 32 bits, so {} could overwrite each other's values",
+                    access.variable->name, nameIterations()));
   }
 
   void checkScatters(const Uses &uses, const Statement &scatter) {
     if (!isScatter(scatter))
       return reportOverwrite(scatter);
     for (const Statement *write : uses.writes) {
-      if (!isScatter(*write) && !indices.isInjective(*write))
+      if (!isScatter(*write) && !provePrivate(*write))
         return reportOverwrite(*write);
       if (!isScatter(*write) || write->kind != scatter.kind ||
           (write->kind == Kind::Update && !areAlike(*write, scatter)))
         return reportMixed(*write, scatter);
     }
     checkEntriesAgree(uses);
+    checkReadsAfterScatters(uses);
   }
 
   const Statement &loop;
   IndexAnalysis indices;
+  IterationOrder order;
+  /// What goes in front of some of a block's statements.
+  llvm::MapVector<Block *, llvm::DenseMap<const Statement *, Block>> wrapChecks;
+  Builder &builder;
   Diagnostics &diagnostics;
 };
 
 } // namespace
 
-void checkParallelLoop(const Statement &loop, llvm::ArrayRef<ElementAxis> element, Diagnostics &diagnostics) {
-  RuleChecker(loop, element, diagnostics).run();
+void checkParallelLoop(Statement &loop, llvm::ArrayRef<ElementAxis> element, Builder &builder,
+                       Diagnostics &diagnostics) {
+  RuleChecker(loop, element, builder, diagnostics).run();
 }
 
 } // namespace mote::frontend

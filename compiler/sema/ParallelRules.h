@@ -1,13 +1,15 @@
 // What a parallel loop may do.
 #pragma once
 
+#include "compiler/sema/Builder.h"
 #include "compiler/sema/IndexAnalysis.h"
-#include "compiler/support/Diagnostics.h"
 
 namespace mote::frontend {
 
-/// Sets the `sharing` of each access in the loop, and reports those that would race.
-void checkParallelLoop(const Statement &loop, llvm::ArrayRef<ElementAxis> element, Diagnostics &diagnostics);
+/// Sets the `sharing` of each access in the loop, and adds the run-time checks that this needs. Reports
+/// accesses that would race, and reads that would miss the iteration's own write.
+void checkParallelLoop(Statement &loop, llvm::ArrayRef<ElementAxis> element, Builder &builder,
+                       Diagnostics &diagnostics);
 
 /// Adds a note for each call that leads to the problem.
 Problem &noteCalls(Problem &problem, const CallSite *innermost);

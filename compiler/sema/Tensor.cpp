@@ -139,39 +139,4 @@ Tensor matrixProduct(Builder &builder, const Tensor &a, const Tensor &b) {
   });
 }
 
-static Operand minorOf(Builder &builder, const Tensor &matrix, int64_t row, int64_t column) {
-  const int64_t size = matrix.shape[0] - 1;
-  if (size == 0)
-    return integer(1);
-  return determinant(builder, generate(builder, {size, size}, [&](int64_t entry) {
-                       const int64_t i = entry / size;
-                       const int64_t j = entry % size;
-                       return matrix.at(i + (i >= row), j + (j >= column));
-                     }));
-}
-
-Operand determinant(Builder &builder, const Tensor &matrix) {
-  if (matrix.entries.size() == 1)
-    return matrix.entries.front();
-  const auto term = [&](int64_t column) {
-    return builder.apply(Operator::Multiply, matrix.at(0, column), minorOf(builder, matrix, 0, column));
-  };
-  Operand total = term(0);
-  for (int64_t column = 1; column < matrix.shape[1]; ++column)
-    total = builder.apply(column % 2 == 0 ? Operator::Add : Operator::Subtract, total, term(column));
-  return total;
-}
-
-Tensor inverse(Builder &builder, const Tensor &matrix) {
-  const Operand divisor = determinant(builder, matrix);
-  const int64_t size = matrix.shape[0];
-  return generate(builder, matrix.shape, [&](int64_t entry) {
-    const Operand minor = minorOf(builder, matrix, entry % size, entry / size);
-    const bool isOdd = (entry % size + entry / size) % 2 != 0;
-    // Subtracting from zero, unlike negating, leaves no -0 in the inverse of a diagonal matrix.
-    const Operand cofactor = isOdd ? builder.apply(Operator::Subtract, integer(0), minor) : minor;
-    return builder.apply(Operator::Divide, cofactor, divisor);
-  });
-}
-
 } // namespace mote::frontend

@@ -48,8 +48,5 @@ Tensor stack(Builder &builder, llvm::ArrayRef<Tensor> rows);
 Tensor rowOf(const Tensor &tensor, int64_t row);
 
 Tensor matrixProduct(Builder &builder, const Tensor &a, const Tensor &b);
-/// These take a square matrix, and expand it by cofactors.
-Operand determinant(Builder &builder, const Tensor &matrix);
-Tensor inverse(Builder &builder, const Tensor &matrix);
 
 } // namespace mote::frontend

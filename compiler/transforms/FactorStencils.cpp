@@ -237,7 +237,7 @@ private:
     const Type type = first.getValues().front().getType();
     SmallVector<Value> weights;
     SmallVector<Value> values(best->terms.size() * columns.size(),
-                              buildZero(algebra.builder, first.getLoc(), type));
+                              AbsentOp::create(algebra.builder, first.getLoc(), type));
     for (auto [column, terms] : llvm::enumerate(columns))
       for (const Monomial &term : terms)
         values[best->termOf(term.atoms) * columns.size() + column] = algebra.orOne(term.coefficient, type);

@@ -31,7 +31,7 @@ LogicalResult decideComparison(arith::CmpIOp compare, PatternRewriter &rewriter)
 /// Analyses see through a select, but not through a branch.
 LogicalResult flattenBranch(scf::IfOp branch, PatternRewriter &rewriter) {
   constexpr int64_t kMaxOps = 24;
-  if (branch.getNumResults() == 0)
+  if (branch.getNumResults() == 0 || branch->hasAttr(kColdAttribute))
     return failure();
   int64_t count = 0;
   for (Region &region : branch->getRegions())
@@ -51,59 +51,26 @@ LogicalResult flattenBranch(scf::IfOp branch, PatternRewriter &rewriter) {
   return success();
 }
 
-/// The ops from which something that is rounded to a whole number is computed. There, one unit in the last
-/// place can move a particle to another cell.
-llvm::DenseSet<Operation *> findSourcesOfRounding(ModuleOp module) {
-  llvm::DenseSet<Operation *> sources;
-  SmallVector<Operation *> pending;
-  const auto add = [&](Operation *op) {
-    if (op && sources.insert(op).second)
-      pending.push_back(op);
-  };
-  module.walk([&](Operation *op) {
-    if (isa<ToIntOp, math::FloorOp, math::CeilOp, math::RoundEvenOp, arith::RemFOp>(op))
-      add(op);
-  });
-  while (!pending.empty()) {
-    Operation *op = pending.pop_back_val();
-    if (isa<FieldAccess, ParallelLoop, NearOp>(op))
-      continue;
-    for (Value operand : op->getOperands())
-      add(isa<OpResult>(operand) ? operand.getDefiningOp() : operand.getParentBlock()->getParentOp());
-    for (Region &region : op->getRegions())
-      if (!region.empty())
-        add(region.front().getTerminator());
-  }
-  return sources;
-}
-
-void multiplyByReciprocals(ModuleOp module) {
-  const llvm::DenseSet<Operation *> exact = findSourcesOfRounding(module);
-  for (arith::DivFOp divide : collect<arith::DivFOp>(module)) {
-    APFloat divisor(0.0);
-    // Serial code gains nothing, and as written it takes the same branches in every build.
-    if (!divide->getParentOfType<ParallelLoop>() || exact.contains(divide) ||
-        !isa<FloatType>(divide.getType()) || !matchPattern(divide.getRhs(), m_ConstantFloat(&divisor)))
-      continue;
-    const APFloat reciprocal = APFloat::getOne(divisor.getSemantics()) / divisor;
-    if (!reciprocal.isNormal())
-      continue;
-    IRRewriter rewriter(divide);
-    const Value factor =
-        arith::ConstantOp::create(rewriter, divide.getLoc(), FloatAttr::get(divide.getType(), reciprocal));
-    rewriter.replaceOpWithNewOp<arith::MulFOp>(divide, divide.getLhs(), factor);
-  }
+/// Only a power of two has an exact reciprocal. Any other would give a quotient two values, and move some
+/// floors.
+LogicalResult multiplyByReciprocal(arith::DivFOp divide, PatternRewriter &rewriter) {
+  APFloat divisor(0.0), reciprocal(0.0);
+  if (!isa<FloatType>(divide.getType()) || !matchPattern(divide.getRhs(), m_ConstantFloat(&divisor)) ||
+      !divisor.getExactInverse(&reciprocal))
+    return failure();
+  const Value factor =
+      arith::ConstantOp::create(rewriter, divide.getLoc(), FloatAttr::get(divide.getType(), reciprocal));
+  rewriter.replaceOpWithNewOp<arith::MulFOp>(divide, divide.getLhs(), factor);
+  return success();
 }
 
 struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
-  using Base::Base;
-
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet all(context);
     for (const RegisteredOperationName name : context->getRegisteredOperations())
       if (isa<arith::ArithDialect, math::MathDialect, scf::SCFDialect, MoteDialect>(name.getDialect()))
         name.getCanonicalizationPatterns(all, context);
-    all.add(decideComparison).add(flattenBranch);
+    all.add(decideComparison).add(flattenBranch).add(multiplyByReciprocal);
     patterns = std::move(all);
     return success();
   }
@@ -118,8 +85,7 @@ struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
 
   void runOnOperation() override {
     simplify();
-    if (!strictMath)
-      multiplyByReciprocals(getOperation());
+    // Merging equal expressions shows the folders more, such as a select between two that are now one.
     simplify();
   }
 

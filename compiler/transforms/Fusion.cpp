@@ -97,10 +97,11 @@ ForParticlesOp fuse(ForParticlesOp first, ForParticlesOp second, const Schema &s
   for (const LoadOp load : collect<LoadOp>(first))
     if (isGlobalAccess(load))
       load->moveBefore(first);
-  SmallVector<Attribute> clears, windows;
+  llvm::SetVector<Attribute> clears;
+  SmallVector<Attribute> windows;
   for (Operation *op : opsIn(std::next(first->getIterator()), second->getIterator()))
     if (auto clear = dyn_cast<ClearOp>(op)) {
-      clears.push_back(clear.getTargetAttr());
+      clears.insert(clear.getTargetAttr());
       clear.erase();
     }
   renumber(first, second);
@@ -125,7 +126,7 @@ ForParticlesOp fuse(ForParticlesOp first, ForParticlesOp second, const Schema &s
   if (!combiners.empty())
     fused->setAttr(kCombinersAttribute, builder.getDenseI32ArrayAttr(combiners));
   if (!clears.empty())
-    fused.setClearsAttr(builder.getArrayAttr(clears));
+    fused.setClearsAttr(builder.getArrayAttr(clears.getArrayRef()));
   addRemark(fused, "fused with the loop at " + lineOf(second));
   for (const ForParticlesOp part : {first, second})
     for (const StringRef remark : getRemarks(ForParticlesOp(part)))

@@ -3,8 +3,6 @@
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Utilities.h"
 
-#include "mlir/IR/Matchers.h"
-
 using namespace mlir;
 
 namespace mote::transforms {
@@ -99,9 +97,9 @@ ScatterOp merge(ScatterOp first, ScatterOp second, const StencilUnion &both,
   for (auto [part, terms] : llvm::zip(std::array{first, second}, numbers))
     for (auto [position, value] : llvm::enumerate(part.getValues())) {
       Value &sum = values[terms[position / columns] * columns + position % columns];
-      if (!sum || matchPattern(sum, m_AnyZeroFloat()))
+      if (!sum || sum.getDefiningOp<AbsentOp>())
         sum = value;
-      else if (!matchPattern(value, m_AnyZeroFloat()))
+      else if (!isa_and_nonnull<AbsentOp>(value.getDefiningOp()))
         sum = arith::AddFOp::create(builder, second.getLoc(), sum, value);
     }
   const StencilAttr stencil = both.build(weights);

@@ -36,11 +36,8 @@ def FoldConstants : Mote_Pass<"mote-fold-constants"> {
   let summary = "Fold constants, decided comparisons and repeated work";
   let description = [{
     Runs every folder and canonicalization, decides comparisons from integer ranges, turns small branches
-    into selects, and merges equal expressions. Unless math is strict, a parallel loop multiplies by a constant's
-    reciprocal instead of dividing, which changes rounding; it refuses where the quotient flows into a
-    floor or an integer.
+    into selects, and merges equal expressions. Rounding is unchanged.
   }];
-  let options = [Option<"strictMath", "strict-math", "bool", "false", "Keep every division">];
 }
 
 def ForwardAccesses : Mote_Pass<"mote-forward-accesses"> {
@@ -83,7 +80,8 @@ def FactorStencils : Mote_Pass<"mote-factor-stencils"> {
   let description = [{
     Needs rolled stencil loops over tiles. Each scattered value, and each term of a gathered sum, is
     multiplied out into per-axis tables times values that are the same at every node. Refuses accesses under a
-    branch, and terms that mix axes in other ways than `+ - *`. It distributes and reassociates those sums.
+    branch, and terms that mix axes in other ways than `+ - *` and division by what is the same at
+    every node. It distributes and reassociates those sums.
   }];
 }
 
@@ -116,6 +114,14 @@ def KeepCopies : Mote_Pass<"mote-keep-copies"> {
   let description = [{
     Required. Those reads must see the values from before the loop. No copy is needed where the changes go
     through tiles, or the reads through a neighbour search, which has its own.
+  }];
+}
+
+def WidenSums : Mote_Pass<"mote-widen-sums"> {
+  let summary = "Sum the f32 scatters that bypass tiles in hidden f64 fields";
+  let description = [{
+    Required on a GPU, whose atomic additions would drop the terms that are small beside their sum. A loop after
+    each adds the sums to their fields. It must run after blocking, and before vectorization. It rounds less.
   }];
 }
 

@@ -96,8 +96,9 @@ Monomial NestAlgebra::atom(Value value) {
   return {{number}, nullptr, nullptr};
 }
 
-/// Expands `float(variable + anchor)`, where the anchor is the same throughout the nest.
-std::optional<Polynomial> NestAlgebra::expandCast(Value value) {
+/// Expands `float(variable + anchor)`, where the anchor is the same throughout the nest. It refuses one that
+/// would have no constant term, unless the caller is about to add one.
+std::optional<Polynomial> NestAlgebra::expandCast(Value value, bool getsConstant) {
   auto cast = value.getDefiningOp<arith::SIToFPOp>();
   if (!cast || !cast.getIn().getType().isInteger(32))
     return std::nullopt;
@@ -110,26 +111,41 @@ std::optional<Polynomial> NestAlgebra::expandCast(Value value) {
   if (factor != 1)
     terms[0].coefficient = constant(static_cast<double>(factor), value.getType());
   const int64_t rest = index.constant + factor * middleOf(constantLoopOf(variable));
-  if (rest != 0 || !index.anchor.empty())
-    terms.push_back(
-        {{},
-         nullptr,
-         builder.createOrFold<arith::SIToFPOp>(nest.getLoc(), value.getType(),
-                                               buildSum(builder, nest.getLoc(), index.anchor, rest))});
+  if (rest == 0 && index.anchor.empty())
+    return getsConstant ? std::optional(terms) : std::nullopt;
+  terms.push_back(
+      {{},
+       nullptr,
+       builder.createOrFold<arith::SIToFPOp>(nest.getLoc(), value.getType(),
+                                             buildSum(builder, nest.getLoc(), index.anchor, rest))});
   return terms;
 }
 
 std::optional<Polynomial> NestAlgebra::expandArithmetic(Operation *op, Expansion expansion, unsigned depth) {
-  if (!isa_and_nonnull<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp>(op) || depth > kMaxDepth)
+  if (!isa_and_nonnull<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp, arith::NegFOp>(op) ||
+      depth > kMaxDepth || (isa<arith::DivFOp>(op) && dependenceOf(op->getOperand(1)) != 0))
     return std::nullopt;
   const Type type = op->getResult(0).getType();
-  std::optional<Polynomial> left = expand(op->getOperand(0), expansion, depth + 1);
+  const auto expandOperand = [&](unsigned side) {
+    const Value operand = op->getOperand(side);
+    std::optional<Polynomial> terms;
+    if (expansion != Expansion::None && isa<arith::AddFOp, arith::SubFOp>(op) &&
+        dependenceOf(op->getOperand(1 - side)) == 0)
+      terms = expandCast(operand, /*getsConstant=*/true);
+    return terms ? terms : expand(operand, expansion, depth + 1);
+  };
+  std::optional<Polynomial> left = expandOperand(0);
   if (left && isa<arith::NegFOp>(op))
     return negate(*left, type);
-  const std::optional<Polynomial> right =
-      left ? expand(op->getOperand(1), expansion, depth + 1) : std::nullopt;
+  const std::optional<Polynomial> right = left ? expandOperand(1) : std::nullopt;
   if (!right)
     return std::nullopt;
+  if (isa<arith::DivFOp>(op)) {
+    for (Monomial &term : *left)
+      term.coefficient = builder.createOrFold<arith::DivFOp>(nest.getLoc(), orOne(term.coefficient, type),
+                                                             right->front().coefficient);
+    return left;
+  }
   if (isa<arith::MulFOp>(op))
     return multiply(*left, *right, type);
   add(*left, isa<arith::SubFOp>(op) ? negate(*right, type) : *right, type);
@@ -153,7 +169,7 @@ std::optional<Polynomial> NestAlgebra::expand(Value value, Expansion expansion, 
     terms = expandArithmetic(op, expansion, depth);
   } else {
     if (expansion != Expansion::None)
-      terms = expandCast(value);
+      terms = expandCast(value, /*getsConstant=*/false);
     if (!terms && (expansion != Expansion::None || !isa<arith::AddFOp, arith::SubFOp>(op)))
       terms = expandArithmetic(op, expansion, depth);
     const auto isAffine = [&](const Monomial &term) {
@@ -191,9 +207,10 @@ Value NestAlgebra::evaluate(const Atoms &atoms, scf::ForOp loop, int64_t trip, T
       product = times(product, constant(static_cast<double>(centred), type));
     }
   }
-  // Lowering skips a literal zero, and loads a negated weight only once.
+  // The centred variable always comes with a constant term, which passes on a NaN at this node.
   if (sign == 0)
-    return constant(0, type);
+    return AbsentOp::create(builder, nest.getLoc(), type);
+  // Lowering loads a negated weight only once.
   return sign < 0 ? builder.createOrFold<arith::NegFOp>(nest.getLoc(), orOne(product, type))
                   : orOne(product, type);
 }

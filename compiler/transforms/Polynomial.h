@@ -32,7 +32,8 @@ public:
   /// Builds everything in front of `nest`.
   NestAlgebra(mlir::scf::ForOp nest, const Schema &schema);
 
-  /// Gives nothing if the value mixes loops by other ops than `+ - *`, or multiplies two loads.
+  /// Gives nothing if the value mixes loops by other ops than `+ - *` and division by what is the same at
+  /// every node, or multiplies two loads.
   std::optional<Polynomial> expand(mlir::Value value, Expansion expansion, unsigned depth = 0);
 
   Polynomial negate(Polynomial terms, mlir::Type type);
@@ -55,7 +56,7 @@ private:
   Dependence dependenceOf(mlir::Value value) const { return dependence.lookup(value); }
   mlir::Value constant(double value, mlir::Type type);
   Monomial atom(mlir::Value value);
-  std::optional<Polynomial> expandCast(mlir::Value value);
+  std::optional<Polynomial> expandCast(mlir::Value value, bool getsConstant);
   std::optional<Polynomial> expandArithmetic(mlir::Operation *op, Expansion expansion, unsigned depth);
   std::optional<Polynomial> multiply(const Polynomial &left, const Polynomial &right, mlir::Type type);
 

@@ -132,12 +132,14 @@ private:
   static bool needsGuard(Region &region) {
     int64_t left = region.getParentOfType<NearOp>() ? kMaxUnguardedOpsPerNeighbour : kMaxUnguardedOps;
     const auto visitOp = [&](Operation *op) {
+      if (op->hasAttr(kColdAttribute) && isPure(op))
+        return WalkResult::skip();
       const bool isCheap =
           isa<LoadOp, StoreOp, ReduceOp>(op) ||
           (isPure(op) && !isa<scf::ForOp, scf::WhileOp, math::ExpOp, math::LogOp, math::PowFOp>(op));
       return isCheap && left-- > 0 ? WalkResult::advance() : WalkResult::interrupt();
     };
-    return region.walk(visitOp).wasInterrupted();
+    return region.walk<WalkOrder::PreOrder>(visitOp).wasInterrupted();
   }
 
   /// Runs one side of a divergent branch under its mask, and gives what it yields.
@@ -157,6 +159,17 @@ private:
     return guard.getResults();
   }
 
+  /// Keeps a branch that only corrects some values, so that the usual way past it has no blend.
+  void blendInside(scf::IfOp branch, Value taken) {
+    branch.getConditionMutable().set(any(taken));
+    visit(*branch.thenBlock(), taken);
+    matchYield(*branch.elseBlock());
+    builder.setInsertionPoint(branch.thenYield());
+    for (auto [corrected, usual] :
+         llvm::zip(branch.thenYield()->getOpOperands(), branch.elseYield().getOperands()))
+      corrected.set(blend(taken, corrected.get(), usual));
+  }
+
   void widen(scf::IfOp branch, Value mask) {
     const Value condition = branch.getCondition();
     if (!isWide(condition)) {
@@ -168,6 +181,9 @@ private:
       return;
     }
     const Value taken = both(mask, condition);
+    if (branch->hasAttr(kColdAttribute) && branch.getNumResults() > 0 &&
+        branch.elseBlock()->without_terminator().empty())
+      return blendInside(branch, taken);
     const Value others = arith::XOrIOp::create(builder, branch.getLoc(), mask, taken);
     const SmallVector<Value> first = runSide(branch, branch.getThenRegion(), taken);
     if (!branch.getElseRegion().empty())

@@ -75,6 +75,8 @@ struct Grid {
 };
 
 struct GridColumn {
+  bool operator==(const GridColumn &) const = default;
+
   int grid = 0, column = 0;
 };
 

@@ -73,6 +73,13 @@ struct Box {
     return true;
   }
 
+  bool overlaps(const Box &other) const {
+    for (int axis = 0; axis < abi::kMaxRank; ++axis)
+      if (other.high[axis] <= low[axis] || other.low[axis] >= high[axis])
+        return false;
+    return true;
+  }
+
   void include(const Box &other) {
     for (int axis = 0; axis < abi::kMaxRank; ++axis) {
       low[axis] = std::min(low[axis], other.low[axis]);

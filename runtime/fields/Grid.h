@@ -41,6 +41,9 @@ public:
   const abi::Grid &description() const { return info; }
   int rank() const { return int(info.origin.size()); }
   const Box &bounds() const { return shape; }
+  bool foldsIndices() const {
+    return boundary == abi::Boundary::Periodic || boundary == abi::Boundary::Clamp;
+  }
   DenseGrid *asDense();
   SparseGrid *asSparse();
 

@@ -137,13 +137,32 @@ void SparseGrid::releaseBranch(std::byte *&entry, size_t depth, const Index &ind
   levels[depth].pool.release(std::exchange(entry, levels[depth].empty()));
 }
 
+void SparseGrid::touch(const Box &cells) {
+  const size_t before = blocks.size();
+  activate(cells.low);
+  if (info.activeColumn >= 0 && blocks.size() > before)
+    onlyTouched.push_back(cells.low);
+}
+
+void SparseGrid::releaseUnwritten() {
+  for (const Index &index : onlyTouched)
+    releaseIfInactive(index);
+  onlyTouched.clear();
+}
+
 void SparseGrid::deactivate(const Index &index) {
-  Cell cell = find(index);
+  const Cell cell = find(index);
   if (cell.storage == view.zeroBlock)
     return;
   zeroCell(cell);
-  int active = info.activeColumn;
-  if (active < 0 || std::memcmp(address({cell.storage, 0}, active), view.zeroBlock, planeBytes(active)) != 0)
+  releaseIfInactive(index);
+}
+
+void SparseGrid::releaseIfInactive(const Index &index) {
+  const Cell cell = find(index);
+  const int active = info.activeColumn;
+  if (active < 0 || cell.storage == view.zeroBlock ||
+      std::memcmp(address({cell.storage, 0}, active), view.zeroBlock, planeBytes(active)) != 0)
     return;
 
   size_t position = headerOf(cell.storage).listPosition;

@@ -21,7 +21,7 @@ public:
   SparseGrid(const abi::Grid &description, abi::GridView &view, Team &team);
 
   Cell find(const Index &index) const override;
-  void touch(const Box &cells) override { activate(cells.low); }
+  void touch(const Box &cells) override;
   void deactivate(const Index &index) override;
   void clear() override;
   void clearColumns(int first, int count) override;
@@ -30,6 +30,8 @@ public:
   int64_t bytes() const override;
 
   Cell activate(const Index &index);
+  /// Frees the blocks that `touch` has activated but in which no cell has become active.
+  void releaseUnwritten();
   /// The table or block that the root holds for a cell.
   std::byte *rootChild(const Index &index) const;
   /// Where writes can go that must have no effect.
@@ -65,6 +67,7 @@ private:
   std::byte *&entryIn(std::byte *table, size_t depth, const Index &index) const;
   void fillWithAbsent(std::byte *table, size_t depth) const;
   std::byte *createNode(size_t depth, const Index &index);
+  void releaseIfInactive(const Index &index);
   void releaseBranch(std::byte *&entry, size_t depth, const Index &index);
   void forEachBlock(int columnCount, FunctionRef<void(Cell)> visit);
   size_t planeBytes(int column) const { return info.planeCells * columnSize(column); }
@@ -75,8 +78,9 @@ private:
   Mapping rootTable, junk;
   std::optional<HashRoot> hash;
 
-  std::mutex mutex;          ///< Held to change the tree or the lists during a loop.
-  std::vector<Block> blocks; ///< The settled ones come first.
+  std::mutex mutex;               ///< Held to change the tree or the lists during a loop.
+  std::vector<Block> blocks;      ///< The settled ones come first.
+  std::vector<Index> onlyTouched; ///< A cell of each block that `releaseUnwritten` must look at.
   size_t settled = 0;
   bool changed = false;
   std::vector<Block> sorted;

@@ -154,7 +154,8 @@ void drain(int columnCount, const TileRegion &region, T *planes) {
   });
 }
 
-template <class T>
+/// Adds values of type T to columns of type Sum.
+template <class T, class Sum = T>
 void addPiece(const Patch &patch, int begin, int end, const Grid &grid, const Grid::Piece &piece) {
   const int rank = grid.rank();
   const Index strides = patch.cells.strides();
@@ -162,9 +163,9 @@ void addPiece(const Patch &patch, int begin, int end, const Grid &grid, const Gr
   const T *const planes =
       reinterpret_cast<const T *>(patch.planes) + offsetOf(piece.box.low, patch.cells.low, strides);
   const int64_t planeCells = patch.cells.volume(), count = end - begin;
-  std::array<T *, kGroup> targets{};
+  std::array<Sum *, kGroup> targets{};
   for (int column = 0; column < count; ++column)
-    targets[column] = reinterpret_cast<T *>(grid.address(cell, patch.tile->columns[begin + column].column));
+    targets[column] = reinterpret_cast<Sum *>(grid.address(cell, patch.tile->columns[begin + column].column));
 
   auto addRows = [&](auto addRow) __attribute__((always_inline)) {
     forEachRow(rank, piece.box, piece.strides, strides, [=](int64_t cellRow, int64_t patchRow) {
@@ -174,12 +175,13 @@ void addPiece(const Patch &patch, int begin, int end, const Grid &grid, const Gr
     });
   };
   if (const int64_t length = piece.box.size(rank - 1); !piece.strides[rank - 1])
-    return addRows(
-        [=](T *target, const T *source) { *target = std::accumulate(source, source + length, *target); });
+    return addRows([=](Sum *target, const T *source) {
+      *target = Sum(*target + std::accumulate(source, source + length, T{}));
+    });
   withRowLength(piece.box.size(rank - 1), [&](auto length) {
-    addRows([=](T *__restrict target, const T *__restrict source) {
+    addRows([=](Sum *__restrict target, const T *__restrict source) {
       for (int64_t done = 0; done < length; ++done)
-        target[done] += source[done];
+        target[done] = Sum(target[done] + source[done]);
     });
   });
 }
@@ -220,13 +222,14 @@ void touchPatch(const Patch &patch, Grids grids) {
 }
 
 void addPatch(const Patch &patch, Slab slab, Grids grids) {
-  // Integers are added as unsigned, which wraps.
-  abi::Scalar type = patch.tile->type;
-  auto *add = type == abi::Scalar::F32   ? addPiece<float>
-              : type == abi::Scalar::F64 ? addPiece<double>
-              : type == abi::Scalar::I64 ? addPiece<uint64_t>
-                                         : addPiece<uint32_t>;
+  const abi::Scalar type = patch.tile->type;
   forEachGrid(*patch.tile, grids, [&](const Grid &grid, int begin, int end) {
+    const bool isSame = grid.columnSize(patch.tile->columns[begin].column) == abi::sizeOf(type);
+    // Integers are added as unsigned, which wraps.
+    auto *add = type == abi::Scalar::F32   ? (isSame ? addPiece<float> : addPiece<float, double>)
+                : type == abi::Scalar::F64 ? (isSame ? addPiece<double> : addPiece<double, float>)
+                : type == abi::Scalar::I64 ? addPiece<uint64_t>
+                                           : addPiece<uint32_t>;
     grid.forEachPiece(patch.cells, slab, [&](const Grid::Piece &piece) {
       if (piece.hasCells)
         add(patch, begin, end, grid, piece);

@@ -42,7 +42,7 @@ void drainTile(const abi::Tile &tile, const TileRegion &region, std::byte *plane
 /// Marks or activates the cells that a patch adds to.
 void touchPatch(const Patch &patch, Grids grids);
 
-/// Adds the part of a touched patch that lands in the slab.
+/// Adds the part of a touched patch that lands in the slab. Floats may have the other width.
 void addPatch(const Patch &patch, Slab slab, Grids grids);
 
 } // namespace mote::runtime

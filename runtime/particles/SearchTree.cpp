@@ -197,7 +197,8 @@ private:
       forEachBit(mask, [&](int lane) { query.centre[axis][lane] = wrap(query.centre[axis][lane], axis); });
     }
     forEachBit(~mask & 0xffff, [&](int lane) { query.reach[lane] = kMissing; });
-    query.reachSquared = query.reach * query.reach;
+    // Below the least normal number, squares have too few digits to compare.
+    query.reachSquared = query.reach * query.reach + std::numeric_limits<T>::min();
     for (int axis = 0; axis < Rank; ++axis) {
       query.low[axis] = leastOf<T>(query.centre[axis] - query.reach);
       query.high[axis] = greatestOf<T>(query.centre[axis] + query.reach);
@@ -257,8 +258,12 @@ private:
     store(&spheres.centre, query.centre);
     store(&spheres.negatedReachSquared, -query.reachSquared);
     Hit *found = roomFor(scratch.found, foundCount + count) + foundCount;
-    for (Hit hit : std::span(scratch.frontier).first(count))
-      *found++ = {hit.index, particlesInRange(spheres, leaves[hit.index], hit.bits)};
+    const uint32_t reachingAll = maskOf(query.reachSquared == std::numeric_limits<T>::infinity());
+    for (Hit hit : std::span(scratch.frontier).first(count)) {
+      const Leaf &leaf = leaves[hit.index];
+      *found++ = {hit.index, hit.bits & reachingAll ? maskOf(leaf[0] <= std::numeric_limits<T>::infinity())
+                                                    : particlesInRange(spheres, leaf, hit.bits)};
+    }
     return foundCount + count;
   }
 

@@ -10,6 +10,8 @@ constexpr size_t kWaveScattersPerThread = 32768;
 /// A loop whose patches outgrow this sums them wave by wave. Whether it does is the same for any waves.
 constexpr size_t kMaxPatchBytes = 32 << 20;
 constexpr int64_t kMaxWindowedWaveTasks = 256;
+/// Where more tasks than this may add to one cell, their patches are summed in f64.
+constexpr int64_t kMaxPiledTasks = 64;
 
 void call(abi::LoopFunction function, Worker &worker, const abi::Task &task, const void *captures) {
   function(&worker, &task, captures);
@@ -31,12 +33,34 @@ size_t expectedPatchBytes(const abi::Loop &loop, const TaskPlan &plan) {
   return bytes;
 }
 
+/// Whether a bin is crowded, or many lie beyond a boundary that sends what they add back into the grid.
+bool patchesPileUp(const abi::Loop &loop, const TaskPlan &plan, Grids grids) {
+  if (loop.windows.empty() || plan.size() <= kMaxPiledTasks)
+    return false;
+  for (int64_t task = 0; task < plan.size(); ++task)
+    if (plan.binOf(task).count > kMaxPiledTasks * ParticleSet::kMaxPieceParticles)
+      return true;
+  for (const abi::Window &window : loop.windows)
+    for (const abi::Tile &tile : window.tiles)
+      for (const abi::GridColumn column : tile.columns) {
+        const Grid &grid = *grids[column.grid];
+        if (!tile.adds || !grid.foldsIndices())
+          continue;
+        int64_t beyond = 0;
+        for (int64_t task = 0; task < plan.size(); ++task)
+          beyond += !plan.binOf(task).seen.overlaps(grid.bounds());
+        if (beyond > kMaxPiledTasks)
+          return true;
+      }
+  return false;
+}
+
 } // namespace
 
 LoopRunner::LoopRunner(World &world, std::span<const LoopCode> code, std::span<Worker> workers,
                        Scatters &scatters, EventRunner &events)
     : world(world), code(code), workers(workers), scatters(scatters), events(events), binner(world.team),
-      patchSums(world.team) {
+      patchSums(world.grids, world.team) {
   size_t mostTotals = 0;
   for (const abi::Loop &loop : world.description.loops)
     mostTotals = std::max(mostTotals, loop.totals.size());
@@ -56,12 +80,14 @@ int64_t LoopRunner::run(int index, const void *captures, const int64_t *box, voi
   world.neighbours.beginLoop(plan.positions());
 
   summedTasks = 0;
-  sumsPatches = expectedPatchBytes(loop, plan) > kMaxPatchBytes;
+  sumsWide = patchesPileUp(loop, plan, world.grids);
+  sumsPatches = sumsWide || expectedPatchBytes(loop, plan) > kMaxPatchBytes;
   totals.clear();
   for (abi::Total total : loop.totals)
     totals.emplace_back(total);
   bool shared = plan.size() > 1 && world.team.isWorthSharing(double(plan.elements()) * double(loop.cost));
   runWaves(run, plan, shared);
+  scatters.finish();
 
   if (std::ranges::none_of(logs, &EventLog::hasFailed))
     finishWindows(run, plan, shared);
@@ -177,13 +203,12 @@ size_t LoopRunner::finishWave(const Run &run, int64_t first, int64_t count) {
   return queued;
 }
 
-void LoopRunner::takePatches(const Run &run, const TaskPlan &plan, int64_t end, bool toSums) {
-  const auto rank = int(run.loop.windows.front().extent.size());
+void LoopRunner::takePatches(const TaskPlan &plan, int64_t end, bool toSums) {
   for (int64_t task = summedTasks; task < end; ++task) {
     const TaskOutput &output = outputs[task];
     for (size_t index = output.firstPatch; index < output.endPatch; ++index) {
       const Patch patch = output.worker->patches[index];
-      merger.add(toSums ? patchSums.redirect(patch, rank) : patch, plan.binOf(task).low[0]);
+      merger.add(toSums ? patchSums.redirect(patch, sumsWide) : patch, plan.binOf(task).low[0]);
     }
   }
 }
@@ -195,7 +220,7 @@ void LoopRunner::limitPatches(const Run &run, const TaskPlan &plan, int64_t end,
   sumsPatches |= bytes > kMaxPatchBytes;
   if (!sumsPatches)
     return;
-  takePatches(run, plan, end, /*toSums=*/true);
+  takePatches(plan, end, /*toSums=*/true);
   merger.merge(patchSums.grids(), {}, world.team, shared);
   summedTasks = end;
   for (Worker &worker : workers)
@@ -209,12 +234,14 @@ void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan, bool shared
       if (worker.loopRun == run.number)
         for (const Worker::KeyReport &report : worker.keyReports)
           world.sets[loop.owner]->noteKeys(*report.bin, report.seen, report.drifted);
-    takePatches(run, plan, plan.size(), /*toSums=*/false);
+    takePatches(plan, plan.size(), /*toSums=*/false);
   }
   if (sumsPatches)
-    patchSums.deliver(merger, world.grids, loop.clears, shared);
+    patchSums.deliver(merger, loop.clears, shared);
   else
     merger.merge(world.grids, loop.clears, world.team, shared);
+  for (SparseGrid *grid : world.sparseGrids)
+    grid->releaseUnwritten();
 }
 
 void LoopRunner::finishEvents(const Run &run) {

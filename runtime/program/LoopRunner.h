@@ -45,7 +45,7 @@ private:
   /// Returns how many scatters the wave had queued.
   size_t finishWave(const Run &run, int64_t first, int64_t count);
   /// Hands the merger the patches of the tasks before `end` that it has not had.
-  void takePatches(const Run &run, const TaskPlan &plan, int64_t end, bool toSums);
+  void takePatches(const TaskPlan &plan, int64_t end, bool toSums);
   void limitPatches(const Run &run, const TaskPlan &plan, int64_t end, bool shared);
   void finishWindows(const Run &run, const TaskPlan &plan, bool shared);
   void finishEvents(const Run &run);
@@ -58,7 +58,7 @@ private:
   Binner binner;
   PatchMerger merger;
   PatchSums patchSums;
-  bool sumsPatches = false;
+  bool sumsPatches = false, sumsWide = false;
   int64_t summedTasks = 0; ///< How many of the loop's tasks have their patches in `patchSums`.
 
   uint64_t runs = 0;

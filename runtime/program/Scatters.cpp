@@ -48,12 +48,15 @@ void Scatters::enqueueByLookUp(Queue &queue, const Route &route, int32_t scatter
   });
 }
 
-void Scatters::apply(std::span<const Contribution> contributions) const {
+void Scatters::apply(std::span<const Contribution> contributions) {
   for (const Contribution &item : contributions) {
     const Route &route = routes[item.scatter];
-    withType(route.type, [&]<class T>(T) {
-      store(item.address, combine(route.combiner, load<T>(item.address), fromBits<T>(item.bits)));
-    });
+    if (route.type == abi::Scalar::F32 && route.combiner == abi::Combiner::Add)
+      wideSums.add(reinterpret_cast<float *>(item.address), fromBits<float>(item.bits));
+    else
+      withType(route.type, [&]<class T>(T) {
+        store(item.address, combine(route.combiner, load<T>(item.address), fromBits<T>(item.bits)));
+      });
     if (route.set)
       route.set->noteWrite(route.column);
     else if (route.dense && route.dense->knowsTouched())

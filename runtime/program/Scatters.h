@@ -2,6 +2,7 @@
 // order.
 #pragma once
 
+#include "runtime/program/WideSums.h"
 #include "runtime/program/World.h"
 
 namespace mote::runtime {
@@ -29,7 +30,9 @@ public:
                           laneBits(rows[1], lane, route.size), scatter};
     });
   }
-  void apply(std::span<const Contribution> contributions) const;
+  void apply(std::span<const Contribution> contributions);
+  /// Must come after a loop's last `apply`, before any element moves or goes.
+  void finish() { wideSums.finish(); }
 
 private:
   /// One of the three owners is set.
@@ -47,6 +50,7 @@ private:
                               const abi::Row *rows);
 
   std::vector<Route> routes;
+  WideSums wideSums;
 };
 
 } // namespace mote::runtime

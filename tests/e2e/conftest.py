@@ -23,6 +23,8 @@ NOT_EMULATED = [
     "*test_memory_is_flat*",
     "*test_running_out_of_memory*",
     "*test_emitting_past_the_memory*",
+    # A GPU adds each bin's tile to the grid in f32, and here each particle has a bin of its own.
+    "*test_many_f32_terms_in_one_cell*-300*",
     # These run no loop, or would only repeat what the other configurations show.
     "test_cache.py*",
     "*test_help_has_an_example*",

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 PROGRAM = """
@@ -54,3 +55,12 @@ def test_perf_is_told_the_names_of_the_loops(mote):
     sizes = {name: int(size, 16) for _, size, name in map(str.split, path.read_text().splitlines())}
     path.unlink()
     assert sizes["mote_loop0_line3"] > 0
+
+
+@pytest.mark.parametrize(("asked", "pinned"), [("1", False), ("1,4", False), ("64", True), ("", True)])
+def test_the_default_thread_count_keeps_to_what_the_process_is_given(once, asked, pinned):
+    once.env["OMP_NUM_THREADS"] = asked
+    mask = {min(os.sched_getaffinity(0))} if pinned else os.sched_getaffinity(0)
+    program = once.write("kernel main() {}")
+    once("bench", program, "--json", "report.json", preexec_fn=lambda: os.sched_setaffinity(0, mask))
+    assert json.loads((once.folder / "report.json").read_text())["threads"] == 1

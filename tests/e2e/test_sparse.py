@@ -246,3 +246,20 @@ def test_running_out_of_memory_names_the_owner_and_the_size(mote, declaration, s
     program = mote.write(f"{declaration}\nkernel main() {{ {statement} }}")
     error = mote("run", program, "--threads", 2, status=1, preexec_fn=capped(2)).stderr
     assert re.match(r"program\.mote:1:\d+: error: out of memory: .*`big`.* needs \d{8,} bytes", error), error
+
+
+@pytest.mark.parametrize("boundary", ["periodic", "clamp", "zero"])
+def test_particles_far_outside_a_small_grid_take_little_memory(once, boundary):
+    source = f"""
+        particles a(count = 100_000) {{ x: real[3] }}
+        grid g(shape = [32, 32, 32], boundary = {boundary}) {{ m: real; v: real[3] }}
+        kernel main() {{
+          for p in a {{ p.x = 40 + 3000 * random(3) }}
+          for p in a {{ for o in box([3, 3, 3]) {{ g[ifloor(p.x) + o].m += 1; g[ifloor(p.x) + o].v += 1 }} }}
+          var total = 0.0
+          for c in g {{ total += c.m }}
+          print(total)
+        }}
+    """
+    done = once("run", once.write(source), "--threads", 2, preexec_fn=capped(1))
+    assert float(done.stdout) == (0 if boundary == "zero" else 2_700_000)

@@ -231,7 +231,7 @@ def test_rounding_is_no_alarm_however_it_shows(mote):
             for p in dust { p.x = 3.99 * p.x * (3 - 3 * p.x) / 3 }   # chaos
           }
           for p in dust {
-            p.side = p.tie / 7 > p.id % 100                          # a tie, which a reciprocal breaks
+            p.side = p.tie / 7 > p.id % 100                          # a tie, which noise breaks
             p.cell = 5 if p.side else 9
             p.rest = p.x * p.x / 7 - p.x / 7 * p.x                   # nothing but rounding error
             p.root = 1

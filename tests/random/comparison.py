@@ -2,14 +2,19 @@
 
 import enum
 import itertools
+import json
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 from programs import FULL_SIZE, generate
+from regions import IN_ORDER
+from world import MODULE
 
 MOTE = Path(os.environ.get("MOTE", Path(__file__).parents[2] / "build/release/bin/mote")).resolve()
 INTERPRETER = MOTE.with_name("mote-interpret")
@@ -53,17 +58,24 @@ class Case:
 
     @staticmethod
     def interpret(path: Path) -> "Case":
-        result = subprocess.run([INTERPRETER, path], capture_output=True, text=True, check=False)
+        with NamedTemporaryFile("w", dir=path.parent, suffix=".tmp") as serial:
+            serial.write(
+                path.read_text().replace(IN_ORDER, IN_ORDER.replace("parallel", " " * len("parallel")))
+            )
+            serial.flush()
+            result = subprocess.run([INTERPRETER, serial.name], capture_output=True, text=True, check=False)
         return Case(path, result.returncode, result.stdout, result.stderr)
 
     @staticmethod
     def of_seed(seed: int, folder: Path, size: int = FULL_SIZE) -> "Case":
         """The seed's first program that has just one right answer."""
         path = folder / f"seed{seed}.mote"
+        shutil.copy(MODULE, folder)
         for attempt in itertools.count():
             path.write_text(generate(seed, attempt, size))
             case = Case.interpret(path)
-            if case.status != Status.NO_VERDICT:
+            # The generator does not track which reads follow a scatter to the same index.
+            if case.status != Status.NO_VERDICT and "a scatter takes effect" not in case.error:
                 break
         return case
 
@@ -89,6 +101,18 @@ class Case:
         for number, (expected, printed) in enumerate(pairs, start=1):
             if expected != printed:
                 return f"output: line {number} should be {expected!r}, and is {printed!r}"
+        return self.blocks_mismatch(flags) if self.status == Status.FINISHED and self.error else None
+
+    def blocks_mismatch(self, flags: Flags) -> str | None:
+        """The interpreter has listed the grids for which the language says how many blocks are held."""
+        with TemporaryDirectory() as folder:
+            report = Path(folder) / "report.json"
+            command = [str(MOTE), "bench", str(self.path), "--no-cache", "--json", str(report), *flags]
+            subprocess.run(command, capture_output=True, timeout=TIMEOUT_SECONDS, check=True)
+            held = {grid["name"]: grid["active_blocks"] for grid in json.loads(report.read_text())["grids"]}
+        for name, count in map(str.split, self.error.splitlines()):
+            if held[name] != int(count):
+                return f"blocks: `{name}` should hold {count}, and holds {held[name]}"
         return None
 
     def resume_mismatch(self) -> str | None:

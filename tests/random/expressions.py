@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from random import Random
 
 from scope import READ, Anchor, Element, Place, Scope
-from world import FLOATS, INTEGERS, Field, Grid, World, firsts_of, lasts_of, sizes
+from world import FLOATS, IMPORTS, INTEGERS, Field, Grid, World, firsts_of, lasts_of, sizes
 
 EDGES = {"i32": (2**31 - 1, -(2**31), 2**30, 46341), "i64": (2**63 - 1, -(2**63) + 1, 2**32 + 1, 2**31)}
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -68,11 +68,11 @@ class Expressions:
 
     def entry(self, scope: Scope, place: Place) -> str:
         """One scalar of a place."""
-        size = place.field.size
-        if not size:
-            return place.text
-        index = f"{self.counter(scope)} % {size}" if self.chance(0.12) else str(self.rng.randrange(size))
-        return f"{place.text}[{index}]"
+        indices = [
+            f"{self.counter(scope)} % {size}" if self.chance(0.12) else str(self.rng.randrange(size))
+            for size in place.field.shape()
+        ]
+        return place.text + (vector(indices) if indices else "")
 
     def counter(self, scope: Scope) -> str:
         """An `i32` that any loop may read."""
@@ -131,6 +131,8 @@ class Expressions:
         count = field.size if field.size and self.chance(0.7) else 1
         entries = [self.scalar(scope, field.type, depth if count == 1 else 1) for _ in range(count)]
         text = entries[0] if count == 1 else vector(entries)
+        if count > 1 and field.rows:
+            text = vector([text, vector(entries[::-1])])
         return self.shorten(text, field.type) if field.type in FLOATS and self.chance(0.6) else text
 
     def integer(self, scope: Scope, scalar: str, depth: int) -> str:
@@ -146,6 +148,7 @@ class Expressions:
             f"({a} ** {self.rng.choice(('2', '3', f'({b} & 3)'))})",
             f"[{a}, {small}, {b}][{self.counter(scope)} % 3]",
             f"{scalar}(first_factor({a}, {self.rng.choice(('5', f'{self.counter(scope)} & 7'))}))",
+            f"{self.rng.choice(IMPORTS)}.mixed({a})",
             f"({a} + len({self.rng.choice(self.world.sets).name}))",
         ]
         if scope.is_ordered():
@@ -166,10 +169,25 @@ class Expressions:
                 (f"floor({a} / 3)", f"floor({a} / (abs({b}) + 1))", f"({a} % 2.5)", f"({a} // 1.5)")
             ),
             f"floor(sqrt(abs({a})) * 2)",
+            f"sdf.sticky({a}, {b}, 1.5)",
+            self.through_matrix(scope, a, b),
             # Libraries differ in the last place, which could show only beside a half.
             f"round(4 * {self.rng.choice(('sin', 'cos', 'atan', 'tanh'))}({a}))",
         ]
         return self.rng.choice(forms)
+
+    def through_matrix(self, scope: Scope, a: str, b: str) -> str:
+        matrix, k = f"[[{a}, 1], [-2, {b}]]", self.counter(scope)
+        return self.rng.choice(
+            (
+                f"det({matrix})",
+                f"trace({matrix} @ transpose([[1, 2], [0, -1]]))",
+                f"({matrix} @ [2, -1])[{k} % 2]",
+                f"outer([{a}, 1], [2, {b}])[{k} % 2, {k} // 2 % 2]",
+                f"inverse([[2, {a}], [0, 1]])[0, {k} % 2]",
+                f"norm([3, 4] * {a})",
+            )
+        )
 
     def condition(self, scope: Scope, scalar: str, depth: int) -> str:
         kind = self.rng.random()

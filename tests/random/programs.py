@@ -5,16 +5,16 @@ from functools import partial
 from random import Random
 
 from expressions import HELPERS
+from regions import Regions
 from scope import Anchor, Element, Region, Scope
 from statements import Lines, Maker
-from stencils import Stencils
-from world import FLOATS, Field, Grid, ParticleSet, World, firsts_of, lasts_of, sizes
+from world import FLOATS, IMPORTS, Field, Grid, ParticleSet, World, firsts_of, lasts_of, sizes
 
 # How many parts `main` has, each of one to six parallel loops.
 FULL_SIZE = 4
 
 
-class Program(Stencils):
+class Program(Regions):
     def __init__(self, rng: Random, world: World) -> None:
         super().__init__(rng, world)
         self.kernels: Lines = []
@@ -24,7 +24,7 @@ class Program(Stencils):
         """A loop gets only a few kinds of statement, since most passes refuse one that has them all."""
         self.cell_share = 0.12
         common = [self.let, self.var, self.branch, self.count, self.write_cell, self.own_cell, self.stencil]
-        common += [self.count, self.set_anchor, self.rewrite]
+        common += [self.count, self.set_anchor, self.rewrite, self.spread]
         rare = [self.repeat, self.leave, self.other_particle, self.nested_elements, self.near]
         rare += [self.emit, self.remove, self.show, self.leave, self.nested_elements]
         self.makers = [self.assign, self.assign, *favourites, *self.rng.sample(common, 2)]
@@ -73,7 +73,7 @@ class Program(Stencils):
             ]
             extras += [partial(self.stencil, gathers=False), partial(self.stencil, scatters=False)]
             lines += self.plain_loop(scope, self.assign, self.rng.choice(extras))
-            lines += self.rng.choice((self.between, self.clear))(scope) if self.chance(0.3) else []
+            lines += self.interlude(scope) if self.chance(0.4) else []
         return lines
 
     def cell_loop(self, scope: Scope) -> Lines:
@@ -149,11 +149,32 @@ class Program(Stencils):
         self.cell_share, self.makers = 0, [self.assign, self.let]
         return self.block(scope, 1) if self.chance(0.6) else ["salt += 1"]
 
+    def interlude(self, scope: Scope) -> Lines:
+        """Serial statements between two loops, some of them repeated or without effect."""
+        idle = ["salt = salt", "salt += 0", f"if len({self.main_set().name}) < 0 {{ salt += 1 }}"]
+        lines: Lines = []
+        for _ in range(self.rng.randint(1, 2)):
+            made = self.rng.choice((self.between, self.clear, self.clear, lambda _: [self.rng.choice(idle)]))(
+                scope
+            )
+            declares = any(line.startswith("let") for line in made)
+            lines += made * (1 if declares else self.rng.choice((1, 1, 2, 3)))
+        return lines
+
+    def retire(self, scope: Scope) -> Lines:
+        """Deactivates cells, whose blocks must then be freed."""
+        grid = self.rng.choice(self.world.grids)
+        test = self.rng.choice(("true", "c.index[0] % 8 < 4", "c.n <= 0"))
+        return [f"for c in {grid.name} {{ if {test} {{ deactivate(c) }} }}"]
+
+    def imported(self, scope: Scope) -> Lines:
+        return [f"{self.rng.choice(IMPORTS)}.step({self.scalar(scope, 'i32', 1)})"]
+
     def phase(self, scope: Scope) -> Lines:
         makers = [self.particle_loop] * 4 + [self.transfer, self.chain, self.cell_loop] * 2
-        return self.rng.choice([*makers, self.box_loop, self.serial, self.between, self.clear, self.sweep])(
-            scope
-        )
+        makers += [self.box_loop, self.serial, self.interlude, self.interlude, self.sweep, self.retire]
+        makers += [self.private_rows, self.private_rows, self.imported]
+        return self.wrapping_index(scope) if self.chance(0.03) else self.rng.choice(makers)(scope)
 
     def cycle(self, scope: Scope) -> Lines:
         """The shape of a particle-in-cell step."""
@@ -165,7 +186,9 @@ class Program(Stencils):
         lines += self.rng.choice((self.cell_loop, self.serial))(scope) if self.chance(0.3) else []
         lines += self.sweep(scope) if self.chance(0.4) else []
         lines += self.transfer(scope, scatters=self.chance(0.1))
-        return lines + (self.between(scope) if self.chance(0.3) else [])
+        if self.chance(0.25):
+            lines.append(f"clear({grid.name})")
+        return lines + (self.rng.choice((self.interlude, self.retire))(scope) if self.chance(0.35) else [])
 
     def steps(self, scope: Scope) -> Lines:
         counter, inner = self.name("step"), scope.inner(2)
@@ -208,6 +231,11 @@ class Program(Stencils):
 
     def dump(self) -> Lines:
         lines = ["kernel dump() {", f"print({', '.join(variable.name for variable in self.world.globals)})"]
+        lines.append(f"print({', '.join(f'{name}.total' for name in IMPORTS)})")
+        for name in ("rows", "flat"):
+            lines.append(
+                f'for c in {name} {{ if c.n != 0 or any(c.w != 0) {{ print("{name}", c.index, c.n, c.w) }} }}'
+            )
         for particles in self.world.sets:
             fields = ", ".join(f"p.{field.name}" for field in particles.fields)
             lines.append(f'for p in {particles.name} {{ print("{particles.name}", p.id, p.x, {fields}) }}')

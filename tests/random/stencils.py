@@ -77,6 +77,19 @@ class Stencils(Statements):
         lines += [*heads, *body, *["}"] * len(heads)]
         return lines + [line for total in sums for line in self.keep(scope, total)]
 
+    def spread(self, scope: Scope) -> Lines:
+        """A scatter whose stencil comes from a standard module."""
+        grid, real = self.world.grids[0], self.world.real
+        mass = next(field for field in grid.fields if field.name == "m")
+        particles = [element for element in scope.elements if isinstance(element.owner, ParticleSet)]
+        cell = self.cell(grid, self.anchor(scope, grid.rank))
+        if not particles or grid.rank > 3 or not scope.claim(Place(cell.text, mass, cell), "+="):
+            return []
+        self.long.add(mass)
+        return [
+            f"mpm.spread({grid.name}.m, {particles[0].text}.x, {self.shorten(self.scalar(scope, real, 1), real)})"
+        ]
+
     def random_offsets(self) -> Ranges:
         dim = self.world.dim
         choices = [(0, 2), (0, 2), (-1, 1), (0, 1), (-1, 2), (0, 0)] if dim < 4 else [(0, 1), (-1, 0), (0, 0)]
@@ -138,7 +151,7 @@ class Stencils(Statements):
         if scalar == "bool" or not stencil.scope.claim(place, "+="):
             return []
         self.long.add(place.field)
-        target = place.text if self.chance(0.7) else self.entry(stencil.scope, place)
+        target = place.text if self.chance(0.7) and not place.field.rows else self.entry(stencil.scope, place)
         if target == place.text and place.field.size:
             term += " * " + vector(self.rng.choices([*stencil.slopes, "1", "-1", "2"], k=place.field.size))
         if scalar != self.world.real:

@@ -2,14 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 
 INTEGERS = ("i32", "i64")
 FLOATS = ("f32", "f64")
+MODULE = Path(__file__).with_name("lattice.mote")
+IMPORTS = ("left", "right")
 # Cells around the particles' domain on a grid whose boundary is an error.
 MARGIN = 4
 # Around the widths of a batch, a chunk, a strip and the pool of spare patches.
 COUNTS = (0, 1, 3, 5, 9, 15, 16, 17, 17, 33, 33, 33, 65, 65, 130, 130, 200, 257, 600)
+# The shape of the grids whose rows belong to one iteration each.
+ROW_COUNT, ROW_LENGTH = 20, 6
 # The first and last index along each axis.
 Ranges = list[tuple[int, int]]
 
@@ -21,9 +26,14 @@ class Field:
     name: str
     type: str
     size: int = 0
+    # A matrix has this many rows of `size` entries.
+    rows: int = 0
+
+    def shape(self) -> list[int]:
+        return [size for size in (self.rows, self.size) if size]
 
     def declaration(self) -> str:
-        return f"{self.name}: {self.type}" + (f"[{self.size}]" if self.size else "")
+        return f"{self.name}: {self.type}{self.shape() or ''}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +86,25 @@ class World:
         self.grids: list[Grid] = []
         for name, rank in zip("ghk", ranks, strict=False):
             self.grids.append(self.declare_grid(name, rank))
+        self.declare_rows("rows", [ROW_COUNT, ROW_LENGTH])
+        self.declare_rows("flat", [ROW_COUNT * ROW_LENGTH])
+        self.lines += ["import sdf", "import mpm(dx = 1, order = 1)"]
+        for name in IMPORTS:
+            self.lines.append(
+                f'import "{MODULE.name}"(side = {rng.randint(1, 9)}, gain = {rng.randint(1, 5)}) as {name}'
+            )
+
+    def declare_rows(self, name: str, shape: list[int]) -> None:
+        layout = self.rng.choice(("dense", "dense", "pointer(2).dense(4)", "pointer(4).bitmasked(3)"))
+        boundary = self.rng.choice(("error", "zero"))
+        self.lines.append(
+            f"grid {name}(shape = {shape}, boundary = {boundary}, layout = {layout}) {{ n: int; w: int[2] }}"
+        )
 
     def random_field(self, name: str) -> Field:
         scalar = self.rng.choice((*INTEGERS, *FLOATS, "i32", self.real, "bool"))
-        return Field(name, scalar, self.rng.choice((0, 0, 0, 2, 3)))
+        size = self.rng.choice((0, 0, 0, 2, 3))
+        return Field(name, scalar, size, self.rng.choice((0, 0, 2)) if size else 0)
 
     def first_value(self, field: Field) -> str:
         return self.rng.choice(("true", "false") if field.type == "bool" else ("0", "1", "-3"))

@@ -8,6 +8,19 @@ using namespace mlir;
 
 namespace mote::lowering {
 
+static constexpr llvm::StringLiteral kAbsentAttribute = "mote.absent";
+
+Values lower(Function &f, AbsentOp op) {
+  auto zero = arith::ConstantOp::create(f, f.getZeroAttr(op.getType()));
+  zero->setAttr(kAbsentAttribute, f.getUnitAttr());
+  return {zero};
+}
+
+bool isAbsent(Value value) {
+  Operation *op = value.getDefiningOp();
+  return op && op->hasAttr(kAbsentAttribute);
+}
+
 Values lower(Function &f, PickOp op) {
   Value picked = op.getValues().front();
   for (auto [position, value] : llvm::drop_begin(llvm::enumerate(op.getValues())))

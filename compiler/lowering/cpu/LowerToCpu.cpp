@@ -18,9 +18,9 @@ static std::optional<Values> lowerOp(Function &f, Operation *op) {
     if (std::optional<Values> results = f.target.offloader->lower(f, op))
       return results;
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
-      .Case<AccumulateOp, AliveOp, CheckIndexOp, CheckOp, ClearOp, CopyOp, CountOp, EmitOp, ExistsOp,
-            GatherOp, LoadFileOp, LoadOp, LocateOp, NearOp, NthOp, ParallelLoop, PickOp, PrintOp, RandomOp,
-            ReduceOp, RemoveOp, SaveFileOp, ScatterOp, StoreOp, TileAddOp, TileLoadOp, ToIntOp>(
+      .Case<AbsentOp, AccumulateOp, AliveOp, CheckIndexOp, CheckOp, ClearOp, CopyOp, CountOp, EmitOp,
+            ExistsOp, GatherOp, LoadFileOp, LoadOp, LocateOp, NearOp, NthOp, ParallelLoop, PickOp, PrintOp,
+            RandomOp, ReduceOp, RemoveOp, SaveFileOp, ScatterOp, StoreOp, TileAddOp, TileLoadOp, ToIntOp>(
           [&](auto known) { return lower(f, known); })
       .Default([](Operation *) { return std::nullopt; });
 }
@@ -59,9 +59,10 @@ constexpr int64_t kSlotBytes = 8;
 
 void allowFusion(ModuleOp module, bool strictMath) {
   module.walk([&](arith::ArithFastMathInterface op) {
-    // Serial code stays as written, so that it takes the same branches in every build.
+    // Serial code stays as written, so that it takes the same branches in every build. A product with several
+    // uses is rounded for all of them, so that it has one value.
     const bool fuses = !strictMath && op->getParentOfType<ParallelLoop>() &&
-                       isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op);
+                       (isa<arith::AddFOp, arith::SubFOp>(op) || (isa<arith::MulFOp>(op) && op->hasOneUse()));
     // The language leaves the sign of a zero from `min` and `max` open, which saves several instructions.
     if (fuses || isa<arith::MinimumFOp, arith::MaximumFOp>(op))
       op->setAttr(op.getFastMathAttrName(),

@@ -6,6 +6,9 @@
 namespace mote::lowering {
 
 // Arithmetic.cpp
+Values lower(Function &f, AbsentOp op);
+/// Whether a value comes from a lowered `mote.absent`.
+bool isAbsent(Value value);
 Values lower(Function &f, PickOp op);
 Values lower(Function &f, ToIntOp op);
 Values lower(Function &f, RandomOp op);

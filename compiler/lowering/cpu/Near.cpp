@@ -106,8 +106,19 @@ static Value findCandidates(Function &f, NearOp op, Value searching) {
   return found;
 }
 
-/// The offsets from a record's nearest image to `at`, then their squared length.
-static Values measure(Function &f, NearOp op, Value record, ValueRange turnsPerLength) {
+/// A power of two that keeps the squares of lengths near `radius` in range. It is 1 for any usual radius.
+static Value scaleFor(Function &f, Value radius) {
+  const auto power = [&](int ofSingle) {
+    const Type type = getElementTypeOrSelf(radius);
+    return f.real(type, std::ldexp(1.0, type.isF32() ? ofSingle : 8 * ofSingle));
+  };
+  return f.select(f.compare(FloatTest::OGT, radius, power(50)), power(-80),
+                  f.select(f.compare(FloatTest::OLT, radius, power(-50)), power(96), power(0)));
+}
+
+/// The offsets from a record's nearest image to `at`, then their squared length once multiplied by `scale`.
+static Values measure(Function &f, NearOp op, Value record, ValueRange turnsPerLength, Value scale,
+                      Value scales) {
   const bool strict = f.target.strictMath;
   const auto times = [&](Value a, Value b) {
     return strict ? f.binary<arith::MulFOp>(a, b) : f.fusing<arith::MulFOp>(a, b);
@@ -116,7 +127,6 @@ static Values measure(Function &f, NearOp op, Value record, ValueRange turnsPerL
     return strict ? f.binary<arith::AddFOp>(a, b) : f.fusing<arith::AddFOp>(a, b);
   };
   Values offsets;
-  Value square;
   for (auto [axis, at] : llvm::enumerate(op.getAt())) {
     const int64_t place = f.target.searches[op].offsets[positionColumn(op, axis)];
     Value offset = f.binary<arith::SubFOp>(f.spread(at, lanesOf(op.getMask())),
@@ -126,15 +136,25 @@ static Values measure(Function &f, NearOp op, Value record, ValueRange turnsPerL
       offset = plus(offset, times(arith::NegFOp::create(f, turns), op.getPeriod()[axis]));
     }
     offsets.push_back(offset);
-    square = square ? plus(square, times(offset, offset)) : times(offset, offset);
   }
-  offsets.push_back(square);
+  const auto squared = [&](bool scaled) {
+    Value square;
+    for (Value offset : offsets) {
+      offset = scaled ? f.binary<arith::MulFOp>(offset, scale) : offset;
+      square = square ? plus(square, times(offset, offset)) : times(offset, offset);
+    }
+    return Values{square};
+  };
+  offsets.push_back(
+      f.choose(f.unlikely(scales), [&] { return squared(true); }, [&] { return squared(false); })[0]);
   return offsets;
 }
 
 Values visitCandidates(Function &f, NearOp op, Value searching, Value count, ValueRange carried,
                        llvm::function_ref<Value(Value)> recordAt) {
-  const Value limit = squareLimit(f, op.getRadius());
+  const Value scale = scaleFor(f, op.getRadius());
+  const Value scales = f.any(f.both(searching, f.compare(FloatTest::ONE, scale, f.real(scale.getType(), 1))));
+  const Value limit = squareLimit(f, f.binary<arith::MulFOp>(op.getRadius(), scale));
   const auto turnsPerLength = llvm::map_to_vector(op.getPeriod(), [&](Value length) {
     const Value zero = f.zero(length.getType());
     return f.select(f.compare(FloatTest::OEQ, length, zero), zero,
@@ -146,7 +166,7 @@ Values visitCandidates(Function &f, NearOp op, Value searching, Value count, Val
   f.setInsertionPointToEnd(loop.getBody());
   const Value record = recordAt(loop.getInductionVar());
   Values arguments{f.load(f.getI32Type(), record)};
-  llvm::append_range(arguments, measure(f, op, record, turnsPerLength));
+  llvm::append_range(arguments, measure(f, op, record, turnsPerLength, scale, scales));
   const Value inRange = f.both(searching, f.compare(FloatTest::OLT, arguments.pop_back_val(), limit));
   llvm::append_range(arguments, loop.getRegionIterArgs());
   arguments.push_back(inRange);

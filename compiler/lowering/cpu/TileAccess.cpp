@@ -1,5 +1,7 @@
 #include "compiler/lowering/cpu/TileAccess.h"
 
+#include "compiler/lowering/cpu/Lowerings.h"
+
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -15,7 +17,7 @@ Value plus(Function &f, Value left, Value right) {
 }
 
 Value addProduct(Function &f, Value sum, Value weight, Value value) {
-  if (!value || matchPattern(weight, m_AnyZeroFloat()) || matchPattern(value, m_AnyZeroFloat()))
+  if (!value || isAbsent(weight) || isAbsent(value))
     return sum;
   if (matchPattern(weight, m_OneFloat()))
     return plus(f, sum, value);

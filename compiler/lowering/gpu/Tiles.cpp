@@ -2,8 +2,6 @@
 // memory instead, in a rolled loop, so meaning never depends on fresh bins.
 #include "compiler/lowering/gpu/Lowerings.h"
 
-#include "mlir/IR/Matchers.h"
-
 using namespace mlir;
 
 namespace mote::lowering {
@@ -48,7 +46,7 @@ Value plus(Kernel &k, Value left, Value right) {
 void addProducts(Kernel &k, Values &sums, Value weight, const Values &values) {
   sums.resize(values.size());
   for (auto [sum, value] : llvm::zip(sums, values))
-    if (value && !matchPattern(weight, m_AnyZeroFloat()) && !matchPattern(value, m_AnyZeroFloat()))
+    if (value && !isAbsent(weight) && !isAbsent(value))
       sum = plus(k, sum, k.fusing<arith::MulFOp>(weight, value));
 }
 

@@ -363,3 +363,15 @@ func.func @stencil_past_window(%w: f32) {
   }
   return
 }
+
+// -----
+
+mote.particles @s count 1
+mote.grid @g shape [4] origin [0] boundary error
+func.func @repeated_clear() {
+  // expected-error @below {{clears a grid twice}}
+  mote.for_particles @s attributes {clears = [@g, @g]} {
+  ^bb0(%p: i32):
+  }
+  return
+}

@@ -1,5 +1,4 @@
 // RUN: mote-opt %s --mote-fold-constants | FileCheck %s
-// RUN: mote-opt %s --mote-fold-constants=strict-math | FileCheck %s --check-prefix=STRICT
 
 // CHECK-LABEL: @casts_out_of_range_give_the_minimum
 // CHECK-DAG: %[[MIN:.*]] = arith.constant -2147483648 : i32
@@ -40,55 +39,17 @@ func.func @only_the_check_that_must_hold_goes() {
   return
 }
 
-// CHECK-LABEL: @division_becomes_multiplication
+// CHECK-LABEL: @only_a_power_of_two_has_a_reciprocal
 // CHECK: arith.mulf
-// STRICT-LABEL: @division_becomes_multiplication
-// STRICT-NOT: arith.mulf
-// STRICT: arith.divf
-// STRICT-NEXT: mote.print
-func.func @division_becomes_multiplication(%x: f32, %n: i32) {
-  %dx = arith.constant 0.1 : f32
-  mote.for_box [%n : i32] to [%n : i32] {
-  ^bb0(%i: i32):
-    %q = arith.divf %x, %dx : f32
-    mote.print "{}"(%q : f32)
-  }
-  return
-}
-
-// CHECK-LABEL: @serial_division_stays
-// CHECK: arith.divf
-func.func @serial_division_stays(%x: f32) -> f32 {
-  %dx = arith.constant 0.1 : f32
-  %q = arith.divf %x, %dx : f32
-  return %q : f32
-}
-
-// CHECK-LABEL: @quotient_that_is_floored_stays_exact
-// CHECK: arith.divf
-// CHECK: math.floor
-func.func @quotient_that_is_floored_stays_exact(%x: f32, %y: f32, %n: i32) {
-  %dx = arith.constant 0.1 : f32
-  mote.for_box [%n : i32] to [%n : i32] {
-  ^bb0(%i: i32):
-    %q = arith.divf %x, %dx : f32
-    %shifted = arith.subf %q, %y : f32
-    %cell = math.floor %shifted : f32
-    mote.print "{}"(%cell : f32)
-  }
-  return
-}
-
-// CHECK-LABEL: @reciprocal_that_overflows_is_left_alone
-// CHECK: arith.divf
-func.func @reciprocal_that_overflows_is_left_alone(%x: f32, %n: i32) {
-  %tiny = arith.constant 1.0e-42 : f32
-  mote.for_box [%n : i32] to [%n : i32] {
-  ^bb0(%i: i32):
-    %q = arith.divf %x, %tiny : f32
-    mote.print "{}"(%q : f32)
-  }
-  return
+// CHECK-COUNT-2: arith.divf
+func.func @only_a_power_of_two_has_a_reciprocal(%x: f32) -> (f32, f32, f32) {
+  %eighth = arith.constant 0.125 : f32
+  %tenth = arith.constant 0.1 : f32
+  %denormal = arith.constant 0x00000100 : f32
+  %a = arith.divf %x, %eighth : f32
+  %b = arith.divf %x, %tenth : f32
+  %c = arith.divf %x, %denormal : f32
+  return %a, %b, %c : f32, f32, f32
 }
 
 // CHECK-LABEL: @times_zero_may_be_nan

@@ -1,7 +1,5 @@
 #include "tests/random/interpreter/Interpreter.h"
 
-#include "tests/random/interpreter/State.h"
-
 #include "llvm/ADT/DenseMap.h"
 
 #include <cmath>
@@ -80,6 +78,8 @@ public:
     run(kernel.body);
     return valuesOf(kernel.results);
   }
+
+  const State &finalState() const { return state; }
 
 private:
   Values valuesOf(ArrayRef<Operand> operands) const {
@@ -327,6 +327,10 @@ private:
 
 } // namespace
 
-void interpret(const CheckedProgram &program, const Kernel &kernel) { Interpreter(program).call(kernel, {}); }
+State interpret(const CheckedProgram &program, const Kernel &kernel) {
+  Interpreter interpreter(program);
+  interpreter.call(kernel, {});
+  return interpreter.finalState();
+}
 
 } // namespace mote::oracle

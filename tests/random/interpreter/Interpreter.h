@@ -1,7 +1,7 @@
 // Runs a checked program one element at a time, with the meaning that docs/language.md gives it.
 #pragma once
 
-#include "tests/random/interpreter/Arithmetic.h"
+#include "tests/random/interpreter/State.h"
 
 namespace mote::oracle {
 
@@ -16,6 +16,6 @@ struct Failure {
 
 /// Prints to standard output. Throws Failure, Undecided, or std::logic_error if the front end let a race
 /// pass.
-void interpret(const CheckedProgram &program, const Kernel &kernel);
+State interpret(const CheckedProgram &program, const Kernel &kernel);
 
 } // namespace mote::oracle

@@ -1,5 +1,6 @@
 // mote-interpret FILE runs the program's `kernel main()`. A run-time error goes to standard error as three
-// lines: the place, the values that its message must hold, and the element.
+// lines: the place, the values that its message must hold, and the element. Without one, that has a line per
+// sparse grid whose number of blocks is known: its name, and that number.
 #include "compiler/sema/Sema.h"
 #include "compiler/support/Limits.h"
 #include "tests/random/interpreter/Interpreter.h"
@@ -19,7 +20,10 @@ static Status run(const std::string &path) {
   if (diagnostics.errorCount() > 0 || entry == program.kernels.end())
     return Invalid;
   try {
-    interpret(program, *entry);
+    const State state = interpret(program, *entry);
+    for (const Owner &grid : program.owners)
+      if (const std::optional<size_t> blocks = state.countBlocks(grid))
+        fmt::print(stderr, "{} {}\n", grid.name, *blocks);
     return Finished;
   } catch (const Failure &failure) {
     fmt::print(stderr, ":{}:{}: error:\n{}\n{}\n", failure.where.line(), failure.where.column(),

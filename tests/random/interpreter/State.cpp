@@ -82,7 +82,26 @@ void State::write(Slot slot, const Index &element, Constant value) {
   records[slot.first->owner][element][slot] = value;
 }
 
-void State::remove(const Owner &owner, const Index &element) { records[&owner].erase(element); }
+void State::remove(const Owner &owner, const Index &element) {
+  records[&owner].erase(element);
+  deactivated.insert(&owner);
+}
+
+std::optional<size_t> State::countBlocks(const Owner &grid) const {
+  if (!grid.isSparse() || (grid.levels.back().kind == Level::Kind::Dense && !deactivated.contains(&grid)))
+    return std::nullopt;
+  int64_t side = grid.levels.back().side;
+  for (auto above = grid.levels.rbegin() + 1;
+       above != grid.levels.rend() && above->kind == Level::Kind::Dense; ++above)
+    side *= above->side;
+  std::set<Index> blocks;
+  for (Index index : elements(grid)) {
+    for (int64_t &along : index)
+      along -= (along % side + side) % side;
+    blocks.insert(index);
+  }
+  return blocks.size();
+}
 
 int64_t State::emit(const Owner &set, llvm::ArrayRef<Constant> values) {
   const int64_t id = nextIds[&set]++;

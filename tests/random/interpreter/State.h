@@ -5,6 +5,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 
 namespace mote::oracle {
 
@@ -36,6 +37,9 @@ public:
   void write(Slot slot, const Index &element, Constant value);
   void remove(const Owner &owner, const Index &element);
 
+  /// The blocks with an active cell. Gives nothing for a grid that may hold others.
+  std::optional<size_t> countBlocks(const Owner &grid) const;
+
   int64_t emit(const Owner &set, llvm::ArrayRef<Constant> values);
   /// Zeroes one field, or all if it is null.
   void clear(const Owner &grid, const Variable *field);
@@ -46,6 +50,7 @@ private:
 
   std::map<const Owner *, std::map<Index, Record>> records;
   std::map<const Owner *, int64_t> nextIds;
+  std::set<const Owner *> deactivated;
 };
 
 } // namespace mote::oracle
