@@ -282,8 +282,9 @@ def Mote_CheckOp : Mote_Op<"check", [AttrSizedOperandSegments, Mote_Masked, Memo
 
 //===- Files -===//
 
-class Mote_FileOp<string mnemonic> : Mote_Op<mnemonic, [Mote_UsesSymbols, MemoryEffects<[MemRead, MemWrite]>]> {
-  let arguments = (ins FlatSymbolRefAttr:$owner, StrAttr:$format, Variadic<Mote_Scalar>:$values);
+class Mote_FileOp<string mnemonic, dag options = (ins)>
+    : Mote_Op<mnemonic, [Mote_UsesSymbols, MemoryEffects<[MemRead, MemWrite]>]> {
+  let arguments = !con((ins FlatSymbolRefAttr:$owner, StrAttr:$format, Variadic<Mote_Scalar>:$values), options);
   let assemblyFormat = "$owner `,` $format (`(` $values^ `:` type($values) `)`)? attr-dict";
 }
 
@@ -292,9 +293,18 @@ def Mote_SaveFileOp : Mote_FileOp<"save_file"> {
   let description = "The path is formatted as by `mote.print`, and its ending names the file's format.";
 }
 
-def Mote_LoadFileOp : Mote_FileOp<"load_file"> {
+def Mote_ColumnNames : ConfinedAttr<DictionaryAttr, [AttrConstraint<CPred<[{
+  ::llvm::all_of(::llvm::cast<::mlir::DictionaryAttr>($_self), [](::mlir::NamedAttribute option) {
+    auto names = ::llvm::dyn_cast<::mlir::ArrayAttr>(option.getValue());
+    return names && ::llvm::all_of(names, ::llvm::IsaPred<::mlir::StringAttr>);
+  })}]>, "that are arrays of strings">]>;
+
+def Mote_LoadFileOp : Mote_FileOp<"load_file", (ins OptionalAttr<Mote_ColumnNames>:$columns)> {
   let summary = "Replaces a set or grid with what a file holds, in serial code";
-  let description = "The path is formatted as by `mote.print`, and its ending names the file's format.";
+  let description = [{
+    The path is formatted as by `mote.print`, and its ending names the file's format. `columns` has the file's
+    names for some fields, and under `ignore` the columns to skip.
+  }];
 }
 
 //===- Arithmetic that upstream leaves undefined or lacks -===//

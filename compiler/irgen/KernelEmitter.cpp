@@ -144,7 +144,9 @@ private:
     case Kind::SaveFile:
       return give(SaveFileOp::create(builder, owner.getValue(), statement.format, operands)->getResults());
     case Kind::LoadFile:
-      return give(LoadFileOp::create(builder, owner.getValue(), statement.format, operands)->getResults());
+      return give(
+          LoadFileOp::create(builder, owner.getValue(), statement.format, operands, columnNames(statement))
+              ->getResults());
     case Kind::Call:
       return give(mlir::func::CallOp::create(builder, statement.callee->name, types, operands).getResults());
     case Kind::If:
@@ -165,6 +167,13 @@ private:
     case Kind::ParallelBox:
       return emitParallel(statement, operands);
     }
+  }
+
+  mlir::DictionaryAttr columnNames(const Statement &loadFile) {
+    mlir::NamedAttrList options;
+    for (const auto &[option, names] : loadFile.columnNames)
+      options.append(option, builder.getStrArrayAttr(llvm::to_vector_of<llvm::StringRef>(names)));
+    return options.getDictionary(builder.getContext());
   }
 
   Value load(const Statement &access) {

@@ -256,6 +256,8 @@ struct Statement {
   const Kernel *callee = nullptr;
   const Statement *scope = nullptr;
   std::string format;
+  /// Of a LoadFile: its options, each with the columns that it names.
+  std::vector<std::pair<std::string, std::vector<std::string>>> columnNames;
   Block body;
   Block otherwise;
 };

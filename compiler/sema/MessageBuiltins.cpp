@@ -150,8 +150,7 @@ Value assertion(const BuiltinCall &call) {
   return Nothing{};
 }
 
-template <Statement::Kind kind>
-Value transferFile(const BuiltinCall &call) {
+Statement &transferFile(const BuiltinCall &call, Statement::Kind kind) {
   const Value found = call.elaborator.value(call.positional.front());
   if (!found.asOwner())
     call.expected(0, "a set or a grid", found);
@@ -163,15 +162,53 @@ Value transferFile(const BuiltinCall &call) {
       call.expected(1, "a file's name", text);
   Message message(call.elaborator);
   message.add(path);
-  call.builder.add(kind, *found.asOwner(), message.values).format = message.format;
+  Statement &statement = call.builder.add(kind, *found.asOwner(), message.values);
+  statement.format = message.format;
+  return statement;
+}
+
+Value save(const BuiltinCall &call) {
+  transferFile(call, Statement::Kind::SaveFile);
+  return Nothing{};
+}
+
+/// A string, or a list of them.
+std::vector<std::string> columnNames(Elaborator &elaborator, const ast::Expression &given) {
+  const bool isList = given.kind == ast::Expression::Kind::List;
+  std::vector<std::string> names;
+  for (const ast::Expression &each : isList ? llvm::ArrayRef(given.operands) : llvm::ArrayRef(given)) {
+    const Value name = elaborator.value(each);
+    if (!name.as<std::string>())
+      Elaborator::expected(each, "a column's name", name);
+    names.push_back(*name.as<std::string>());
+  }
+  return names;
+}
+
+Value load(const BuiltinCall &call) {
+  constexpr StringRef kIgnore = "ignore";
+  Statement &statement = transferFile(call, Statement::Kind::LoadFile);
+  const Owner &owner = *statement.owner;
+  const StringRef key = owner.isGrid() ? "index" : "id";
+  std::vector<StringRef> options{kIgnore, key};
+  for (const Variable *field : owner.fields)
+    options.push_back(shortName(*field));
+  namedValues(call.named, describe(&owner), "field", options);
+  for (const ast::Expression &argument : call.named) {
+    const StringRef option = argument.token.text();
+    // Editors learn from this which field is meant.
+    if (option != kIgnore && option != key)
+      call.elaborator.fieldOf(owner, argument.token.where);
+    statement.columnNames.emplace_back(option, columnNames(call.elaborator, argument.operands.front()));
+  }
   return Nothing{};
 }
 
 constexpr Builtin kFunctions[] = {
     {"print", 0, kAnyNumber, print},
     {"assert", 1, 2, assertion},
-    {"save", 2, 2, transferFile<Statement::Kind::SaveFile>},
-    {"load", 2, 2, transferFile<Statement::Kind::LoadFile>},
+    {"save", 2, 2, save},
+    {"load", 2, 2, load, /*takesNamedArguments=*/true},
 };
 
 } // namespace

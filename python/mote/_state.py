@@ -3,7 +3,7 @@
 import math
 import operator
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -211,10 +211,18 @@ class _Collection(Namespace):
         table = self._table
         table.session.run(table.session.program.save, table.kind, table.index, path)
 
-    def load(self, path: str | os.PathLike[str]) -> None:
-        """Replaces the contents with a file's, as `load` does in a program."""
+    def load(self, path: str | os.PathLike[str], **columns: str | Sequence[str]) -> None:
+        """Replaces the contents with a file's, as `load` does in a program.
+
+        `v="Speed"` or `v=["a", "b"]` names a field's columns, and `ignore=["T0"]` those to skip.
+        """
+        names = {}
+        for option, given in columns.items():
+            names[option] = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
+            if not all(isinstance(name, str) for name in names[option]):
+                raise TypeError(f"`{option}` takes a column's name or a list of names, not {given!r}")
         table = self._table
-        table.session.run(table.session.program.load, table.kind, table.index, path)
+        table.session.run(table.session.program.load, table.kind, table.index, path, names)
 
     def __repr__(self) -> str:
         fields = "; ".join(f"{name}: {type_}" for name, type_ in self._table.types.items())

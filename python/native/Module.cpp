@@ -168,9 +168,9 @@ void define(nb::module_ &module) {
              });
            })
       .def("load",
-           [](Program &self, Kind kind, int index, const Path &path) {
+           [](Program &self, Kind kind, int index, const Path &path, const abi::ColumnNames &names) {
              self.use([&](runtime::Program &program) {
-               put(program, kind, index, Write::Replace, io::load(path, sourceOf(self, kind, index)));
+               put(program, kind, index, Write::Replace, io::load(path, sourceOf(self, kind, index), names));
              });
            })
       .def("save_checkpoint",

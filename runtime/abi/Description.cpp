@@ -21,7 +21,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, tr
                                    elementBytes, slotSets, queuesScatters, touchedOnly, sweptWith,
                                    writtenWith, orderColumn, orderSearch, keyFunction, family, keyColumns,
                                    windows, tileBytes, clears)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scatter, toGrid, owner, column, combiner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Value, name, type, shape)

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -143,6 +144,11 @@ struct Loop {
   std::vector<int> clears; ///< Grids to clear after all tasks have run and before tiles are added.
 };
 
+/// The options of a `load`. For a field, `id` or `index`: the file's name for it, or a name for each entry.
+/// For kIgnoreOption: the columns to skip.
+using ColumnNames = std::map<std::string, std::vector<std::string>>;
+inline constexpr const char *kIgnoreOption = "ignore";
+
 /// Something that a loop defers and then does in element order, and serial code does at once.
 struct Event {
   enum class Kind : uint8_t {
@@ -166,6 +172,7 @@ struct Event {
   /// Emit: the set's columns from 1 on; any further ones are hidden. Remove, Deactivate: the id or indices,
   /// with the boundary applied.
   std::vector<Scalar> values;
+  ColumnNames columnNames;
 
   bool transfersFile() const { return kind >= Kind::SaveSet; }
 };

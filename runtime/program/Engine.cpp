@@ -23,7 +23,7 @@ void transfer(Engine &engine, const abi::Event &event, const std::filesystem::pa
       engine.options.beforeSave(path);
     return io::save(path, source, snapshot);
   }
-  const Snapshot snapshot = io::load(path, source);
+  const Snapshot snapshot = io::load(path, source, event.columnNames);
   if (!isGrid)
     return engine.replaceSet(owner, Incoming::withIds(engine.description.sets[owner], snapshot), 0);
   const Incoming cells = Incoming::withCells(*source.grid, snapshot);

@@ -288,6 +288,46 @@ def test_a_bare_array_is_the_positions(files):
     assert_array_equal(files.loaded("dust", "npy")["x"], DUST["x"])
 
 
+def test_usual_names_fill_fields_and_the_rest_is_skipped(files):
+    rest = {"normals": np.ones((4, 3)), "box": np.ones(3), "dt": 0.1, "names": list("abcd")}
+    np.savez(
+        files.folder / "in.npz",
+        positions=DUST["x"],
+        velocities=DUST["v"],
+        masses=DUST["m"],
+        ids=DUST["id"],
+        **rest,
+    )
+    dust = files.loaded("dust", "npz")
+    for name in "x", "v", "m", "id":
+        assert_array_equal(dust[name], DUST[name])
+    np.savez(files.folder / "in.npz", u=DENSE["v"][..., 0], v=DENSE["v"][..., 1], Mass=DENSE["m"])
+    assert_same_bits(files.loaded("dense", "npz"), DENSE)
+
+
+@pytest.mark.parametrize("ending", ["npz", "ply", "csv"])
+def test_a_program_names_and_ignores_columns(mote, ending):
+    source = f"""
+        param skipped = "T0"
+        particles theirs(count = 1) {{ x: real[2]; Speed: real[2]; T0: real; a: real }}
+        particles ours {{ x: real[2]; v: real[2]; m: real = 7; w: real[2] }}
+        grid cells(shape = 2) {{ heat: real }}
+        grid copy(shape = 2) {{ T: real }}
+        kernel main() {{
+          for p in theirs {{ p.Speed = [1, 2]; p.T0 = 3; p.a = 4; p.x = [5, 6] }}
+          cells[1].heat = 8
+          save(theirs, "a.{ending}")
+          save(cells, "b.{ending}")
+          load(ours, "a.{ending}", v = "Speed", w = ["a", "T0"])
+          print(ours[0].w)
+          load(ours, "a.{ending}", v = "Speed", ignore = [skipped, "a"])
+          load(copy, "b.{ending}", T = "heat")
+          print(ours[0].x, ours[0].v, ours[0].m, copy[1].T)
+        }}
+    """
+    assert mote.prints(source) == ["[4.0, 3.0]", "[5.0, 6.0] [1.0, 2.0] 7.0 8.0"]
+
+
 def test_a_structured_array_names_its_fields(files):
     members = [(name, array.dtype.newbyteorder(), array.shape[1:]) for name, array in DUST.items()]
     records = np.zeros(4, np.dtype([("label", "U3"), ("inner", [("a", "i2")]), *members], align=True))
@@ -315,7 +355,14 @@ def test_a_grid_takes_fortran_order_or_some_cells(files):
         ("dust", {"kind": [1, 2.5]}, "array `kind`: at [1]: 2.5 is not a whole number"),
         ("dust", {"n": np.array([2**63], "u8")}, "9223372036854775808 is out of range for an `i64`"),
         ("dust", {"id": [4, 4], "m": [1, 2]}, "row 1 of array `id`: id 4 is also at row 0"),
-        ("dust", {"mass": [1]}, "no name matches a field: the file has `mass`"),
+        ("dust", {"bulk": [1]}, "no name matches a field: the file has `bulk`"),
+        (
+            "dust",
+            {"x": np.ones((4, 2)), "flow": np.ones((4, 2))},
+            'for `v`, which nothing else fills; add `v = "flow"`',
+        ),
+        ("dust", {"x": np.ones((4, 2)), "velocities": np.ones((2, 4))}, "`velocities` has 4 values"),
+        ("dense", {"v": np.ones((2, 3, 2)), "bulk": np.ones((2, 3))}, "`bulk` could be meant for `m`"),
         ("dense", {"m": np.ones((3, 2))}, "its shape is (3, 2), but the grid's is (2, 3)"),
         ("leafy", {"m": np.ones((3, 2))}, "an array `index` must list its cells"),
     ],

@@ -194,3 +194,16 @@ def test_files(sim):
     with pytest.raises(mote.Error, match=r"absent\.ply"):
         sim.dust.load("absent.ply")
     assert_array_equal(sim.dust.x, np.ones((5, 2)))
+
+
+def test_load_takes_names_for_columns(sim):
+    np.savez("other.npz", a=[1], b=[2], bulk=[3], T0=[4])
+    with pytest.raises(mote.Error, match="`T0` could be meant for `tag`"):
+        sim.dust.load("other.npz", x=("a", "b"), m="bulk")
+    with pytest.raises(mote.Error, match="has no field `mas`"):
+        sim.dust.load("other.npz", mas="bulk")
+    with pytest.raises(TypeError, match="`m` takes a column's name"):
+        sim.dust.load("other.npz", m=3)
+    sim.dust.load("other.npz", x=["a", "b"], m="bulk", ignore=["T0"])
+    assert_array_equal(sim.dust.x, [[1, 2]])
+    assert_array_equal(sim.dust.m, [3])

@@ -128,12 +128,14 @@ Values lower(Function &f, RemoveOp op) {
 }
 
 template <class FileOp>
-static Values raiseForFile(Function &f, FileOp op, abi::Event::Kind ofSet, abi::Event::Kind ofGrid) {
+static Values raiseForFile(Function &f, FileOp op, abi::Event::Kind ofSet, abi::Event::Kind ofGrid,
+                           abi::ColumnNames columnNames = {}) {
   const Owner owner = f.layout.ownerOf(op.getOwnerAttr());
   raise(f, op,
         {.kind = owner.kind == Owner::Kind::Set ? ofSet : ofGrid,
          .owner = owner.number,
-         .format = op.getFormat().str()},
+         .format = op.getFormat().str(),
+         .columnNames = std::move(columnNames)},
         nullptr, op.getValues());
   return {};
 }
@@ -143,7 +145,11 @@ Values lower(Function &f, SaveFileOp op) {
 }
 
 Values lower(Function &f, LoadFileOp op) {
-  return raiseForFile(f, op, abi::Event::Kind::LoadSet, abi::Event::Kind::LoadGrid);
+  abi::ColumnNames columnNames;
+  for (const NamedAttribute option : op.getColumns().value_or(f.getDictionaryAttr({})))
+    for (const StringRef name : cast<ArrayAttr>(option.getValue()).getAsValueRange<StringAttr>())
+      columnNames[option.getName().str()].push_back(name.str());
+  return raiseForFile(f, op, abi::Event::Kind::LoadSet, abi::Event::Kind::LoadGrid, std::move(columnNames));
 }
 
 void pollIfLong(Function &f, Operation *loop) {

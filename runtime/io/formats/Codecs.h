@@ -6,7 +6,8 @@
 
 namespace mote::io {
 
-runtime::Snapshot readCsv(std::string_view bytes, const Schema &schema);
+/// Reads any table in text. The path only says what columns without names are.
+runtime::Snapshot readCsv(std::string_view bytes, const Schema &schema, const std::filesystem::path &path);
 runtime::Snapshot readPly(std::string_view bytes, const Schema &schema);
 /// Reads a .npz or a .npy file. An array with no name goes to the field `stem`, if there is one.
 runtime::Snapshot readNumpy(std::string_view bytes, const Schema &schema, const std::string &stem);

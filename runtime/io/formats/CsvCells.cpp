@@ -22,6 +22,14 @@ CsvSplitter::CsvSplitter(char delimiter) : delimiter(delimiter) {
 
 CsvSplitter::~CsvSplitter() { csv_free(&parser); }
 
+void CsvSplitter::addCell(void *bytes, size_t size, void *self) {
+  auto &splitter = *static_cast<CsvSplitter *>(self);
+  if (bytes || splitter.delimiter != ' ')
+    splitter.cells.emplace_back(trim({static_cast<const char *>(bytes), size}));
+}
+
+void CsvSplitter::closeQuote() { csv_fini(&parser, addCell, nullptr, this); }
+
 bool CsvSplitter::feed(std::string_view line) {
   if (complete) {
     cells.clear();
@@ -31,14 +39,14 @@ bool CsvSplitter::feed(std::string_view line) {
   rowBytes += line.size();
   if (rowBytes > kMaxRowBytes)
     refuse("the row is longer than the limit of {} MiB, or a quote is never closed", kMaxRowBytes >> 20);
-  text.assign(line) += '\n';
-  if (delimiter == ' ')
+  text.assign(line);
+  if (delimiter == ' ') {
     std::ranges::replace(text, '\t', ' ');
-  const auto addCell = [](void *bytes, size_t size, void *self) {
-    auto &splitter = *static_cast<CsvSplitter *>(self);
-    if (bytes || splitter.delimiter != ' ')
-      splitter.cells.emplace_back(trim({static_cast<const char *>(bytes), size}));
-  };
+    // A remark may end a row, as in `0 0 1 # the top`.
+    if (const size_t mark = text.find('#'); mark != text.npos && text.find('"') == text.npos)
+      text.resize(std::min(text.find(" # "), text.size()));
+  }
+  text += '\n';
   const auto endRow = [](int, void *self) { static_cast<CsvSplitter *>(self)->complete = true; };
   if (csv_parse(&parser, text.data(), text.size(), addCell, endRow, this) != text.size())
     throw std::bad_alloc();
@@ -51,22 +59,31 @@ size_t usedCells(const Cells &cells) {
 
 Cells splitCells(std::string_view line, char delimiter) {
   CsvSplitter splitter(delimiter);
-  splitter.feed(line.substr(0, kMaxRowBytes));
+  if (!splitter.feed(line.substr(0, kMaxRowBytes)))
+    splitter.closeQuote();
   splitter.cells.resize(usedCells(splitter.cells));
   return std::move(splitter.cells);
 }
 
 std::optional<std::string_view> commentIn(std::string_view line) {
   line = trim(line);
-  for (const std::string_view mark : {"#", "//", "%"})
+  for (const std::string_view mark : {"#", "//", "%", "!"})
     if (line.starts_with(mark))
       return line.substr(mark.size());
   return std::nullopt;
 }
 
-bool isValueWithEitherMark(std::string cell) {
-  std::ranges::replace(cell, ',', '.');
-  return isValue(cell);
+bool isValueWithEitherMark(std::string_view cell) {
+  if (cell.find(',') == cell.npos)
+    return isValue(cell);
+  std::string withPoint(cell);
+  std::ranges::replace(withPoint, ',', '.');
+  return isValue(withPoint);
+}
+
+std::optional<int64_t> loneCount(std::string_view line) {
+  line = line.substr(0, line.find('#'));
+  return parseCount(trim(line.substr(0, line.find_last_not_of(",;\t ") + 1)));
 }
 
 } // namespace mote::io

@@ -20,10 +20,14 @@ public:
 
   /// Gives false if a quote is open, so that the row goes on in the next line.
   bool feed(std::string_view line);
+  /// Ends a row whose quote is open.
+  void closeQuote();
 
   Cells cells;
 
 private:
+  static void addCell(void *bytes, size_t size, void *self);
+
   char delimiter;
   csv_parser parser{};
   std::string text;
@@ -39,6 +43,8 @@ Cells splitCells(std::string_view line, char delimiter);
 /// A comment's text, if the line is one.
 std::optional<std::string_view> commentIn(std::string_view line);
 /// As isValue, with a point or a comma before the decimals.
-bool isValueWithEitherMark(std::string cell);
+bool isValueWithEitherMark(std::string_view cell);
+/// The whole number that is all of a line, but for a remark or a spreadsheet's padding.
+std::optional<int64_t> loneCount(std::string_view line);
 
 } // namespace mote::io

@@ -2,7 +2,12 @@
 
 #include "runtime/io/Vtk.h"
 #include "runtime/io/formats/Codecs.h"
+#include "runtime/io/formats/CsvLayout.h"
 #include "runtime/io/formats/Text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
 
 namespace mote::io {
 namespace {
@@ -10,6 +15,9 @@ namespace {
 // These are in the order of Format.
 constexpr std::array kFormats = {Format::Vtk, Format::Ply, Format::Npz, Format::Csv};
 constexpr std::array kWriters = {writeVtk, writePly, writeNpz, writeCsv};
+
+constexpr std::array kTextEndings = {".csv", ".tsv",    ".txt",  ".dat",
+                                     ".xyz", ".extxyz", ".dump", ".lammpstrj"};
 
 } // namespace
 
@@ -35,23 +43,26 @@ void save(const std::filesystem::path &path, const Source &source, const runtime
   }
 }
 
-runtime::Snapshot load(const std::filesystem::path &path, const Source &source) {
-  return decode(readWholeFile(path), path, source);
+runtime::Snapshot load(const std::filesystem::path &path, const Source &source,
+                       const abi::ColumnNames &names) {
+  return decode(readWholeFile(path), path, source, names);
 }
 
-runtime::Snapshot decode(std::string_view bytes, const std::filesystem::path &path, const Source &source) {
+runtime::Snapshot decode(std::string_view bytes, const std::filesystem::path &path, const Source &source,
+                         const abi::ColumnNames &names) {
   try {
     if (bytes.empty())
       refuse("the file is empty");
-    const Schema schema(source);
+    const Schema schema(source, names);
     const std::string ending = lowercase(path.extension().string());
     if (ending == ".ply")
       return readPly(bytes, schema);
     if (ending == ".npz" || ending == ".npy")
       return readNumpy(bytes, schema, path.stem().string());
-    if (ending == ".csv" || ending == ".tsv" || ending == ".txt")
-      return readCsv(bytes, schema);
-    refuse("the name must end in .npz, .npy, .ply, .csv, .tsv or .txt");
+    // LAMMPS's own examples call their dumps `dump.melt` and the like.
+    if (std::ranges::count(kTextEndings, ending) || bytes.starts_with(kLammpsItem))
+      return readCsv(bytes, schema, path);
+    refuse("the name must end in one of .npz, .npy, .ply, {}", fmt::join(kTextEndings, ", "));
   } catch (const FormatError &error) {
     throw FormatError(fmt::format("cannot load `{}` from {}: {}", source.name, path.string(), error.what()));
   }

@@ -21,9 +21,11 @@ void save(const std::filesystem::path &path, const Source &source, const runtime
 /// Reads the source's fields that the file has, converted to their types, for Program::replaceSet or
 /// replaceGrid. `indices` has the file's ids, or its cells, if it lists them. They are valid, and no two are
 /// the same.
-runtime::Snapshot load(const std::filesystem::path &path, const Source &source);
+runtime::Snapshot load(const std::filesystem::path &path, const Source &source,
+                       const abi::ColumnNames &names = {});
 
 /// As `load`, for a file whose bytes are at hand.
-runtime::Snapshot decode(std::string_view bytes, const std::filesystem::path &path, const Source &source);
+runtime::Snapshot decode(std::string_view bytes, const std::filesystem::path &path, const Source &source,
+                         const abi::ColumnNames &names = {});
 
 } // namespace mote::io

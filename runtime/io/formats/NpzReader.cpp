@@ -77,8 +77,10 @@ public:
       refuse("it is neither a NumPy array nor an archive of them");
     // This is what np.savez calls an array that it gets without a name.
     if (arrays.size() == 1 && arrays[0].name == "arr_0" && !arrays[0].header.structured &&
-        !schema.match(arrays[0].name))
-      arrays[0].name = std::ranges::count(schema.fieldNames(), stem) ? stem : schema.defaultField().name;
+        !schema.match({arrays[0].name}))
+      arrays[0].name = std::ranges::count(schema.fieldNames(), stem)
+                           ? stem
+                           : schema.targets[schema.defaultTarget(stem)].name;
     listStrands();
 
     std::vector<Column> columns;
@@ -89,6 +91,9 @@ public:
     const Strand &first = strands[bindings[0].column];
     for (const Binding &binding : bindings)
       inArray(strands[binding.column].name, [&] { check(strands[binding.column], first); });
+    for (size_t column = 0; column < strands.size(); ++column)
+      if (!strands[column].member->type || !std::ranges::equal(rowShape(strands[column]), rowShape(first)))
+        builder.leftovers().ruleOut(column);
     const int64_t rows =
         std::reduce(&first.shape[0], &first.shape[0] + rowAxes, int64_t{1}, std::multiplies());
     builder.resize(rows);
@@ -129,11 +134,11 @@ private:
       for (const NpyHeader::Member &member : array.header.members)
         strands.push_back(strandOf(array, member));
     const auto namesIndex = [&](const Strand &strand) {
-      const auto match = schema.match(strand.name);
+      const auto match = schema.match({strand.name});
       return match && match->target == Schema::kKey;
     };
     const auto listsCells = [&](const Strand &strand) {
-      return namesIndex(strand) && strand.name.size() > 1;
+      return namesIndex(strand) && schema.match({strand.name})->spelling != Spelling::Alias;
     };
     isWholeGrid = schema.source.grid && std::ranges::none_of(strands, listsCells);
     if (!isWholeGrid)
@@ -144,22 +149,21 @@ private:
       refuse("the grid has no bounds, so an array `index` must list its cells");
   }
 
+  std::span<const int64_t> rowShape(const Strand &strand) const {
+    return std::span(strand.shape).first(std::min(rowAxes, strand.shape.size()));
+  }
+
   Column columnOf(const Strand &strand) const {
-    const auto match = schema.match(strand.name);
-    if (!match)
-      return {strand.name};
-    if (match->spelling <= Schema::Spelling::Entry)
+    Column column{strand.name, {strand.shape.begin() + std::ssize(rowShape(strand)), strand.shape.end()}};
+    if (const auto match = schema.match(column); match && match->spelling <= Spelling::Entry)
       inArray(strand.name, [&] { checkRows(strand); });
-    const auto rest = strand.shape.begin() + static_cast<int64_t>(std::min(rowAxes, strand.shape.size()));
-    return {strand.name, {rest, strand.shape.end()}};
+    return column;
   }
 
   void checkRows(const Strand &strand) const {
     if (strand.shape.empty())
       refuse("it is a single value, not one for each {}", schema.source.grid ? "cell" : "particle");
-    if (isWholeGrid &&
-        (strand.shape.size() < rowAxes ||
-         !std::ranges::equal(std::span(strand.shape).first(rowAxes), schema.source.grid->shape)))
+    if (isWholeGrid && !std::ranges::equal(rowShape(strand), schema.source.grid->shape))
       refuse("its shape is {}, but the grid's is {}", shapeText(strand.shape),
              shapeText(schema.source.grid->shape));
   }
@@ -195,8 +199,7 @@ private:
           builder.store(bindings[part], row, values + offsets[part], *strand.member->type);
       }
     } catch (const FormatError &error) {
-      refuse("at [{}]: {}", fmt::join(unflatten(row, std::span(strand.shape).first(rowAxes)), ", "),
-             error.what());
+      refuse("at [{}]: {}", fmt::join(unflatten(row, rowShape(strand)), ", "), error.what());
     }
   }
 

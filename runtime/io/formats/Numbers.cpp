@@ -15,17 +15,35 @@ using Kind = NumberType::Kind;
 
 static_assert(std::endian::native == std::endian::little && std::numeric_limits<long double>::digits >= 64);
 
+/// Fortran writes `1.0D-01`, and leaves out the letter before three digits, as in `0.1-100`.
+std::optional<std::string> withExponentLetterE(std::string_view mantissa, std::string_view rest) {
+  const bool hasLetter = rest[0] == 'D' || rest[0] == 'd';
+  const bool lacksLetter = rest.size() == 4 && (rest[0] == '-' || rest[0] == '+') && rest[1] != '0' &&
+                           mantissa.find('.') != mantissa.npos;
+  if ((!hasLetter && !lacksLetter) || mantissa.find_first_of("eE") != mantissa.npos)
+    return std::nullopt;
+  return fmt::format("{}e{}", mantissa, rest.substr(hasLetter));
+}
+
 template <typename T>
 std::optional<T> parse(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-"))
     text.remove_prefix(1);
   T value;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+  const char *last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, value);
+  if (error != std::errc())
+    return std::nullopt;
+  if (end == last)
+    return value;
+  if constexpr (std::is_floating_point_v<T>)
+    if (const auto respelled = withExponentLetterE({text.data(), end}, {end, last}))
+      return parse<T>(*respelled);
+  return std::nullopt;
 }
 
 std::optional<bool> parseBool(std::string_view text) {
-  const std::string word = lowercase(text);
+  const std::string word = lowercase(text.substr(0, sizeof "false"));
   return word == "true" || word == "false" ? std::optional(word == "true") : std::nullopt;
 }
 

@@ -34,7 +34,7 @@ T readUnaligned(const void *bytes) {
 
 /// A long double holds every 64-bit integer exactly.
 long double decodeNumber(const char *bytes, NumberType type);
-/// Gives nothing unless all the text is a number, in C's notation whatever the locale.
+/// Gives nothing unless all the text is a number, in C's or Fortran's notation whatever the locale.
 std::optional<double> parseDouble(std::string_view text);
 /// Gives nothing unless all the text is a whole number, not negative.
 std::optional<int64_t> parseCount(std::string_view text);

@@ -125,12 +125,17 @@ private:
   void bind(Element &vertices) {
     std::vector<Column> columns;
     for (const Property &property : vertices.properties) {
-      if (property.lengthType && schema.match(property.name))
+      if (property.lengthType && schema.match({property.name}))
         refuse("property {} is a list, but a field needs a property for each entry", excerpt(property.name));
       columns.push_back({property.name});
     }
     builder.emplace(schema, columns);
     builder->requireCellIndices();
+    // In PLY, `s` and `t` are texture coordinates.
+    for (size_t column = 0; column < columns.size(); ++column)
+      if (vertices.properties[column].lengthType || columns[column].name == "s" ||
+          columns[column].name == "t")
+        builder->leftovers().ruleOut(column);
     for (const Binding &binding : builder->bindings())
       vertices.properties[binding.column].binding = &binding;
   }

@@ -11,7 +11,7 @@ namespace {
 using abi::Scalar;
 
 constexpr int64_t kChunkBytes = 1 << 18;
-constexpr std::array<const char *, 3> kAxes = {"x", "y", "z"};
+constexpr std::array<const char *, 3> kCoordinates = {"x", "y", "z"};
 
 struct Property {
   Table::Column column;
@@ -40,7 +40,7 @@ Property propertyOf(const Table::Column &column) {
     return {column, "uchar", 1, copyRows<int32_t, uint8_t>};
   case Scalar::I32:
     // Viewers expect coordinates to be floats.
-    if (std::ranges::count(kAxes, column.name))
+    if (std::ranges::count(kCoordinates, column.name))
       return {column, "double", 8, copyRows<int32_t, double>};
     return {column, "int", 4, copyRows<int32_t, int32_t>};
   case Scalar::I64:
@@ -57,13 +57,13 @@ std::vector<Table::Column> withThreeAxes(const Table &table, const Source &sourc
   static constexpr std::byte kZero[8] = {};
   const Schema schema(source);
   std::vector<Table::Column> columns = table.columns;
-  for (size_t axis = source.grid ? 0 : table.coordinates; table.coordinates > 0 && axis < kAxes.size();
+  for (size_t axis = source.grid ? 0 : table.coordinates; table.coordinates > 0 && axis < kCoordinates.size();
        ++axis) {
-    if (const auto match = schema.match(kAxes[axis]); match && match->target != schema.position)
+    if (const auto match = schema.match({kCoordinates[axis]}); match && match->target != schema.position)
       break;
     Table::Column column =
         axis < table.coordinates ? table.columns[axis] : Table::Column{{}, table.columns[0].type, kZero, 0};
-    column.name = kAxes[axis];
+    column.name = kCoordinates[axis];
     columns.insert(columns.begin() + static_cast<int64_t>(axis), column);
   }
   return columns;

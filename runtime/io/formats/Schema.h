@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/io/Source.h"
+#include "runtime/io/formats/Meanings.h"
 
-#include <optional>
 #include <span>
 
 namespace mote::io {
@@ -12,8 +12,12 @@ inline constexpr size_t kMaxColumns = 65'536;
 
 /// A column, property or array of a file.
 struct Column {
+  /// How many values it has for each element. A file may declare more than an integer holds.
+  double width() const;
+
   std::string name;
   std::vector<int64_t> shape; ///< Of what it holds for one particle or cell.
+  std::string unit;           ///< If it is not in the name.
 };
 
 /// Where one of a column's values goes.
@@ -30,39 +34,55 @@ public:
   /// The target that is a set's `id`, or a grid's `index`.
   static constexpr size_t kKey = 0;
 
-  explicit Schema(const Source &source);
+  explicit Schema(const Source &source, const abi::ColumnNames &options = {});
 
-  /// How a column's name spells a target, from the surest way to the least sure.
-  enum class Spelling : uint8_t { Whole, Entry, WholeInOtherCase, EntryInOtherCase, Alias };
   struct Match {
     size_t target = 0;
     Spelling spelling{};
-    /// Each is digits or an axis letter: `F_0_1` has "0" and "1", and `vx` has "x".
-    std::vector<std::string> subscripts;
+    Subscripts subscripts;
     std::optional<size_t> rival; ///< Another target that the name fits as well.
   };
-  std::optional<Match> match(std::string_view name) const;
+  /// The target that a column names, unless the program ignores the column.
+  std::optional<Match> match(const Column &column) const;
+  bool ignores(const Column &column) const;
+  /// Whether the options of the `load` mention the column.
+  bool isChosen(const Column &column) const;
 
+  /// Renames letters that have a meaning only together: `u`, `v`, `w`, and `r`, `g`, `b`.
+  std::vector<Column> spellOut(std::span<const Column> columns) const;
   /// In order of column. Columns that name no target are left out. Throws unless some field is filled, and
   /// each target is filled wholly and once, or not at all.
   std::vector<Binding> bind(std::span<const Column> columns) const;
 
-  /// Where values with no name go: to the position, or to the only field. Throws if there is neither.
-  const abi::Field &defaultField() const;
+  /// Where values with no name go: to the field that the file is named after, as `velocities_01` is, or to
+  /// the position, or to the only field. Throws if there is none.
+  size_t defaultTarget(const std::string &fileStem) const;
   std::vector<std::string> fieldNames() const;
 
   const Source &source;
   std::vector<abi::Field> targets; ///< The key, then the fields.
-  std::optional<size_t> position;
+  std::optional<size_t> position;  ///< A set's `x`.
+  std::optional<size_t> place;     ///< That, or else a field with another of a position's names.
+  /// Per target, from the options. With any, a target answers to no other name.
+  std::vector<std::vector<std::string>> givenNames;
 
 private:
   struct Claim {
     size_t column = 0;
     Match match;
   };
-  std::optional<Match> matchTarget(std::string_view name, size_t target) const;
+  /// Stands for the option `ignore` in a Match.
+  static constexpr size_t kIgnored = SIZE_MAX;
+
+  std::optional<size_t> targetFor(const Meaning &meaning) const;
+  std::optional<Name::Fit> fitOwnName(const Name &name, size_t target) const;
+  std::optional<Match> matchOptions(const Name &name) const;
+  std::optional<Match> matchAny(const Column &column) const;
+  void dropWeakerClaims(size_t target, std::vector<Claim> &claims, std::span<const Column> columns) const;
   std::vector<Binding> bindTarget(size_t target, std::span<const Claim> claims,
                                   std::span<const Column> columns) const;
+
+  std::vector<std::string> ignoredNames;
 };
 
 /// The index along each axis of a row-major position.

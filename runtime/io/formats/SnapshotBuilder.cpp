@@ -60,7 +60,8 @@ void checkDistinct(const Keys &keys, const PlaceOf &placeOf) {
 } // namespace
 
 SnapshotBuilder::SnapshotBuilder(const Schema &schema, std::span<const Column> columns)
-    : schema(schema), bound(schema.bind(columns)), filled(schema.targets.size()), values(filled.size()) {
+    : schema(schema), bound(schema.bind(columns)), unused(schema, columns, bound),
+      filled(schema.targets.size()), values(filled.size()) {
   std::ranges::transform(schema.targets, std::back_inserter(entries), entryCount);
   for (const Binding &binding : bound)
     filled[binding.target] = true;
@@ -105,6 +106,7 @@ void SnapshotBuilder::store(const Binding &binding, int64_t row, std::string_vie
 }
 
 runtime::Snapshot SnapshotBuilder::finish(const PlaceOf &placeOf) && {
+  unused.check();
   runtime::Snapshot snapshot{.count = count};
   const abi::Grid *grid = schema.source.grid;
   if (hasKeys()) {

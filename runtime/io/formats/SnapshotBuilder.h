@@ -1,8 +1,8 @@
 // Gathers a file's values into a snapshot, and checks its ids or cells.
 #pragma once
 
+#include "runtime/io/formats/Leftovers.h"
 #include "runtime/io/formats/Numbers.h"
-#include "runtime/io/formats/Schema.h"
 
 #include <functional>
 
@@ -13,6 +13,8 @@ public:
   SnapshotBuilder(const Schema &schema, std::span<const Column> columns);
 
   const std::vector<Binding> &bindings() const { return bound; }
+  /// `finish` checks them.
+  Leftovers &leftovers() { return unused; }
   /// Whether the file gives ids or cell indices.
   bool hasKeys() const { return filled[Schema::kKey]; }
   /// Refuses a table that does not say which cell each row is, unless the grid is a plain array.
@@ -32,6 +34,7 @@ private:
 
   const Schema &schema;
   std::vector<Binding> bound;
+  Leftovers unused;
   int64_t count = 0;
   /// Per target.
   std::vector<bool> filled;

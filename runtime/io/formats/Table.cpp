@@ -21,7 +21,7 @@ std::vector<std::string> columnNames(const Schema &schema, const abi::Field &fie
   }
   // Another field may be called `v_0` or `y`, but none `v[0]`.
   const bool readsBack = std::ranges::all_of(usual, [&](const std::string &name) {
-    const auto match = schema.match(name);
+    const auto match = schema.match({name});
     return match && !match->rival && schema.targets[match->target].name == field.name;
   });
   return readsBack ? usual : bracketed;

@@ -1,4 +1,5 @@
-// Feeds every file reader. An input's first byte picks the format, and its second what is loaded.
+// Feeds every file reader. An input's first byte picks the format, and its second what is loaded, and with
+// which options.
 #include "compiler/tools/mote/sample/Fill.h"
 #include "runtime/io/formats/Formats.h"
 #include "runtime/io/formats/Text.h"
@@ -12,7 +13,8 @@ namespace {
 using abi::Scalar;
 
 // seeds.py relies on the order of the endings and of the sources.
-constexpr std::array<std::string_view, 6> kEndings = {".csv", ".ply", ".npz", ".obj", ".stl", ".ckpt"};
+constexpr std::array<std::string_view, 7> kEndings = {".csv", ".ply",  ".npz", ".obj",
+                                                      ".stl", ".ckpt", ".xyz"};
 
 const std::vector<io::Source> &sources() {
   static const abi::Record kParticle{.fields = {{"x", Scalar::F32, {2}},
@@ -38,8 +40,11 @@ void require(bool holds) {
     std::abort();
 }
 
-void loadAndCheck(std::string_view bytes, std::string_view ending, const io::Source &source) {
-  const runtime::Snapshot snapshot = io::decode(bytes, "input" + std::string(ending), source);
+void loadAndCheck(std::string_view bytes, std::string_view ending, const io::Source &source,
+                  bool hasOptions) {
+  const abi::ColumnNames options{{"v", {"a", "column 2", "c"}}, {"ignore", {"T"}}};
+  const runtime::Snapshot snapshot =
+      io::decode(bytes, "input" + std::string(ending), source, hasOptions ? options : abi::ColumnNames{});
   const int64_t rank = source.grid ? std::ssize(source.grid->origin) : 1;
   require(std::ssize(snapshot.indices) == snapshot.count * rank ||
           (snapshot.indices.empty() && (!source.grid || snapshot.count == 6)));
@@ -73,7 +78,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     else if (ending == ".obj" || ending == ".stl")
       sampleAndCheck(bytes, ending, 1 + data[1] % 8);
     else
-      loadAndCheck(bytes, ending, sources()[data[1] % sources().size()]);
+      loadAndCheck(bytes, ending, sources()[data[1] % sources().size()], data[1] / sources().size() % 2);
   } catch (const io::FormatError &) {
     // A refusal is a right answer.
   }

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-CSV, PLY, NUMPY, OBJ, STL, CHECKPOINT = range(6)
-SOURCES = 4
+CSV, PLY, NUMPY, OBJ, STL, CHECKPOINT, XYZ = range(7)
+SOURCES = 8  # Four, without and with options.
 STORED_RUN = Path(__file__).parents[2] / "e2e/stored/version-1"
 
 TABLES = [
@@ -21,7 +21,11 @@ TABLES = [
     "# i j vx vy vz\n0 1 1.0 2.0 3.0\n# remark\n-1\t2 4 5 6\n",
     "index[0]|v[0] (m/s)|v[1]|v[2]\n3|1|2|3\n",
     "1,2,0\n" * 6,
+    "2\n# columns: x y u v w Idp type heaviness\nm m m/s m/s m/s 1 - kg\n1D0 .1-100 1 2 3 4 5 a # b\n",
+    '"a" "column 2" "c" "T0" "R" "G" "B"\n"1" 1 2 3 4 5 6 7\n',
+    "ITEM: NUMBER OF ATOMS\n1\nITEM: BOX BOUNDS xy\n0 1 0\n0 1 0\n0 1 0\nITEM: ATOMS id xs ys\n1 0.5 0.5\n",
 ]
+ATOMS = ["1\n\nC 1 2 0\n", "1\nProperties=species:S:1:pos:R:3:velo:R:3\nC 1 2 0 4 5 6\n", "0.5 1 0 255\n"]
 PLY_HEADER = """ply
 format {} 1.0
 comment seed
@@ -50,6 +54,8 @@ def saved(save: Callable[..., None], *arrays: object, **named: object) -> bytes:
 def seeds() -> Iterator[tuple[int, bytes]]:
     for table in TABLES:
         yield CSV, table.encode()
+    for atoms in ATOMS:
+        yield XYZ, atoms.encode()
 
     rows = [(1, 2, 0, 1, 3, 4, 5), (6, 7, -1, 2, 8, 9, 0)]
     text = "".join(" ".join(map(str, row)) + "\n" for row in [*rows, (2, 0, 1)])
@@ -70,6 +76,7 @@ def seeds() -> Iterator[tuple[int, bytes]]:
     faces = "f -4 -3 -2\nf -4/1 -3/1 -1/1\nf -4//2 -2//2 \\\n-1//2\nf -3 -2 -1 # last\n"
     outer = "".join(f"v {x} {y} {z}\n" for x, y, z in CORNERS) + faces
     yield OBJ, (outer + "v 1 1 1\nv 2 1 1\nv 1 2 1\nv 1 1 2\n" + faces).encode()
+    yield OBJ, (outer + faces + "v 0 0 -4\nf 1 2 3\nf 1 2 5\nf 2 3 5\nf 3 1 5\n").encode()
     loops = ("".join(f"vertex {x} {y} {z}\n" for x, y, z in face) for face in FACES)
     facets = "".join(f"facet normal 0 0 0\nouter loop\n{loop}endloop\nendfacet\n" for loop in loops)
     yield STL, f"solid s\n{facets}endsolid s\n".encode()

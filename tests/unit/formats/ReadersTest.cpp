@@ -1,8 +1,7 @@
 // Text files as people and tools write them. tests/e2e/test_files.py has the binary ones, from the real
 // tools.
-#include "runtime/io/formats/Formats.h"
+#include "tests/unit/formats/Outcome.h"
 
-#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 namespace mote::io {
@@ -27,32 +26,39 @@ const abi::Description kProgram{
 const Source kDust = sourceOfSet(kProgram, 0), kTwins = sourceOfSet(kProgram, 1);
 const Source kPlane = sourceOfGrid(kProgram, 0), kLine = sourceOfGrid(kProgram, 1);
 
-/// What a file loads as, or the message that refuses it.
 std::string outcome(std::string_view text, const Source &source = kDust, const char *name = "a.csv") {
-  try {
-    const runtime::Snapshot snapshot = decode(text, name, source);
-    std::string values =
-        snapshot.indices.empty() ? "" : fmt::format("at {};", fmt::join(snapshot.indices, " "));
-    for (const runtime::FieldData &data : snapshot.fields) {
-      values += data.field.name;
-      for (int64_t entry = 0; entry < snapshot.count * entryCount(data.field); ++entry)
-        values += fmt::format(" {:g}", entryAt(data, entry));
-      values += ';';
-    }
-    return values;
-  } catch (const std::runtime_error &error) {
-    return error.what();
-  }
+  return outcomeOf(text, source, name);
 }
-
-struct Case {
-  std::string text;
-  const char *expected;
-};
 
 TEST(Csv, EveryDialectGivesTheSameValues) {
   for (const char *text : {
            "x,y\n0.5,1\n2,-3\n",
+           "2\n0.5 1\n2 -3\n",
+           "2\t\n0.5\t1\n2   -3\n\n",
+           "2,\nx,y\n0.5,1\n2,-3\n",
+           "# x y\n2\n0.5 1\n2 -3\n",
+           "! points\n2\n0.5 1 # the first\n2 -3 # the last\n",
+           "2\nA short title\n0.5 1\n2 -3\n",
+           "# material point coordinates\n0.5 1 0\n2 -3 0\n",
+           "# kind = 3\n0.5 1 0\n2 -3 0\n",
+           "x,y\nm,m\n0.5,1\n2,-3\n",
+           "x;y;z;note\n[\u00b5m];(\u00b5m);-;\n0,5;1;0;a\n2;-3;0;b\n",
+           "x [m] y [m]\n0.5 1\n2 -3\n",
+           "# x y (in metres)\n0.5 1\n2 -3\n",
+           "x,y\n-,-\n0.5,1\n2,-3\n",
+           "#columns:y x\n1 0.5\n-3 2\n",
+           "# the columns are y x\n1 0.5\n-3 2\n",
+           "x\ty\n0.5 1\n2 \t-3\n",
+           "# columns: x y\n0.5 1\n2 -3\n",
+           "% Fields: y, x\n% units: m, m\n1,0.5\n-3,2\n",
+           "# x y\n# kind and v are left on their defaults\n0.5 1\n2 -3\n",
+           "VARIABLES = \"x\", \"y\"\n0.5,1\n2,-3\n",
+           "Unnamed: 0,x,y\n0,0.5,1\n1,2,-3\n",
+           "\"x\" \"y\"\n\"7\" 0.5 1\n\"top\" 2 -3\n",
+           "x\ty\n1\t0.5\t1\n2\t2\t-3\n",
+           "x y\n5.0D-01 1d0\n0.2D+01 -3.0D0\n",
+           "Step;Np\n0;2\n\nPos.x [m];Pos.y [m];\n0.5;1;\n2;-3;\n",
+           "x,y,note\n0.5,1,5\" pipe\n2,-3,\"a\n1,b\"\n",
            "X,Y\r\n0.5,1\r\n2,-3",
            "x,y\r0.5,1\r2,-3\r",
            "\xEF\xBB\xBFx,y\n.5,+1\n2.,-3E0\n",
@@ -75,7 +81,7 @@ TEST(Csv, EveryDialectGivesTheSameValues) {
            ",x,y\n0,0.5,1\n1,2,-3\n",
            "#,x,y\n1,0.5,1\n2,2,-3\n",
            "colour,x,y\n#ff0000,0.5,1\n#000000,2,-3\n",
-           "note,x,y,copy\n\"a,\n\"\"b\"\"\",0.5,1,7\n,2,-3,7\n",
+           "note,x,y,copy\n\"a,\n\"\"b\"\"\",0.5,1,a\n,2,-3,b\n",
            "\"Points:0\",\"Points:1\",\"Points:2\",Points_Magnitude\n0.5,1,0,9\n2,-3,0,9\n",
            "x (m),y [m]\n0.5,1\n2,-3\n",
            "x_0,x_1,X_0,X_1\n0.5,1,7,7\n2,-3,7,7\n",
@@ -99,13 +105,33 @@ TEST(Csv, ValuesTakeTheFieldsType) {
             "at 7 2;rest_mass 0 -inf;kind 3 -4;on 1 0;");
   EXPECT_EQ(outcome("rest_mass\n1.250\n"), "rest_mass 1.25;");
   EXPECT_EQ(outcome("x,y\n"), "x;");
+  EXPECT_EQ(outcome("F:0 F:1 F:2 F:3\n0.1-100 1D300 -.5d-1 1\n"), "F 1e-101 1e+300 -0.05 1;");
 }
 
 TEST(Csv, FaultsAreNamedWithTheirPlace) {
   for (const auto &[text, expected] : std::vector<Case>{
            {"", "cannot load `dust` from a.csv: the file is empty"},
            {"x,y\n1,2\n\n3,abc\n", "line 4, column `y`: `abc` is not a number"},
-           {"x,y\nm,m\n1,2\n", "line 2, column `x`: `m` is not a number"},
+           {"x,y\nm,m\ns,s\n1,2\n", "line 3, column `x`: `s` is not a number"},
+           {"x [mm],y (m)\n1,2\n", "`x [mm]` is in `mm` but `y (m)` is in `m`"},
+           {"x,y\nmm,m\n1,2\n", "`x` is in `mm` but `y` is in `m`"},
+           {"x,y\nNA,NA\n1,2\n", "line 2, column `x`: `NA` is not a number"},
+           {"x,y\n1 m,2 m\n1,2\n", "line 2, column `x`: `1 m` is not a number"},
+           {"x,y\nm,2\n1,2\n", "line 2, column `x`: `m` is not a number"},
+           {"3\n1 2\n3 4\n", "line 1 gives a count of 3, but there are 2 rows"},
+           {"1\nx y\n1 2\n3 4\n", "line 1 gives a count of 1, but there are 2 rows"},
+           {"1\n1 2\n1\n3 4\n", "line 3: a second snapshot starts here"},
+           {"# x y\n1 2\n# x y\n3 4\n", "line 3: a second snapshot starts here"},
+           {"2\n0.5\n0.7\n", "line 1: 2 may be the number of rows below, or a row"},
+           {"0,1,2\n0.5,1.0,0.0\n", "line 1 may number the columns"},
+           {"V1 V2\n1 2\n", "`V1` is what R calls a column with no name"},
+           {"# force x y\n1 2\n", "the row's width is 2"},
+           {"# velocity: x y\n1 2\n", "the row's width is 2"},
+           {"x y\n1 5 6\n4 5 6\n", "line 3: the row has a cell more than the header"},
+           {"x,y,a\n1,2,\"big\" one\n3,4,b\n5,6,\"c\"\n",
+            "line 2: a quote is never closed before the row on line 3"},
+           {"a,x,y\nb,1,2\n\",3,4\n\",5,6\n", "line 3: a quote is never closed before the row on line 4"},
+           {"x y\n1.0D 2\n", "`1.0D` is not a number"},
            {"x,y\n1,2\n3,\x1b[0m\n", "`\\x1b[0m` is not a number"},
            {"x,y\n1,2\n,4\n", "line 3, column `x`: the value is missing"},
            {"x,y\n1,2\n#N/A,4\n", "line 3, column `x`: `#N/A` is not a number"},
@@ -163,7 +189,7 @@ TEST(Limits, AreNamedWhenPassed) {
 TEST(Csv, CaseDecidesBetweenFieldsThatDifferInNothingElse) {
   EXPECT_EQ(outcome("jP,Jp\n1,2\n", kTwins), "Jp 2;jP 1;");
   EXPECT_THAT(outcome("jp\n1\n", kTwins), HasSubstr("`jp` could be `Jp` or `jP`"));
-  EXPECT_THAT(outcome("1\n2\n", kTwins), HasSubstr("the values have no names"));
+  EXPECT_THAT(outcome("5\n2\n", kTwins), HasSubstr("the values have no names"));
 }
 
 TEST(Csv, RowsOfAGridNameTheirCells) {
