@@ -7,6 +7,8 @@
 #include <charconv>
 #include <cmath>
 
+#include <strings.h>
+
 namespace mote::io {
 namespace {
 
@@ -43,8 +45,10 @@ std::optional<T> parse(std::string_view text) {
 }
 
 std::optional<bool> parseBool(std::string_view text) {
-  const std::string word = lowercase(text.substr(0, sizeof "false"));
-  return word == "true" || word == "false" ? std::optional(word == "true") : std::nullopt;
+  const auto spells = [&](std::string_view word) {
+    return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
+  };
+  return spells("true") ? std::optional(true) : spells("false") ? std::optional(false) : std::nullopt;
 }
 
 template <typename T>

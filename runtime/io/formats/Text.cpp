@@ -15,6 +15,19 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool isBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
+/// A search for one character is the fastest. Short stretches keep it from running on when the other ends
+/// lines.
+size_t findLineEnd(std::string_view text) {
+  constexpr size_t kStretchBytes = 256;
+  for (size_t start = 0; start < text.size(); start += kStretchBytes) {
+    const std::string_view stretch = text.substr(start, kStretchBytes);
+    const size_t feed = stretch.find('\n'), end = std::min(feed, stretch.substr(0, feed).find('\r'));
+    if (end != stretch.npos)
+      return start + end;
+  }
+  return text.size();
+}
+
 } // namespace
 
 std::string excerpt(std::string_view text) {
@@ -90,8 +103,7 @@ Lines::Lines(std::string_view text) : text(text) {
 
 std::optional<std::string_view> Lines::next() {
   while (!text.empty()) {
-    const auto end = std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; });
-    const std::string_view line(text.begin(), end);
+    const std::string_view line = text.substr(0, findLineEnd(text));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : !text.empty());
     ++count;
