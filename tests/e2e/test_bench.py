@@ -2,6 +2,8 @@ import json
 import os
 from pathlib import Path
 
+import pytest
+
 PROGRAM = """
     particles dust(count = 1000) { x: real[2]; v: real[2] }
     kernel frame() {

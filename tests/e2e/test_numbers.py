@@ -90,7 +90,9 @@ def test_near_at_any_scale(mote, spacing):
         kernel main() {{
           for p in a {{ p.x = spacing * [p.id % 20, p.id // 20] }}
           var pairs = 0.0
-          for p in a {{ for q, d in near(a.x, p.x, 1.2 * spacing) {{ pairs += 1 + round(norm(d) / spacing) }} }}
+          for p in a {{
+            for q, d in near(a.x, p.x, 1.2 * spacing) {{ pairs += 1 + round(norm(d) / spacing) }}
+          }}
           print(pairs)
         }}
     """
@@ -123,7 +125,9 @@ def test_a_position_in_cells_has_one_value(mote, cells):
           for p in a {{
             let b = ifloor({cells} - 0.5); let f = {cells} - b
             let w = [0.5 * (1.5 - f) ** 2, 0.75 - (f - 1) ** 2, 0.5 * (f - 0.5) ** 2]
-            for o in box([3, 3]) {{ p.C += 4 / dx * w[o[0], 0] * w[o[1], 1] * outer(g[b + o].v, (b + o) - {cells}) }}
+            for o in box([3, 3]) {{
+              p.C += 4 / dx * w[o[0], 0] * w[o[1], 1] * outer(g[b + o].v, (b + o) - {cells})
+            }}
           }}
           var worst = 0.0
           for p in a {{ worst max= norm(p.C) }}

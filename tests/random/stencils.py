@@ -86,9 +86,8 @@ class Stencils(Statements):
         if not particles or grid.rank > 3 or not scope.claim(Place(cell.text, mass, cell), "+="):
             return []
         self.long.add(mass)
-        return [
-            f"mpm.spread({grid.name}.m, {particles[0].text}.x, {self.shorten(self.scalar(scope, real, 1), real)})"
-        ]
+        amount = self.shorten(self.scalar(scope, real, 1), real)
+        return [f"mpm.spread({grid.name}.m, {particles[0].text}.x, {amount})"]
 
     def random_offsets(self) -> Ranges:
         dim = self.world.dim
