@@ -12,10 +12,10 @@
 
 #include <fmt/format.h>
 
-#include <elf.h>
+#include <algorithm>
+#include <bit>
 #include <fstream>
-
-[[gnu::visibility("hidden")]] extern const Elf64_Ehdr kOwnElfHeader asm("__ehdr_start");
+#include <link.h>
 
 namespace mote {
 namespace {
@@ -32,20 +32,36 @@ std::string hashOf(llvm::ArrayRef<llvm::StringRef> parts) {
   return llvm::toHex(hash.final<kHashBytes>(), /*LowerCase=*/true);
 }
 
-/// The linker's hash of the program or Python module that holds this code, with LLVM's version. Empty if the
-/// linker left none. It is read from memory, since an upgrade may have replaced the file.
-std::string compilerIdentity() {
+/// The notes that hold the linker's hash, if this is the program or Python module with this code in it.
+llvm::StringRef findOwnBuildId(const dl_phdr_info &object) {
   // A note's type, NT_GNU_BUILD_ID, and its owner.
   constexpr auto kBuildId = llvm::StringLiteral::withInnerNUL("\3\0\0\0GNU\0");
-  const auto *image = reinterpret_cast<const char *>(&kOwnElfHeader);
+  const auto ownAddress = reinterpret_cast<uintptr_t>(&findOwnBuildId);
+  const llvm::ArrayRef segments(object.dlpi_phdr, object.dlpi_phnum);
+  const auto startOf = [&](const Elf64_Phdr &segment) { return object.dlpi_addr + segment.p_vaddr; };
+  if (std::ranges::none_of(segments, [&](const Elf64_Phdr &segment) {
+        return segment.p_type == PT_LOAD && ownAddress - startOf(segment) < segment.p_memsz;
+      }))
+    return {};
+  for (const Elf64_Phdr &segment : segments)
+    if (const llvm::StringRef notes(std::bit_cast<const char *>(startOf(segment)), segment.p_memsz);
+        segment.p_type == PT_NOTE && notes.contains(kBuildId))
+      return notes;
+  return {};
+}
+
+/// The linker's hash with LLVM's version. Empty if the linker left none. It is read from memory, since an
+/// upgrade may have replaced the file, and where the loader says, since repairing a wheel moves segments.
+std::string compilerIdentity() {
+  llvm::StringRef notes;
+  dl_iterate_phdr(
+      [](dl_phdr_info *object, size_t, void *result) -> int {
+        return !(*static_cast<llvm::StringRef *>(result) = findOwnBuildId(*object)).empty();
+      },
+      &notes);
   unsigned major = 0, minor = 0, patch = 0;
   LLVMGetVersion(&major, &minor, &patch);
-  for (const Elf64_Phdr &segment : llvm::ArrayRef(
-           reinterpret_cast<const Elf64_Phdr *>(image + kOwnElfHeader.e_phoff), kOwnElfHeader.e_phnum))
-    if (const llvm::StringRef notes(image + segment.p_offset, segment.p_filesz);
-        segment.p_type == PT_NOTE && notes.contains(kBuildId))
-      return hashOf({notes, fmt::format("{}.{}.{}", major, minor, patch)});
-  return {};
+  return notes.empty() ? "" : hashOf({notes, fmt::format("{}.{}.{}", major, minor, patch)});
 }
 
 } // namespace

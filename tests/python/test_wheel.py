@@ -65,6 +65,12 @@ def test_it_loads_after_another_library_has_used_the_cxx_runtime(script):
     assert script("import matplotlib.pyplot, mote; print(mote.compile('var n = 3').n)").stdout == "3\n"
 
 
+def test_it_caches_compiled_code(monkeypatch):
+    monkeypatch.setenv("MOTE_CACHE_DIR", "cache")
+    mote.compile("var n = 3")
+    assert len(list(Path("cache").glob("llvmcache-*"))) == 1
+
+
 def test_an_example_finds_the_standard_modules():
     sim = mote.load("sph_dam_break", threads=1)
     sim.init()
