@@ -11,9 +11,6 @@ namespace mote::aot {
 
 namespace fs = std::filesystem;
 
-/// Every library calls this function of the runtime, so its name tells them from other files.
-static constexpr std::string_view kLibraryMark = "moteLastError";
-
 void buildLibrary(const CompileOptions &compile, const LibraryOptions &library) {
   if (compile.gpu && compile.gpu->emulated)
     throw std::runtime_error(
@@ -26,9 +23,12 @@ void buildLibrary(const CompileOptions &compile, const LibraryOptions &library) 
   const std::string name = choosePrefix(library.name, compile.path), soname = "lib" + name + ".so";
   const std::string libraryPath = fs::path(library.folder) / soname,
                     headerPath = fs::path(library.folder) / (name + ".h");
-  checkReplaceable(libraryPath, kLibraryMark);
-  checkReplaceable(headerPath, kHeaderMark);
-  checkReplaceable(library.dependencyFile, "");
+  // Only a built library both calls the runtime and has this function; the runtime and a host have one each.
+  checkReplaceable(libraryPath, [&](llvm::StringRef bytes) {
+    return bytes.contains("moteLastError") && bytes.contains(name + "_create_checked");
+  });
+  checkReplaceable(headerPath, [](llvm::StringRef bytes) { return bytes.contains(kHeaderMark); });
+  checkReplaceable(library.dependencyFile, isMakeRule);
   const Linker linker;
 
   const ProgramObject object(std::move(compilation).compile({}).object);

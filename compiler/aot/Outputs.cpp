@@ -5,6 +5,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <fmt/format.h>
@@ -37,8 +38,9 @@ std::string readFile(const std::string &path) {
   return (*file)->getBuffer().str();
 }
 
-void checkReplaceable(const std::string &path, std::string_view mark) {
-  if (fs::exists(path) && (!fs::is_regular_file(path) || readFile(path).find(mark) == std::string::npos))
+void checkReplaceable(const std::string &path, llvm::function_ref<bool(llvm::StringRef)> isOwn) {
+  const auto isExpendable = [&](llvm::StringRef bytes) { return bytes.empty() || isOwn(bytes); };
+  if (fs::exists(path) && !(fs::is_regular_file(path) && isExpendable(readFile(path))))
     throw std::runtime_error(fmt::format(
         "{} is in the way, and `mote build` did not write it; move it, or choose another name", path));
 }
@@ -78,6 +80,10 @@ std::string writeMakeRule(const std::vector<std::string> &targets, const std::ve
   for (const std::string &source : sources)
     rule += escapeForMake(source) + ":\n";
   return rule;
+}
+
+bool isMakeRule(llvm::StringRef text) {
+  return llvm::Regex("^[^\n]+\\.so [^\n]+\\.h: [^\n]*\n([^\n]+:\n)*$").match(text);
 }
 
 } // namespace mote::aot

@@ -39,11 +39,16 @@ def test_a_failed_build_leaves_earlier_outputs_alone(mote):
     assert "takes a C compiler, but there is no `cc`" in fails()
 
 
-@pytest.mark.parametrize("name", ["program.h", "libprogram.so"])
+@pytest.mark.parametrize("name", ["program.h", "libprogram.so", "Makefile"])
 def test_a_file_of_the_users_is_not_replaced(mote, name):
-    mote.write("mine", name)
-    assert f"{name} is in the way" in mote("build", mote.write(COUNTER), "-o", ".", status=1).stderr
-    assert (mote.folder / name).read_text() == "mine"
+    mine = "libprogram.so program.h: program.mote\n\techo moteLastError\n"
+    mote.write(mine, name)
+    words = ["build", mote.write(COUNTER), "-o", ".", "--depfile", "Makefile"]
+    assert f"{name} is in the way" in mote(*words, status=1).stderr
+    assert (mote.folder / name).read_text() == mine
+    (mote.folder / name).unlink()
+    mote(*words)
+    mote(*words)
 
 
 @pytest.mark.parametrize(
