@@ -16,7 +16,8 @@ add_library(MoteRuntime STATIC
   particles/Arranging.cpp particles/Binner.cpp particles/ChunkPool.cpp particles/Neighbours.cpp
   particles/ParticleSet.cpp particles/SearchTree.cpp
   program/Arranging.cpp program/Checkpoint.cpp program/CheckpointFile.cpp program/Engine.cpp program/Events.cpp
-  program/Format.cpp program/Incoming.cpp program/LoopRunner.cpp program/Machine.cpp program/Program.cpp
+  program/Format.cpp program/Incoming.cpp program/LoopRunner.cpp program/Machine.cpp program/Nans.cpp
+  program/Poller.cpp program/Program.cpp
   program/Scatters.cpp program/Services.cpp program/Snapshots.cpp program/Stores.cpp program/TaskPlan.cpp
   program/Totals.cpp program/WideSums.cpp program/World.cpp)
 target_link_libraries(MoteRuntime PUBLIC MoteAbi MoteIo fmt::fmt tsl::robin_map PRIVATE nlohmann_json::nlohmann_json)

@@ -156,6 +156,8 @@ private:
     addHeading("All state. Saving is atomic, and a file that cannot be loaded changes nothing.");
     addMethod("save_checkpoint", {"const char *path"}, "moteSaveCheckpoint", {"path"});
     addMethod("load_checkpoint", {"const char *path"}, "moteLoadCheckpoint", {"path"});
+    addHeading("Unless this is set, a state that holds NaN is not saved.");
+    addMethod("allow_nan", {"bool allowed"}, "moteAllowNan", {"allowed"});
     return createChecked;
   }
 

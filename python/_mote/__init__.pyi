@@ -36,6 +36,7 @@ class Program:
         real_bits: int | None,
         strict_math: bool,
         check_finite: bool,
+        allow_nan: bool,
         cache: bool,
     ) -> None: ...
     def describe(self) -> str: ...

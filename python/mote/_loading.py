@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     real: Literal["f32", "f64"] | None
     strict_math: bool
     check_finite: bool
+    allow_nan: bool
     cache: bool
 
 
@@ -79,6 +80,7 @@ def _start(name: str, text: str | None, options: Options) -> Simulation:
             real_bits=_choose("real", options.get("real"), {"f32": 32, "f64": 64, None: None}),
             strict_math=bool(options.get("strict_math")),
             check_finite=bool(options.get("check_finite")),
+            allow_nan=bool(options.get("allow_nan")),
             cache=bool(options.get("cache", True)),
         )
 

@@ -66,7 +66,7 @@ class Simulation(Module):
         return self._frames
 
     def save_checkpoint(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole state, atomically."""
+        """Writes the whole state, atomically. One that holds NaN is refused, unless `allow_nan` was given."""
         self._session.run(self._session.program.save_checkpoint, path)
 
     def load_checkpoint(self, path: str | os.PathLike[str]) -> None:

@@ -40,7 +40,8 @@ int runCommand() {
 
 void compile(Program *self, const Path &path, std::optional<std::string> text,
              const std::vector<Path> &definitions, bool gpu, bool emulated, int threads, uint64_t seed,
-             std::optional<unsigned> realBits, bool strictMath, bool checkFinite, bool useCache) {
+             std::optional<unsigned> realBits, bool strictMath, bool checkFinite, bool allowNan,
+             bool useCache) {
   new (self) Program({.compile = {.path = path,
                                   .text = std::move(text),
                                   .definitions = {definitions.begin(), definitions.end()},
@@ -50,7 +51,8 @@ void compile(Program *self, const Path &path, std::optional<std::string> text,
                                   .gpu = gpu ? std::optional(GpuTarget{.emulated = emulated}) : std::nullopt,
                                   .useCache = useCache},
                       .threads = threads,
-                      .seed = seed});
+                      .seed = seed,
+                      .allowNan = allowNan});
 }
 
 io::Source sourceOf(const Program &self, Kind kind, int index) {
@@ -151,7 +153,8 @@ void define(nb::module_ &module) {
   using namespace nb::literals;
   nb::class_<Program>(module, "Program")
       .def("__init__", compile, "path"_a, "text"_a.none(), "definitions"_a, "gpu"_a, "emulated"_a,
-           "threads"_a, "seed"_a, "real_bits"_a.none(), "strict_math"_a, "check_finite"_a, "cache"_a)
+           "threads"_a, "seed"_a, "real_bits"_a.none(), "strict_math"_a, "check_finite"_a, "allow_nan"_a,
+           "cache"_a)
       .def("describe", [](const Program &self) { return abi::toJson(self.description()); })
       .def("set_exiting", [](Program &self, bool exiting) { self.exiting = exiting; })
       .def("call", &Program::call)

@@ -36,6 +36,8 @@ Program::Program(const tool::Options &options)
         std::optional<nb::gil_scoped_release> released;
         if (!keepsGil)
           released.emplace();
+        // The compiler folds constants.
+        const runtime::DefaultFloatSettings settings;
         return tool::Executable(options, hooks(), tool::Executable::Kernels::All);
       }()) {}
 

@@ -4,6 +4,7 @@
 
 #include "compiler/tools/mote/Executable.h"
 #include "python/native/Interruption.h"
+#include "runtime/program/FloatSettings.h"
 
 #include <atomic>
 #include <unordered_map>
@@ -20,10 +21,11 @@ public:
 
   const abi::Description &description() const { return executable.program().description(); }
 
-  /// Gives `body` the runtime's program, without the GIL.
+  /// Gives `body` the runtime's program, without the GIL and with the default float settings.
   template <class Body>
   auto use(Body body) {
     const Claim claim(*this);
+    const runtime::DefaultFloatSettings settings;
     return body(executable.program());
   }
 

@@ -12,7 +12,8 @@
 //   globals       offset
 //
 // Threads. Serial code runs with a Worker of its own. In a parallel loop each thread has a Worker, which only
-// it writes, and the views do not change. Services throw when called from serial code, never from a loop.
+// it writes, and the views do not change. Services throw when called from serial code. In a loop they throw
+// only when the host interrupts the call.
 #pragma once
 
 #include <array>
@@ -136,7 +137,7 @@ struct Services {
   /// same search again, or for another with a `batch`.
   void (*findCandidates)(Worker *, int32_t search, int64_t batch, uint32_t mask, const Row *rows,
                          Candidates *);
-  /// Serial. Lets the host interrupt a long serial loop.
+  /// Lets the host interrupt a long serial loop, be it inside a parallel one.
   void (*poll)(Worker *);
 };
 

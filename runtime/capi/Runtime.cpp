@@ -3,11 +3,11 @@
 
 #include "runtime/capi/Compatibility.h"
 #include "runtime/capi/HostedProgram.h"
+#include "runtime/program/FloatSettings.h"
 
 #include <fmt/format.h>
 
 #include <atomic>
-#include <cfenv>
 
 using namespace mote;
 using capi::HostedProgram;
@@ -38,23 +38,9 @@ MoteStatus fail(MoteStatus status, const char *message, const abi::Trace &trace 
   return status;
 }
 
-/// A host may flush denormals, round another way or trap on a NaN, even one in a lane that is masked off.
-class DefaultFloatSettings {
-public:
-  DefaultFloatSettings() {
-    std::fegetenv(&hosts);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatSettings(const DefaultFloatSettings &) = delete;
-  ~DefaultFloatSettings() { std::fesetenv(&hosts); }
-
-private:
-  std::fenv_t hosts{};
-};
-
 template <class Work>
 MoteStatus guard(Work work) noexcept {
-  const DefaultFloatSettings settings;
+  const runtime::DefaultFloatSettings settings;
   try {
     work();
     return MOTE_OK;
@@ -158,6 +144,10 @@ MoteStatus moteEmit(MoteProgram *program, const char *set, size_t count, const M
     if (firstId)
       *firstId = id;
   });
+}
+
+MoteStatus moteAllowNan(MoteProgram *program, bool allowed) {
+  return use(program, [&](HostedProgram &hosted) { hosted.allowNan(allowed); });
 }
 
 MoteStatus moteSaveCheckpoint(MoteProgram *program, const char *path) {

@@ -68,7 +68,8 @@ MoteStatus moteCreate(const MoteCode *code, const char *signature, const MoteOpt
 /* Takes null too. */
 void moteDestroy(MoteProgram *program);
 
-/* Arguments and results are matched by position. A result whose data is null is dropped. */
+/* Arguments and results are matched by position. A result whose data is null is dropped. Any `init` but the
+ * first starts afresh, with just the globals that the host has written. */
 MoteStatus moteCall(MoteProgram *program, const char *kernel, const MoteInput *arguments,
                     size_t argumentCount, const MoteOutput *results, size_t resultCount);
 
@@ -90,6 +91,8 @@ MoteStatus moteWriteCells(MoteProgram *program, const char *grid, const int32_t 
 MoteStatus moteEmit(MoteProgram *program, const char *set, size_t count, const MoteInput *fields,
                     size_t fieldCount, int32_t *firstId);
 
+/* Unless this is set, saving a state that holds NaN is refused, and leaves the file and the state alone. */
+MoteStatus moteAllowNan(MoteProgram *program, bool allowed);
 MoteStatus moteSaveCheckpoint(MoteProgram *program, const char *path);
 MoteStatus moteLoadCheckpoint(MoteProgram *program, const char *path);
 

@@ -3,6 +3,7 @@
 
 #include "runtime/abi/GpuServices.h"
 #include "runtime/program/Format.h"
+#include "runtime/program/Nans.h"
 #include "runtime/program/Stores.h"
 #include "runtime/program/World.h"
 
@@ -19,7 +20,7 @@ struct Worker : abi::Worker {
 
 DeviceWorld &worldOf(abi::Worker *worker) { return *static_cast<Worker *>(worker)->world; }
 
-void poll(abi::Worker *worker) { static_cast<Worker *>(worker)->engine->poll(); }
+void poll(abi::Worker *worker) { static_cast<Worker *>(worker)->engine->poller.poll(); }
 
 void runLoop(abi::Worker *worker, int32_t loop, const void *captures, const int64_t *box, void *totals) {
   poll(worker);
@@ -164,6 +165,32 @@ void CudaEngine::writeGrid(int grid, const Incoming &values) {
 }
 
 void CudaEngine::clearGrid(int grid) { world.grids[grid].clear(); }
+
+bool CudaEngine::setMayHoldNan(int set) {
+  const gpu::SetStorage storage = world.sets[set].storage();
+  return scanForNan(description.sets[set].record, storage.data, storage.count, gpu::kWarpLanes);
+}
+
+bool CudaEngine::gridMayHoldNan(int grid) {
+  const abi::Grid &info = description.grids[grid];
+  const auto [data, blocks] = world.grids[grid].storedBlocks();
+  return scanForNan(info.record, data, blocks * info.planeCells, info.planeCells);
+}
+
+bool CudaEngine::scanForNan(const abi::Record &record, char *data, int64_t count, int64_t groupElements) {
+  const std::vector<gpu::ColumnShape> all = shapesOf(record);
+  std::vector<gpu::ColumnShape> floats;
+  for (const int column : floatColumns(record))
+    floats.push_back(all[column]);
+  if (floats.empty() || count == 0)
+    return false;
+  const Purpose purpose{"the search for NaN", {}};
+  auto *found = world.device.upload(nanFlag, std::vector<int32_t>{0}, purpose);
+  world.device.run(count, gpu::FlagNan{data, count, groupElements, record.recordBytes,
+                                       world.device.upload(scannedColumns, floats, purpose),
+                                       std::ssize(floats), found});
+  return world.device.download(found, 1).front() != 0;
+}
 
 GridUsage CudaEngine::gridUsage(int grid) { return world.grids.at(grid).usage(); }
 

@@ -18,6 +18,8 @@ public:
   int64_t particleCount(int set) const override { return world.sets.at(set).count(); }
   int64_t nextId(int set) const override { return world.sets.at(set).firstUnusedId(); }
   GridUsage gridUsage(int grid) override;
+  bool setMayHoldNan(int set) override;
+  bool gridMayHoldNan(int grid) override;
 
   void writeSet(int set, const Incoming &values) override;
   void emit(int set, std::span<const uint64_t> values) override { world.sets[set].emit(values); }
@@ -26,8 +28,11 @@ public:
   void clearGrid(int grid) override;
 
 private:
+  bool scanForNan(const abi::Record &record, char *data, int64_t count, int64_t groupElements);
+
   DeviceWorld world;
   Launcher launcher;
+  Buffer scannedColumns, nanFlag;
 };
 
 } // namespace mote::runtime::cuda

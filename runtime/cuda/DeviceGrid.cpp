@@ -255,9 +255,13 @@ GridUsage DeviceGrid::usage() {
   return usage;
 }
 
-DeviceGrid::Blocks DeviceGrid::sendBlocks() {
+std::pair<char *, int64_t> DeviceGrid::storedBlocks() {
   finishDeactivations();
-  const int64_t blocks = isSparse() ? blocksInUse() : 1, bytes = blockBytes();
+  return {current.data.as(), isSparse() ? blocksInUse() : 1};
+}
+
+DeviceGrid::Blocks DeviceGrid::sendBlocks() {
+  const int64_t blocks = storedBlocks().second, bytes = blockBytes();
   const size_t placeBytes = isSparse() ? blocks * sizeof(gpu::BlockPlace) : 0;
   auto transfer = device.send(blocks * bytes + placeBytes, purpose, [&](char *staging) {
     device.copy(staging, current.data.as(), blocks * bytes);

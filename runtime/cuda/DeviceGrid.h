@@ -42,6 +42,8 @@ public:
   char *find(const Index &index, int column, gpu::Status *status);
   int64_t storedCells() { return blocksInUse() * cellsPerBlock(); }
   GridUsage usage();
+  /// The first of the blocks in use, and their number. A dense grid is one.
+  std::pair<char *, int64_t> storedBlocks();
   std::future<Snapshot> snapshot(const Fields &fields);
   /// Brings the cells to the host, lets `change` write to them, and sends them back.
   void changeOnHost(FunctionRef<void(Grid &)> change);

@@ -23,17 +23,24 @@ void abandonCrews() {
 /// Spins for the usual gap between two jobs, then yields for as long as a task takes, and then sleeps, which
 /// frees the core for a thread that has lost its own.
 template <class Ready>
-uint32_t waitUntil(const std::atomic<uint32_t> &word, Ready ready) {
+uint32_t waitUntil(const std::atomic<uint32_t> &word, Ready ready,
+                   const std::function<void()> &whileWaiting = {}) {
   using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;
   for (const Clock::time_point start = Clock::now();;) {
     const uint32_t value = word.load(std::memory_order_acquire);
     if (ready(value))
       return value;
-    if (const Clock::duration waited = Clock::now() - start; waited > 300us)
+    const Clock::duration waited = Clock::now() - start;
+    if (waited > 300us && !whileWaiting) {
       word.wait(value, std::memory_order_relaxed);
-    else if (waited > 20us)
+    } else if (waited > 300us) {
+      // An atomic has no timed wait. Naps of this length are late by a small part of the whole.
+      whileWaiting();
+      std::this_thread::sleep_for(std::min<Clock::duration>(waited / 64, 1ms));
+    } else if (waited > 20us) {
       std::this_thread::yield();
+    }
   }
 }
 
@@ -81,13 +88,17 @@ void Crew::help(int thread) {
   }
 }
 
-void Crew::share(FunctionRef<void(int)> work) {
+void Crew::share(FunctionRef<void(int)> work, const std::function<void()> &whileWaiting) {
+  // A host's signal handler may run another program from inside a job.
+  if (job)
+    return work(0);
   job = &work;
   gate.fetch_add(kNextJob + kOpen, std::memory_order_release);
   gate.notify_all();
   work(0);
   gate.fetch_sub(kOpen, std::memory_order_relaxed);
-  waitUntil(gate, [](uint32_t value) { return (value & kHelpers) == 0; });
+  waitUntil(gate, [](uint32_t value) { return (value & kHelpers) == 0; }, whileWaiting);
+  job = nullptr;
 }
 
 } // namespace mote::runtime

@@ -5,6 +5,7 @@
 #include "runtime/device/Memory.h"
 
 #include <atomic>
+#include <functional>
 #include <thread>
 #include <vector>
 
@@ -23,7 +24,8 @@ public:
 
   /// Calls `work(0)`, while each helper that gets there before that ends calls it with its own number. Unlike
   /// a fork and join, this waits for no thread that has not begun, so one that has no core holds nothing up.
-  void share(FunctionRef<void(int thread)> work);
+  /// If the helpers then take long, it calls `whileWaiting` now and then. Neither may throw.
+  void share(FunctionRef<void(int thread)> work, const std::function<void()> &whileWaiting = {});
 
 private:
   void help(int thread);

@@ -25,7 +25,8 @@ int64_t cut(std::span<const int64_t> workBefore, int part, int parts) {
 
 Team::Team(int threads) : shares(chooseSize(threads)) {}
 
-void Team::forEach(int64_t count, bool shared, Body body, std::span<const int64_t> workBefore) {
+void Team::forEach(int64_t count, bool shared, Body body, std::span<const int64_t> workBefore,
+                   const std::function<void()> &whileWaiting) {
   int threads = size();
   if (!shared || threads == 1 || count < 2) {
     for (int64_t task = 0; task < count; ++task)
@@ -40,7 +41,7 @@ void Team::forEach(int64_t count, bool shared, Body body, std::span<const int64_
     shares[next - 1].tasks.store({std::exchange(begin, end), end}, std::memory_order_relaxed);
   }
 
-  Crew::ofThisThread(threads).share([&](int thread) { work(thread, body); });
+  Crew::ofThisThread(threads).share([&](int thread) { work(thread, body); }, whileWaiting);
 
   std::exception_ptr exception;
   for (Share &share : shares)

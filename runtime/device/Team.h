@@ -27,8 +27,9 @@ public:
   /// starts on a range of its own, the same from call to call so that its cache stays warm, and then steals
   /// from the ends of the others'. `workBefore` has a running total of the tasks' costs, with `count` + 1
   /// entries; without it they cost the same. An exception from a task is thrown again when all threads have
-  /// finished.
-  void forEach(int64_t count, bool shared, Body body, std::span<const int64_t> workBefore = {});
+  /// finished. Crew::share describes `whileWaiting`.
+  void forEach(int64_t count, bool shared, Body body, std::span<const int64_t> workBefore = {},
+               const std::function<void()> &whileWaiting = {});
 
   /// Cuts 0 to `count` - 1 into ranges of `grain` items, of roughly `cost` operations each.
   void forRanges(int64_t count, int64_t grain, int64_t cost,

@@ -13,8 +13,10 @@ namespace mote::runtime {
 /// Axes beyond the rank are zero.
 using Index = std::array<int64_t, abi::kMaxRank>;
 
-/// A program fails on an index beyond 2^30. This leaves room for the stencil around one that is not.
-inline constexpr int64_t kIndexLimit = (1 << 30) + (1 << 20);
+/// A program fails on an index beyond this, and its loops visit no such cell.
+inline constexpr int64_t kLargestIndex = 1 << 30;
+/// Leaves room for the stencil around an index that is not.
+inline constexpr int64_t kIndexLimit = kLargestIndex + (1 << 20);
 
 inline Index toIndex(std::span<const int64_t> entries) {
   Index index{};

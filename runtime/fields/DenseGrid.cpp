@@ -62,6 +62,12 @@ void DenseGrid::copyColumns(int source, int target, int count) {
   });
 }
 
+void DenseGrid::forEachWrittenRun(RunVisitor visit) {
+  forEachWrittenRow(0, int(info.record.columns.size()), [&](int column, int64_t position, int64_t length) {
+    visit(column, {view.data, position}, length);
+  });
+}
+
 void DenseGrid::beginClear() {
   std::span<const Box> runs = touched.runs();
   runsToClear.assign(runs.begin(), runs.end());

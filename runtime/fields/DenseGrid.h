@@ -19,6 +19,7 @@ public:
   void clear() override;
   void clearColumns(int first, int count) override;
   void copyColumns(int source, int target, int count) override;
+  void forEachWrittenRun(RunVisitor visit) override;
   int64_t activeBlocks() override;
   int64_t bytes() const override { return int64_t(memory.size()); }
 

@@ -61,6 +61,9 @@ public:
   virtual void clear() = 0;
   virtual void clearColumns(int first, int count) = 0;
   virtual void copyColumns(int source, int target, int count) = 0;
+  /// Visits, on several threads, runs of each column that cover all the cells that may be nonzero.
+  using RunVisitor = FunctionRef<void(int column, Cell first, int64_t count)>;
+  virtual void forEachWrittenRun(RunVisitor visit) = 0;
   virtual int64_t activeBlocks() = 0;
   virtual int64_t bytes() const = 0;
 

@@ -201,6 +201,14 @@ void SparseGrid::clearColumns(int first, int count) {
   });
 }
 
+void SparseGrid::forEachWrittenRun(RunVisitor visit) {
+  const auto columns = int(info.record.columns.size());
+  forEachBlock(columns, [&](Cell block) {
+    for (int column = 0; column < columns; ++column)
+      visit(column, block, info.planeCells);
+  });
+}
+
 void SparseGrid::copyColumns(int source, int target, int count) {
   forEachBlock(count, [&](Cell start) {
     for (int column = 0; column < count; ++column)

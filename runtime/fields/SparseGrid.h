@@ -26,6 +26,7 @@ public:
   void clear() override;
   void clearColumns(int first, int count) override;
   void copyColumns(int source, int target, int count) override;
+  void forEachWrittenRun(RunVisitor visit) override;
   int64_t activeBlocks() override { return std::ssize(blocks); }
   int64_t bytes() const override;
 

@@ -7,18 +7,64 @@
 #include <utility>
 
 namespace mote::io {
+namespace {
 
-static constexpr int64_t kWindowBytes = 4 << 20;
+namespace fs = std::filesystem;
 
-File::File(const std::filesystem::path &path, const std::filesystem::path &shownPath)
-    : shownPath(shownPath.empty() ? path : shownPath), stream(std::fopen(path.c_str(), "wb")) {
+constexpr int64_t kWindowBytes = 4 << 20;
+/// A number follows it if that name is taken.
+constexpr std::string_view kPartialSuffix = ".partial";
+
+fs::path folderOf(const fs::path &path) { return fs::absolute(path).parent_path(); }
+
+/// Some file systems cannot synchronize a folder, and nor can a pipe.
+bool flush(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL; }
+
+/// Only hints, so that many files can share one wait for the disk.
+bool startFlush(int descriptor) {
+  sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+  return true;
+}
+
+void applyToFile(const fs::path &path, bool (&action)(int descriptor)) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0 && (errno == ENOENT || errno == EACCES))
+    return;
+  const int cause = descriptor >= 0 && action(descriptor) ? 0 : errno;
+  if (descriptor >= 0)
+    close(descriptor);
+  if (cause != 0)
+    throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
+}
+
+} // namespace
+
+File::File(fs::path target) : path(std::move(target)) {
+  std::error_code ignored;
+  const fs::file_status earlier = fs::status(path, ignored);
+  if (fs::is_other(earlier)) {
+    stream = std::fopen(path.c_str(), "wbe");
+  } else {
+    int attempts = 0;
+    do {
+      partial = path;
+      partial += kPartialSuffix;
+      partial += ++attempts > 1 ? std::to_string(attempts) : "";
+      stream = std::fopen(partial.c_str(), "wbxe");
+    } while (!stream && errno == EEXIST);
+  }
   check(stream != nullptr);
   std::setvbuf(stream, nullptr, _IONBF, 0);
+  // A private file stays private.
+  if (fs::is_regular_file(earlier))
+    fs::permissions(partial, earlier.permissions() & fs::perms::all, ignored);
 }
 
 File::~File() {
   if (stream)
     std::fclose(stream);
+  if (!partial.empty())
+    unlink(partial.c_str());
 }
 
 void File::write(std::span<const std::byte> bytes) {
@@ -49,27 +95,53 @@ void File::releaseCache() const {
 
 void File::seek(int64_t offset) { check(std::fseek(stream, offset, SEEK_SET) == 0); }
 
-void File::synchronize() { check(fsync(fileno(stream)) == 0); }
+void File::synchronize() {
+  check(flush(fileno(stream)));
+  isDurable = true;
+}
 
 void File::close() { check(std::fclose(std::exchange(stream, nullptr)) == 0); }
 
-void File::check(bool succeeded) const {
-  if (const int cause = errno; !succeeded)
-    throw std::system_error(cause, std::generic_category(), "cannot write " + shownPath.string());
+void File::publish() {
+  if (partial.empty())
+    return;
+  check(std::rename(partial.c_str(), path.c_str()) == 0);
+  partial.clear();
+  if (isDurable)
+    applyToFile(folderOf(path), flush);
 }
 
-void writeAtomically(const std::filesystem::path &path, const std::function<void(File &)> &fill) {
-  const std::filesystem::path partial = path.string() + kPartialSuffix;
-  try {
-    File file(partial, path);
-    fill(file);
-    file.close();
-    std::filesystem::rename(partial, path);
-  } catch (...) {
-    std::error_code ignored;
-    std::filesystem::remove(partial, ignored);
-    throw;
+void File::check(bool succeeded) const {
+  if (const int cause = errno; !succeeded)
+    throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
+}
+
+void writeAtomically(const fs::path &path, const std::function<void(File &)> &fill,
+                     const BeforeReplacing &beforeReplacing) {
+  File file(path);
+  fill(file);
+  file.close();
+  if (beforeReplacing)
+    beforeReplacing(path);
+  file.publish();
+}
+
+std::string_view publishedName(std::string_view name) {
+  const std::string_view unnumbered = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  return unnumbered.ends_with(kPartialSuffix) ? name.substr(0, unnumbered.size() - kPartialSuffix.size())
+                                              : name;
+}
+
+void synchronizeFiles(const std::set<fs::path> &paths) {
+  std::set<fs::path> folders;
+  for (const fs::path &path : paths) {
+    applyToFile(path, startFlush);
+    folders.insert(folderOf(path));
   }
+  for (const fs::path &path : paths)
+    applyToFile(path, flush);
+  for (const fs::path &folder : folders)
+    applyToFile(folder, flush);
 }
 
 } // namespace mote::io

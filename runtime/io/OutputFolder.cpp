@@ -1,11 +1,8 @@
 #include "runtime/io/OutputFolder.h"
 
-#include "runtime/io/File.h"
-
 #include <fmt/format.h>
 
 #include <fcntl.h>
-#include <regex>
 #include <sys/file.h>
 #include <unistd.h>
 #include <utility>
@@ -28,31 +25,6 @@ bool create(const fs::path &folder) {
 bool tryClaim(const fs::path &folder) {
   create(folder);
   return fs::is_empty(folder) && create(folder / kFramesName);
-}
-
-/// Calls `visit(path, name, number)` for each frame, whole or not.
-template <class Visit>
-void forEachFrame(const fs::path &folder, Visit visit) {
-  const std::regex frameName(
-      fmt::format(R"((.+)_(\d{{6,18}})\.(vt[pi]|ply|npz|csv)(\{}.*)?)", kPartialSuffix));
-  for (const fs::directory_entry &entry : fs::directory_iterator(folder / kFramesName)) {
-    const std::string name = entry.path().filename();
-    if (std::smatch match; std::regex_match(name, match, frameName))
-      visit(entry.path(), match.str(1), std::stoll(match.str(2)));
-  }
-}
-
-void removeResults(const fs::path &folder) {
-  // What a run is resumed from goes first, so that a kill cannot leave it with frames missing.
-  if (fs::remove(folder / kRunName))
-    for (const char *name : {kCheckpointName, kTimesName})
-      fs::remove(folder / name);
-  forEachFrame(folder, [&](const fs::path &path, const std::string &name, int64_t) {
-    fs::remove(folder / seriesPath(name));
-    fs::remove(path);
-  });
-  fs::remove(folder / kAnimationName);
-  fs::remove(folder / kLastPictureName);
 }
 
 } // namespace
@@ -82,17 +54,14 @@ OutputFolder::~OutputFolder() {
     close(lock);
 }
 
-OutputFolder OutputFolder::claim(const fs::path &folder, bool overwrite) {
-  if (overwrite)
+OutputFolder OutputFolder::claim(const fs::path &folder, bool mayHoldFiles) {
+  if (mayHoldFiles)
     create(folder / kFramesName);
   else if (!tryClaim(folder))
     throw std::runtime_error(
         fmt::format("the folder {} is not empty; name another, or add --overwrite to replace its results{}",
                     folder.string(), fs::exists(folder / kRunName) ? ", or go on with --resume" : ""));
-  OutputFolder claimed(folder);
-  if (overwrite)
-    removeResults(folder);
-  return claimed;
+  return OutputFolder(folder);
 }
 
 OutputFolder OutputFolder::claimNumbered(const fs::path &folder) {
@@ -101,14 +70,6 @@ OutputFolder OutputFolder::claimNumbered(const fs::path &folder) {
     if (!fs::is_regular_file(candidate) && tryClaim(candidate))
       return OutputFolder(candidate);
   }
-}
-
-void OutputFolder::removeFramesFrom(int64_t first) const {
-  create(folder / kFramesName);
-  forEachFrame(folder, [&](const fs::path &path, const std::string &, int64_t number) {
-    if (number >= first)
-      fs::remove(path);
-  });
 }
 
 } // namespace mote::io

@@ -3,7 +3,7 @@
 //   NAME.pvd                   the series of a set or grid; times.csv for formats other than VTK
 //   frames/NAME_000012.vtp     its state after frame 12
 //   preview.gif, last.png
-//   mote-run.json              how the run was started
+//   mote-run.json              how the run was started, and which files are its own
 //   checkpoint.ckpt
 #pragma once
 
@@ -23,20 +23,18 @@ std::filesystem::path framePath(std::string_view name, int64_t frame, std::strin
 /// While one lives, no other run can take its folder.
 class OutputFolder {
 public:
-  /// Takes a new or empty folder. With `overwrite` it takes any, and removes just an earlier run's files.
-  static OutputFolder claim(const std::filesystem::path &folder, bool overwrite);
+  /// Takes a new or empty folder. With `mayHoldFiles` it takes any, and makes it if need be.
+  static OutputFolder claim(const std::filesystem::path &folder, bool mayHoldFiles);
   /// Takes the first of `folder`, `folder-2`, `folder-3`, ... that is new or empty.
   static OutputFolder claimNumbered(const std::filesystem::path &folder);
-  /// Takes a folder as it is.
-  explicit OutputFolder(std::filesystem::path folder);
   OutputFolder(OutputFolder &&other) noexcept;
   ~OutputFolder();
 
   const std::filesystem::path &path() const { return folder; }
-  /// Removes the frames with this number and later ones.
-  void removeFramesFrom(int64_t first) const;
 
 private:
+  explicit OutputFolder(std::filesystem::path folder);
+
   std::filesystem::path folder;
   int lock;
 };

@@ -32,6 +32,23 @@ std::vector<std::string> Recorder::fieldsOf(const Source &source) const {
   return names;
 }
 
+RunFiles Recorder::filesUpTo(int64_t lastFrame) const {
+  RunFiles files{.every = options.every};
+  files.addFrame(lastFrame - lastFrame % options.every);
+  files.addFrame(lastFrame);
+  if (options.format != Format::Vtk)
+    files.names.insert(kTimesName);
+  for (const Source &source : chosen) {
+    if (source.drawn)
+      files.names.insert({kAnimationName, kLastPictureName});
+    if (source.written)
+      files.series.emplace(source.name, extensionOf(options.format, source));
+    if (source.written && options.format == Format::Vtk)
+      files.names.insert(seriesPath(source.name));
+  }
+  return files;
+}
+
 void Recorder::open(const std::filesystem::path &claimed, History earlier) {
   folder = claimed;
   frames = std::move(earlier.frames);
@@ -69,8 +86,10 @@ void Recorder::write(Frame frame) {
     runtime::Snapshot &snapshot = frame.snapshots[index];
     std::erase_if(snapshot.fields,
                   [&](const runtime::FieldData &data) { return !isWritten(source, data.field, options); });
-    save(folder / framePath(source.name, frame.number, extensionOf(options.format, source)), source,
-         snapshot);
+    const std::filesystem::path path =
+        folder / framePath(source.name, frame.number, extensionOf(options.format, source));
+    save(path, source, snapshot);
+    unsynchronized.insert(path);
   }
   frames.push_back({frame.number, timeOf(frame.globals).value_or(frame.number)});
   for (const std::unique_ptr<Series> &listing : series)
@@ -80,6 +99,11 @@ void Recorder::write(Frame frame) {
 Recorder::History Recorder::history() {
   wait();
   return {frames, film.reel()};
+}
+
+void Recorder::synchronize() {
+  wait();
+  synchronizeFiles(std::exchange(unsynchronized, {}));
 }
 
 std::vector<Recorder::Result> Recorder::finish() {

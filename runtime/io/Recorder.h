@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/io/Film.h"
-#include "runtime/io/Selection.h"
+#include "runtime/io/RunFiles.h"
 #include "runtime/io/Series.h"
 
 #include <future>
@@ -38,13 +38,20 @@ public:
   const std::vector<Source> &sources() const { return chosen; }
   /// What a source's snapshots must hold.
   std::vector<std::string> fieldsOf(const Source &source) const;
+  /// What it writes in a run that ends at this frame.
+  RunFiles filesUpTo(int64_t lastFrame) const;
 
   /// Takes a folder that has been claimed.
   void open(const std::filesystem::path &claimed, History earlier);
   /// Starts to write a frame once the last one is written, and throws if that one failed.
   void add(Frame frame);
-  /// These wait for the last frame. `finish` also draws the preview.
+
+  // These wait for the last frame.
+
   History history();
+  /// Waits until the frames so far are on the disk, where a power cut cannot lose them.
+  void synchronize();
+  /// Draws the preview.
   std::vector<Result> finish();
 
 private:
@@ -58,6 +65,7 @@ private:
   std::vector<Series::Entry> frames;
   std::vector<std::unique_ptr<Series>> series;
   std::vector<Result> results;
+  std::set<std::filesystem::path> unsynchronized;
   /// Last, since its destructor waits for a thread that uses the other members.
   std::future<void> writing;
 };

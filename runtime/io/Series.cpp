@@ -46,13 +46,13 @@ std::unique_ptr<Series> Series::csv(const std::filesystem::path &folder, std::sp
 
 Series::Series(const std::filesystem::path &path, std::string_view header, Speller spell, std::string footer,
                std::span<const Entry> earlier)
-    : file(path.string() + kPartialSuffix, path), spell(std::move(spell)), footer(std::move(footer)) {
+    : file(path), spell(std::move(spell)), footer(std::move(footer)) {
   std::string text(header);
   for (const Entry entry : earlier)
     text += this->spell(entry);
   footerOffset = std::ssize(text);
   file.write(text + this->footer);
-  std::filesystem::rename(path.string() + kPartialSuffix, path);
+  file.publish();
 }
 
 void Series::add(Entry entry) {

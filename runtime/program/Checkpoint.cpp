@@ -114,8 +114,10 @@ void restoreCheckpoint(Engine &engine, Checkpoint checkpoint) {
     const Checkpoint::Set &saved = *findNamed(checkpoint.sets, set.name);
     engine.replaceSet(index++, Incoming::withIds(set, saved.particles), saved.nextId);
   }
+  // A checkpoint may list the whole of a block that reaches past the largest index.
   for (int index = 0; const abi::Grid &grid : description.grids)
-    engine.writeGrid(index++, Incoming::withCells(grid, findNamed(checkpoint.grids, grid.name)->cells));
+    engine.writeGrid(index++, Incoming::withCells(grid, findNamed(checkpoint.grids, grid.name)->cells,
+                                                  Grid::boundsOf(grid)));
   engine.arrange(checkpoint.arrangement);
 }
 

@@ -9,8 +9,6 @@ namespace {
 
 using Kind = abi::Event::Kind;
 
-constexpr std::chrono::milliseconds kPollInterval{10};
-
 void transfer(Engine &engine, const abi::Event &event, const std::filesystem::path &path) {
   const int owner = event.owner;
   const bool isGrid = event.kind == Kind::SaveGrid || event.kind == Kind::LoadGrid;
@@ -19,10 +17,10 @@ void transfer(Engine &engine, const abi::Event &event, const std::filesystem::pa
     const Fields fields = chooseFields(*source.record, {});
     const Snapshot snapshot =
         (isGrid ? engine.requestGrid(owner, fields) : engine.requestSet(owner, fields)).get();
-    if (engine.options.beforeSave)
-      engine.options.beforeSave(path);
-    return io::save(path, source, snapshot);
+    return io::save(path, source, snapshot, engine.options.beforeReplacing);
   }
+  if (engine.options.beforeLoad)
+    engine.options.beforeLoad(path);
   const Snapshot snapshot = io::load(path, source, event.columnNames);
   if (!isGrid)
     return engine.replaceSet(owner, Incoming::withIds(engine.description.sets[owner], snapshot), 0);
@@ -49,15 +47,6 @@ void Engine::transferFile(const abi::Event &event, const abi::Row *rows) {
     throw;
   } catch (const std::exception &error) {
     throw RunError(error.what(), event.trace);
-  }
-}
-
-void Engine::poll() {
-  if (!options.poll)
-    return;
-  if (const auto now = std::chrono::steady_clock::now(); now >= nextPoll) {
-    nextPoll = now + kPollInterval;
-    options.poll();
   }
 }
 

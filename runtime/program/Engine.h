@@ -4,9 +4,8 @@
 #include "runtime/abi/Abi.h"
 #include "runtime/fields/Arrangement.h"
 #include "runtime/program/Incoming.h"
+#include "runtime/program/Poller.h"
 #include "runtime/program/Program.h"
-
-#include <chrono>
 
 namespace mote::runtime {
 
@@ -16,7 +15,7 @@ using Fields = std::vector<abi::Field>;
 class Engine {
 public:
   Engine(const abi::Description &description, const RunOptions &options)
-      : description(description), options(options) {}
+      : description(description), options(options), poller(options.poll) {}
   virtual ~Engine() = default;
 
   virtual void runKernel(abi::KernelFunction kernel, const void *arguments, void *results) = 0;
@@ -26,6 +25,9 @@ public:
   virtual int64_t particleCount(int set) const = 0;
   virtual int64_t nextId(int set) const = 0;
   virtual GridUsage gridUsage(int grid) = 0;
+  /// Quick scans, which may also see storage that belongs to no element.
+  virtual bool setMayHoldNan(int set) = 0;
+  virtual bool gridMayHoldNan(int grid) = 0;
 
   virtual void writeSet(int set, const Incoming &values) = 0;
   /// Takes the columns from 1 on.
@@ -43,14 +45,10 @@ public:
 
   /// Carries out a `save` or a `load`.
   void transferFile(const abi::Event &event, const abi::Row *rows);
-  /// Calls RunOptions::poll, unless it has just been called.
-  void poll();
 
   const abi::Description &description;
   const RunOptions &options;
-
-private:
-  std::chrono::steady_clock::time_point nextPoll;
+  Poller poller;
 };
 
 } // namespace mote::runtime

@@ -59,9 +59,9 @@ Incoming Incoming::withIds(const abi::Set &set, const Snapshot &snapshot) {
   return particles;
 }
 
-Incoming Incoming::withCells(const abi::Grid &grid, const Snapshot &snapshot) {
+Incoming Incoming::withCells(const abi::Grid &grid, const Snapshot &snapshot, std::optional<Box> legal) {
   Incoming values(grid.record, snapshot, "grid `" + grid.name + "`");
-  values.cells = Grid::boundsOf(grid);
+  values.cells = legal.value_or(nameableCells(grid));
   values.rank = int(grid.origin.size());
   if (!values.listsCells()) {
     const double all = std::reduce(grid.shape.begin(), grid.shape.end(), 1.0, std::multiplies());
@@ -73,7 +73,8 @@ Incoming Incoming::withCells(const abi::Grid &grid, const Snapshot &snapshot) {
     refuse("grid `{}` needs {} indices for each of {} cells", grid.name, values.rank, snapshot.count);
   for (int64_t element = 0; element < snapshot.count; ++element)
     if (const Index index = values.cell(element); !values.cells.contains(index))
-      refuse("grid `{}` has no cell [{}]", grid.name, fmt::join(std::span(index).first(values.rank), ", "));
+      refuse("grid `{}` has no cell [{}]{}", grid.name, fmt::join(std::span(index).first(values.rank), ", "),
+             grid.shape.empty() ? ", which is beyond 2^30" : "");
   return values;
 }
 
@@ -93,6 +94,15 @@ Index Incoming::cell(int64_t element) const {
   Index index{};
   std::copy_n(&snapshot.indices[element * rank], rank, index.begin());
   return index;
+}
+
+Box nameableCells(const abi::Grid &grid) {
+  Box cells = Grid::boundsOf(grid);
+  for (size_t axis = 0; axis < grid.origin.size(); ++axis) {
+    cells.low[axis] = std::max(cells.low[axis], -kLargestIndex);
+    cells.high[axis] = std::min(cells.high[axis], kLargestIndex + 1);
+  }
+  return cells;
 }
 
 std::vector<uint64_t> initialRow(const abi::Record &record) {

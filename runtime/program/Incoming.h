@@ -5,6 +5,8 @@
 #include "runtime/fields/Box.h"
 #include "runtime/fields/Snapshot.h"
 
+#include <optional>
+
 namespace mote::runtime {
 
 /// Whatever makes one throws std::invalid_argument if the snapshot does not fit. The snapshot must outlive
@@ -15,7 +17,8 @@ public:
   Incoming(const abi::Record &record, const Snapshot &snapshot, const std::string &owner);
   /// Puts the particles in id order.
   static Incoming withIds(const abi::Set &set, const Snapshot &snapshot);
-  static Incoming withCells(const abi::Grid &grid, const Snapshot &snapshot);
+  /// The cells must lie in `legal`, by default those that a program can name.
+  static Incoming withCells(const abi::Grid &grid, const Snapshot &snapshot, std::optional<Box> legal = {});
 
   int64_t count() const { return snapshot.count; }
   /// The columns that it has values for.
@@ -47,6 +50,9 @@ private:
   Box cells;
   int rank = 0;
 };
+
+/// The cells that a program can name. An unbounded grid has room for some more.
+Box nameableCells(const abi::Grid &grid);
 
 /// A new particle's columns, the id included.
 std::vector<uint64_t> initialRow(const abi::Record &record);

@@ -58,9 +58,9 @@ bool patchesPileUp(const abi::Loop &loop, const TaskPlan &plan, Grids grids) {
 } // namespace
 
 LoopRunner::LoopRunner(World &world, std::span<const LoopCode> code, std::span<Worker> workers,
-                       Scatters &scatters, EventRunner &events)
-    : world(world), code(code), workers(workers), scatters(scatters), events(events), binner(world.team),
-      patchSums(world.grids, world.team) {
+                       Scatters &scatters, EventRunner &events, Poller &poller)
+    : world(world), code(code), workers(workers), scatters(scatters), events(events), poller(poller),
+      binner(world.team), patchSums(world.grids, world.team) {
   size_t mostTotals = 0;
   for (const abi::Loop &loop : world.description.loops)
     mostTotals = std::max(mostTotals, loop.totals.size());
@@ -134,6 +134,10 @@ void LoopRunner::prepare(const Run &run) {
 void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
   const abi::Loop &loop = run.loop;
   int64_t threads = shared ? world.team.size() : 1, waveSize = loop.queuesScatters ? threads : kMaxWaveTasks;
+  // Only this thread may ask the host, and the one that is stuck may be a helper.
+  std::function<void()> whileWaiting;
+  if (poller.hasHost())
+    whileWaiting = [this] { poller.ask(); };
   for (int64_t first = 0; first < plan.size();) {
     int64_t count = std::min(
         {waveSize, plan.size() - first, loop.windows.empty() ? kMaxWaveTasks : kMaxWindowedWaveTasks});
@@ -144,7 +148,8 @@ void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
         [&, first](int thread, int64_t place) {
           runTask(run, plan, enter(run, thread), first + place, place);
         },
-        plan.workBefore(first, count));
+        plan.workBefore(first, count), whileWaiting);
+    poller.check();
     size_t queued = finishWave(run, first, count);
     first += count;
     if (!loop.windows.empty())
@@ -168,7 +173,9 @@ void LoopRunner::runTask(const Run &run, const TaskPlan &plan, Worker &worker, i
   if (windowed)
     worker.currentWindows->begin(plan.binOf(task).low, plan.binOf(task).seen, plan[task].count);
 
-  call(code[run.index].body, worker, plan[task], run.captures);
+  const abi::Task share = plan[task];
+  call(code[run.index].body, worker, share, run.captures);
+  worker.pollAfter(poller, double(share.count) * double(loop.cost));
 
   for (size_t total = 0; total < loop.totals.size(); ++total)
     partials[total].addLanes(&worker.partials[2 * total]);

@@ -17,7 +17,7 @@ class LoopRunner {
 public:
   /// There is a worker for each thread of the world's team.
   LoopRunner(World &world, std::span<const LoopCode> code, std::span<Worker> workers, Scatters &scatters,
-             EventRunner &events);
+             EventRunner &events, Poller &poller);
 
   /// See abi::Services::runLoop. Returns the number of elements.
   int64_t run(int index, const void *captures, const int64_t *box, void *results);
@@ -55,6 +55,7 @@ private:
   std::span<Worker> workers;
   Scatters &scatters;
   EventRunner &events;
+  Poller &poller;
   Binner binner;
   PatchMerger merger;
   PatchSums patchSums;

@@ -1,6 +1,7 @@
 #include "runtime/program/Machine.h"
 
 #include "runtime/program/Arranging.h"
+#include "runtime/program/Nans.h"
 #include "runtime/program/Snapshots.h"
 #include "runtime/program/Stores.h"
 
@@ -17,7 +18,7 @@ static std::future<Snapshot> ready(Snapshot snapshot) {
 Machine::Machine(const abi::Description &description, std::span<const LoopCode> code,
                  const RunOptions &options, Team &team, std::span<LoopTime> times)
     : Engine(description, options), world(description, team), scatters(world), events(world, options.print),
-      serial(), workers(team.size()), loops(world, code, workers, scatters, events), times(times) {
+      serial(), workers(team.size()), loops(world, code, workers, scatters, events, poller), times(times) {
   auto connect = [&](Worker &worker) {
     worker.services = &services();
     worker.globals = world.globals.data();
@@ -27,6 +28,8 @@ Machine::Machine(const abi::Description &description, std::span<const LoopCode> 
   };
   connect(serial);
   std::ranges::for_each(workers, connect);
+  for (Worker &worker : std::span(workers).subspan(1))
+    worker.isHelper = true;
 }
 
 void Machine::runKernel(abi::KernelFunction kernel, const void *arguments, void *results) {
@@ -66,8 +69,11 @@ GridUsage Machine::gridUsage(int index) {
   return {grid.activeBlocks(), grid.bytes()};
 }
 
+bool Machine::setMayHoldNan(int set) { return mayHoldNan(*world.sets[set], world.team); }
+bool Machine::gridMayHoldNan(int grid) { return mayHoldNan(*world.grids[grid]); }
+
 void Machine::runLoop(int index, const void *captures, const int64_t *box, void *totals) {
-  poll();
+  poller.poll();
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = times.empty() ? Clock::time_point{} : Clock::now();
   int64_t elements = 0;

@@ -3,9 +3,11 @@
 #include "runtime/cuda/CudaEngine.h"
 #include "runtime/program/Checkpoint.h"
 #include "runtime/program/Machine.h"
+#include "runtime/program/Nans.h"
 #include "runtime/program/Snapshots.h"
 
 #include <fmt/format.h>
+#include <map>
 #include <numeric>
 
 namespace mote::runtime {
@@ -23,7 +25,7 @@ size_t countEntries(const std::vector<abi::Value> &values) {
 class Program::State {
 public:
   State(const std::function<void *(const std::string &)> &findSymbol, RunOptions runOptions)
-      : options(std::move(runOptions)), team(options.threads) {
+      : options(std::move(runOptions)), firstSeed(options.seed), team(options.threads) {
     auto require = [&](const std::string &name) {
       void *address = findSymbol(name);
       if (!address)
@@ -55,10 +57,19 @@ public:
     return std::make_unique<Machine>(description, loops, options, team, times);
   }
 
+  void startAfresh() {
+    machine.reset();
+    options.seed = firstSeed;
+    machine = createEngine();
+    for (const auto &[name, value] : hostsGlobals)
+      machine->writeGlobals({description.globals, value, "the program"});
+  }
+
   /// Runs something that leaves the state invalid if it throws.
   template <class Change>
   void change(Change action) {
     Engine &engine = validMachine();
+    isFreeOfNan = false;
     try {
       action(engine);
     } catch (...) {
@@ -74,6 +85,8 @@ public:
   }
 
   RunOptions options;
+  /// A checkpoint brings its own.
+  const uint64_t firstSeed;
   Team team;
   abi::Description description;
   std::vector<abi::KernelFunction> kernels;
@@ -83,6 +96,11 @@ public:
   abi::GpuLoops gpuLoops;
   std::optional<cuda::Device> device;
   std::unique_ptr<Engine> machine; ///< Null after an error.
+  /// The last value that the host has given each global.
+  std::map<std::string, Snapshot> hostsGlobals;
+  /// Whether `init` has run, here or before a checkpoint was taken.
+  bool hasStarted = false;
+  bool isFreeOfNan = false;
 };
 
 Program::Program(const std::function<void *(const std::string &)> &findSymbol, RunOptions options)
@@ -102,8 +120,8 @@ void Program::call(std::string_view name, std::span<const uint64_t> arguments, s
     throw std::invalid_argument(fmt::format("kernel `{}` takes {} numbers and gives {}, not {} and {}", name,
                                             argumentCount, resultCount, arguments.size(), results.size()));
 
-  if (!state->machine && name == "init")
-    state->machine = state->createEngine();
+  if (name == "init" && (std::exchange(state->hasStarted, true) || !state->machine))
+    state->startAfresh();
   state->results.assign(resultCount, 0);
   try {
     state->change([&](Engine &engine) {
@@ -175,10 +193,30 @@ void Program::replaceGrid(int grid, const Snapshot &values) {
 void Program::writeGlobals(const Snapshot &values) {
   if (values.count != 1)
     throw std::invalid_argument(fmt::format("a global takes one value, not {}", values.count));
-  state->validMachine().writeGlobals({description().globals, values, "the program"});
+  const Incoming incoming(description().globals, values, "the program");
+  for (const FieldData &data : values.fields)
+    state->hostsGlobals[data.field.name] = {.count = 1, .fields = {data}};
+  if (state->machine)
+    state->change([&](Engine &engine) { engine.writeGlobals(incoming); });
 }
 
+std::optional<Nan> Program::findUnwantedNan() const {
+  Engine &engine = state->validMachine();
+  if (state->options.allowNan || state->isFreeOfNan)
+    return std::nullopt;
+  std::optional<Nan> nan = findNan(engine);
+  state->isFreeOfNan = !nan;
+  return nan;
+}
+
+void Program::allowNan(bool isAllowed) { state->options.allowNan = isAllowed; }
+
 void Program::saveCheckpoint(const std::filesystem::path &path, std::string_view attachment) const {
+  if (const std::optional<Nan> nan = findUnwantedNan())
+    throw std::runtime_error(fmt::format(
+        "{}, so the checkpoint {} is not written; `check_finite` or --check-finite finds where it "
+        "arises, and `allow_nan` lets it pass",
+        nan->description, path.string()));
   Checkpoint checkpoint = takeCheckpoint(state->validMachine());
   checkpoint.attachment = attachment;
   writeCheckpoint(path, checkpoint);
@@ -199,6 +237,8 @@ std::string Program::loadCheckpoint(const std::filesystem::path &path) {
   }
   state->machine = std::move(engine);
   state->options.seed = seed;
+  state->hasStarted = true;
+  state->isFreeOfNan = false;
   return attachment;
 }
 

@@ -8,6 +8,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace mote::runtime {
@@ -20,10 +21,14 @@ struct RunOptions {
   int threads = 0; ///< 0 means one per core.
   uint64_t seed = 0;
   bool timeLoops = false;
+  /// Whether the state may hold NaN when a checkpoint is saved.
+  bool allowNan = false;
   /// Receives each printed line, without its newline. Unset, lines go to standard output.
   std::function<void(std::string_view)> print;
-  /// Told before the program's `save` writes a file.
-  std::function<void(const std::filesystem::path &)> beforeSave;
+  /// Told when the program's `save` has written a file in full, just before that takes its name.
+  std::function<void(const std::filesystem::path &)> beforeReplacing;
+  /// Told before the program's `load` reads a file.
+  std::function<void(const std::filesystem::path &)> beforeLoad;
   /// Asked now and then in a kernel call, on the calling thread. It may throw, which ends the call like an
   /// error.
   std::function<void()> poll;
@@ -40,6 +45,12 @@ struct GridUsage {
   int64_t activeBlocks = 0, bytes = 0;
 };
 
+struct Nan {
+  /// As in "`fluid.v[1]` is NaN in particle 7".
+  std::string description;
+  abi::Trace declaration;
+};
+
 class Program {
 public:
   /// `findSymbol` gives the address of a symbol of the compiled code, which must outlive the program.
@@ -48,8 +59,11 @@ public:
 
   const abi::Description &description() const;
 
-  /// Runs a kernel, with 8 bytes per argument and result entry. After a RunError the state is invalid: reads
-  /// and calls throw, except a call of `init`, which starts from a new state.
+  /// Runs a kernel, with 8 bytes per argument and result entry. After a RunError the state is invalid, and
+  /// all throws but `init`, `writeGlobals` and `loadCheckpoint`.
+  ///
+  /// The first `init` takes the state as it finds it. Any other, or one after an error or a loaded
+  /// checkpoint, starts afresh: as a new program would that had been given the same `writeGlobals`.
   void call(std::string_view kernel, std::span<const uint64_t> arguments = {},
             std::span<uint64_t> results = {});
 
@@ -82,7 +96,12 @@ public:
   void replaceGrid(int grid, const Snapshot &values);
   void writeGlobals(const Snapshot &values);
 
+  /// The first NaN in the state, unless NaN is allowed. It looks only if the state may have changed.
+  std::optional<Nan> findUnwantedNan() const;
+  void allowNan(bool isAllowed);
+
   /// Writes all state and the seed, atomically, with some bytes of the caller's. Later results do not change.
+  /// An unwanted NaN is an std::runtime_error, which leaves the file and the state as they are.
   void saveCheckpoint(const std::filesystem::path &path, std::string_view attachment = {}) const;
   /// Replaces all state, even after an error, and gives the attachment. If the file is damaged or does not
   /// fit the program, it throws and changes nothing.

@@ -149,9 +149,10 @@ void findCandidates(abi::Worker *worker, int32_t search, int64_t batch, uint32_t
     attempt(worker, [&] {
       *candidates = worldOf(worker).neighbours.find(own(worker).cursor, search, batch, mask, rows);
     });
+  own(worker).pollAfter(machineOf(worker).poller, double(candidates->count) * abi::kChunkLanes);
 }
 
-void poll(abi::Worker *worker) { machineOf(worker).poll(); }
+void poll(abi::Worker *worker) { own(worker).poll(machineOf(worker).poller); }
 
 } // namespace
 

@@ -32,11 +32,12 @@ Snapshot snapshotOfSparse(SparseGrid &grid, const Fields &fields) {
       rows.push_back({grid.cellsOf(block).at(position), {block.data, position}});
   std::ranges::sort(rows, {}, &BlockRow::start);
 
+  const Box nameable = nameableCells(info);
   auto forEachActiveCell = [&](auto visit) {
     int active = info.activeColumn;
     for (auto [index, cell] : rows)
       for (int64_t step = 0; step < side; ++step, ++index[grid.rank() - 1], ++cell.position)
-        if (grid.bounds().contains(index) &&
+        if (nameable.contains(index) &&
             (active < 0 || loadBits(grid.address(cell, active), grid.columnSize(active))))
           visit(index, cell);
   };

@@ -3,6 +3,7 @@
 
 #include "runtime/fields/Windows.h"
 #include "runtime/program/Events.h"
+#include "runtime/program/Poller.h"
 #include "runtime/program/Scatters.h"
 
 namespace mote::runtime {
@@ -17,7 +18,20 @@ struct alignas(2 * kCacheLineBytes) Worker : abi::Worker {
     bool drifted;
   };
 
+  /// Polls once the work since the last time has grown to where reading the clock costs nothing.
+  void pollAfter(Poller &poller, double operations) {
+    constexpr double kOperationsPerPoll = 1 << 17;
+    if ((unpolledOperations += operations) >= kOperationsPerPoll)
+      poll(poller);
+  }
+  void poll(Poller &poller) {
+    unpolledOperations = 0;
+    isHelper ? poller.check() : poller.poll();
+  }
+
   Machine *machine = nullptr;
+  bool isHelper = false; ///< Whether it runs on another thread than the kernel's caller.
+  double unpolledOperations = 0;
   const abi::Loop *loop = nullptr; ///< Null for the worker of serial code.
   uint64_t loopRun = 0;            ///< Which run of a loop it is set up for.
   std::exception_ptr fault;        ///< Held until the task returns, since services do not throw in a loop.

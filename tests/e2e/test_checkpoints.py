@@ -115,7 +115,7 @@ def test_kills_at_random_moments_lose_nothing(once):
     assert_same(once, "whole", "killed")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_signal_takes_a_checkpoint(once, number):
     with once.start("run", once.write(DRIFT), "--frames", 10**9, "--out", "run") as process:
         printed = process.stdout.readline()
@@ -128,11 +128,73 @@ def test_signal_takes_a_checkpoint(once, number):
     assert once.series("run/dust.pvd")[0] == [frame / 4 for frame in range(done + 2)]
 
 
-def test_run_with_no_checkpoint_starts_again(once):
-    whole = once.prints(DRIFT, "--checkpoint-every", "never", "--out", "run")
-    assert not (once.folder / "run/checkpoint.ckpt").exists()
-    assert once("run", "--resume", "run", "--frames", 2).stdout.splitlines() == whole[:2]
-    assert len(list((once.folder / "run/frames").iterdir())) == len(once.frames("run/dust.pvd")) == 3
+def test_hang_up_takes_a_checkpoint_though_the_terminal_is_gone(once):
+    with once.start("run", once.write(DRIFT), "--frames", 10**9, "--out", "run") as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGHUP)
+        assert "stopping at the end of this frame" in process.stderr.readline()
+        process.stdout.close()
+        process.stderr.close()
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == -signal.SIGHUP
+    last = len(once.series("run/dust.pvd")[0]) - 1
+    assert f"Resuming after frame {last}." in once("run", "--resume", "run", "--frames", 1).stderr
+
+
+def test_hang_up_is_ignored_under_nohup(once):
+    words = ["run", once.write(DRIFT), "--frames", 50_000, "--no-output"]
+    with once.start(*words, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGHUP)
+        assert len(process.stdout.readlines()) == 49_999
+    assert process.returncode == 0
+
+
+def test_run_that_ended_between_two_written_frames_is_extended_to_the_same_bits(once):
+    once.prints(DRIFT, "--frames", 10, "--every", 3, "--out", "whole")
+    once.prints(DRIFT, "--frames", 4, "--every", 3, "--out", "parts")
+    ended = results(once.folder / "parts")
+    once("run", "--resume", "parts")
+    assert results(once.folder / "parts") == ended
+    for frames in (5, 10):
+        once("run", "--resume", "parts", "--frames", frames)
+    assert_same(once, "whole", "parts")
+
+
+STEPS = """
+    param cfl = 1.0
+    var dt = 2 * cfl
+    var time = 0.0
+    var wind: int[2] = [0, 0]
+    var stops = false
+    kernel frame() { assert(not stops); time += dt; print(dt, time, wind[1]) }
+"""
+
+
+def resume_steps(mote, frames, **values):
+    return mote("run", "--resume", "run", "--frames", frames, *defines(**values)).stdout.strip()
+
+
+def test_definition_sets_a_var_once(once):
+    assert once.prints(STEPS, "--frames", 1, *defines(time=10), "--out", "run") == ["2.0 12.0 0"]
+    assert resume_steps(once, 2, dt=0.5, wind="[1, 7]") == "0.5 12.5 7"
+    assert resume_steps(once, 3, time=0) == "0.5 0.5 7"
+    assert resume_steps(once, 4) == "0.5 1.0 7"
+
+
+def test_definition_of_a_var_outlasts_a_run_that_takes_no_checkpoint(once):
+    once.prints(STEPS, "--frames", 1, "--out", "run")
+    once("run", "--resume", "run", "--frames", 2, *defines(time=100, stops="true"), status=1)
+    assert resume_steps(once, 2, stops="false") == "2.0 102.0 0"
+
+
+def test_new_first_value_reaches_a_var_that_has_not_moved_on(once):
+    once.prints(STEPS, "--frames", 1, "--out", "run")
+    assert resume_steps(once, 2, cfl=0.25) == "0.5 2.5 0"
+    once.write(STEPS.replace("2 * cfl", "4 * cfl").replace("time = 0.0", "time = 50.0"))
+    edited = once("run", "--resume", "run", "--frames", 3)
+    assert edited.stdout == "1.0 3.5 0\n"
+    assert "`time` has moved on from its first value" in edited.stderr
 
 
 def test_full_disk_leaves_the_last_checkpoint_whole(once):
@@ -222,9 +284,10 @@ def test_two_runs_cannot_share_a_folder(once):
         process.kill()
 
 
-def test_stored_run_of_format_version_1_opens(once):
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_run_opens(once, version):
     """Its program uses only exact arithmetic, so it ends the same on any processor."""
-    shutil.copytree(Path(__file__).parent / "stored/version-1", once.folder / "run")
+    shutil.copytree(Path(__file__).parent / f"stored/version-{version}", once.folder / "run")
     resumed = once("run", "run/program.mote", "--resume", "run", "--frames", 4).stdout.splitlines()
     whole = once("run", "run/program.mote", "--seed", 5, "--frames", 4, "--no-output").stdout.splitlines()
     assert resumed == whole[len(whole) // 2 :] != []

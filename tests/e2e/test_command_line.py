@@ -183,6 +183,7 @@ def test_second_signal_stops_at_once(mote):
         try:
             process.stdout.readline()
             process.send_signal(signal.SIGINT)
+            assert "a second signal stops at once" in process.stderr.readline()
             with pytest.raises(subprocess.TimeoutExpired):
                 process.wait(0.5)
             process.send_signal(signal.SIGINT)

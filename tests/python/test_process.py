@@ -1,5 +1,6 @@
 """Threads, signals, forks and the end of the interpreter."""
 
+import ctypes
 import gc
 import pickle
 import signal
@@ -78,6 +79,77 @@ def test_ctrl_c_ends_a_long_call(sim, when_begun, kernel, arguments):
         len(sim.dust)
     sim.init()
     assert sim.n == 0
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for p in a { while p.x[0] > -1 { p.n += 1 } }",
+        # The last particle is in the share of a helper, so the caller is left to wait.
+        "for p in a { while p.id == 299_999 and p.x[0] > -1 { p.n += 1 } }",
+        "for p in a { for _ in 0..huge { p.m = sin(p.m) + 1 } }",
+        "for p in a { for _ in 0..4000 { for _ in 0..4000 { for _ in 0..4000 { p.m = sin(p.m) + 1 } } } }",
+        "for p in a { for q in a { p.m = sin(p.m) + q.x[0] } }",
+        "for p in a { for q, d in near(a.x, p.x, 1) { p.m = sin(p.m) + 1 } }",
+        "parallel for i in 0..huge { sum += sin(f64(i)) }",
+    ],
+)
+def test_ctrl_c_ends_a_parallel_loop(when_begun, loop, threads):
+    source = f"""
+        var huge: i64 = 2 ** 60
+        var sum: f64 = 0
+        particles a(count = 300_000) {{ x: real[2]; m: real; n: int }}
+        kernel init() {{}}
+        kernel spin() {{ print("begun"); {loop} }}
+    """
+    sim = mote.compile(source, threads=threads)
+
+    def press_twice():
+        press_ctrl_c(after=0.2)
+        signal.raise_signal(signal.SIGINT)
+
+    when_begun(press_twice)
+    with pytest.raises(KeyboardInterrupt, match="state is lost"):
+        sim.spin()
+    sim.init()
+    assert len(sim.a) == 300_000
+
+
+def test_a_signal_handler_may_run_another_simulation_during_a_parallel_loop(sim, when_begun):
+    source = """
+        particles a(count = 99_999) { n: int }
+        kernel spin() { print("begun"); for p in a { while p.n >= 0 { p.n = (p.n + 1) % 9 } } }
+    """
+    spinning = mote.compile(source, threads=2)
+
+    def handle(*_):
+        sim.add()
+        raise TimeoutError
+
+    previous = signal.signal(signal.SIGALRM, handle)
+    when_begun(lambda: signal.setitimer(signal.ITIMER_REAL, 0.05))
+    try:
+        with pytest.raises(TimeoutError):
+            spinning.spin()
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    assert sim.dust.m.numpy().tolist() == [1] * 50_000
+
+
+def test_the_hosts_rounding_reaches_neither_the_compiler_nor_a_kernel():
+    source = """
+        const folded = f64(1) / 3
+        kernel thirds(one: f64) -> f64, f64 { return one / 3, folded }
+    """
+    libm, upward, nearest = ctypes.CDLL("libm.so.6"), 0x800, 0
+    assert libm.fesetround(upward) == 0
+    try:
+        thirds = mote.compile(source, cache=False).thirds(1.0)
+        assert libm.fegetround() == upward
+    finally:
+        libm.fesetround(nearest)
+    assert thirds == (1 / 3, 1 / 3)
 
 
 def test_a_second_signal_ends_the_call_at_once(sim, when_begun):

@@ -207,3 +207,21 @@ def test_load_takes_names_for_columns(sim):
     sim.dust.load("other.npz", x=["a", "b"], m="bulk", ignore=["T0"])
     assert_array_equal(sim.dust.x, [[1, 2]])
     assert_array_equal(sim.dust.m, [3])
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda-emulated"])
+def test_cells_end_at_the_largest_index_even_within_a_block(target):
+    source = """
+        grid g(dim = 1, layout = hash().dense(5)) { m: real }
+        kernel total() -> real { var t = 0.0; for c in g { t += c.m }; return t }
+    """
+    sim = mote.compile(source, target=target)
+    for index in (2**30 + 1, -(2**30) - 1):
+        with pytest.raises(ValueError, match=r"beyond 2\^30"):
+            sim.g.write([index], m=1)
+    sim.g.write([-(2**30), 2**30], m=1)
+    sim.g.m = 2
+    sim.g.save("g.npz")
+    sim.g.load("g.npz")
+    assert np.abs(sim.g.index).max() == 2**30
+    assert sim.total() == 2 * len(sim.g)

@@ -86,8 +86,8 @@ public:
   Value worker;
   /// Empty in serial code.
   std::optional<Batch> batch;
-  /// Where serial code counts the trips of its long loops, once it has one.
-  Value serialTrips;
+  /// Where it counts down the trips of its long loops, once it has one.
+  Value tripsUntilPoll;
   /// The record of each enclosing `near`'s current neighbour.
   llvm::DenseMap<mlir::Operation *, Value> neighbourRecords;
   /// Slots and blocks that have been looked up, by block of code, owner and indices.

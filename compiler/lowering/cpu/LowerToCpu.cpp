@@ -44,7 +44,7 @@ void lowerBlock(Function &f, Block &block) {
     for (Region &region : op->getRegions())
       for (Block &inner : region)
         lowerBlock(f, inner);
-    if (!f.batch && isa<scf::ForOp, scf::WhileOp>(op))
+    if (isa<scf::ForOp, scf::WhileOp>(op))
       pollIfLong(f, op);
   }
   for (auto &[op, results] : lowered) {

@@ -24,7 +24,7 @@ Values lower(Function &f, RemoveOp op);
 Values lower(Function &f, SaveFileOp op);
 Values lower(Function &f, LoadFileOp op);
 Values lower(Function &f, AliveOp op);
-/// Makes a loop of serial code call Services::poll now and then, unless it is sure to be short.
+/// Makes a serial loop call Services::poll now and then, unless it is sure to be short.
 void pollIfLong(Function &f, mlir::Operation *loop);
 /// Reports a failure at `op` in those of its lanes where `holds` is false.
 void failUnless(Function &f, mlir::Operation *op, Value holds, const std::string &format, ValueRange values);

@@ -10,6 +10,8 @@
 namespace mote::tool {
 namespace {
 
+namespace fs = std::filesystem;
+
 std::string text(const Json &value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 std::string percent(double fraction) { return fmt::format("{:.0f}%", 100 * fraction); }
 std::string labelOf(const Json &loop) {
@@ -89,6 +91,17 @@ Times readTimes(const std::string &path) {
   }
 }
 
+/// Follows links. Throws if the file there is anything but an earlier report, or empty.
+fs::path placeOfReport(const std::string &path) {
+  if (!fs::is_regular_file(path))
+    return path;
+  if (const Json earlier = Json::parse(std::ifstream(path), nullptr, /*allow_exceptions=*/false);
+      !fs::is_empty(path) && !earlier.contains("seconds_per_frame"))
+    throw std::runtime_error(fmt::format(
+        "{} is in the way, and `mote bench` did not write it; move it, or choose another name", path));
+  return fs::canonical(path);
+}
+
 void printComparison(const Times &before, const Times &now) {
   const auto row = [](const auto &...cells) { fmt::print("{:>12} {:>12} {:>8}  {}\n", cells...); };
   fmt::print("\n");
@@ -124,6 +137,7 @@ Json ablate(const Options &options, double secondsPerFrame) {
 
 void bench(const Options &options) {
   const Times before = options.comparePath ? readTimes(*options.comparePath) : Times();
+  const fs::path reportPath = options.jsonPath ? placeOfReport(*options.jsonPath) : "";
   Json report = measureProgram(options, {});
   report["bytes_per_second"] = measureBandwidth(report["threads"]);
   printSummary(report);
@@ -132,12 +146,11 @@ void bench(const Options &options) {
     printComparison(before, timesOf(report));
   if (options.ablate)
     report["seconds_per_frame_without"] = ablate(options, report["seconds_per_frame"]);
-  if (options.jsonPath) {
-    io::File file(*options.jsonPath);
-    // A path need not be valid UTF-8.
-    file.write(report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
-    file.close();
-  }
+  if (options.jsonPath)
+    io::writeAtomically(reportPath, [&](io::File &file) {
+      // A path need not be valid UTF-8.
+      file.write(report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+    });
 }
 
 } // namespace mote::tool

@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 # The whole command is a library, so that the Python module can be the command too.
 add_library(MoteTool STATIC
   Bench.cpp CommandLine.cpp EarlierFiles.cpp Excerpts.cpp Executable.cpp Explain.cpp Measurement.cpp Options.cpp
-  Progress.cpp Resume.cpp Run.cpp RunOutput.cpp)
+  Progress.cpp Resume.cpp Run.cpp RunFolder.cpp RunOutput.cpp StopSignals.cpp Variables.cpp)
 set_property(SOURCE Options.cpp PROPERTY COMPILE_DEFINITIONS MOTE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(MoteTool PUBLIC MoteDriver MotePicture MoteRuntime
                                PRIVATE MoteAot MoteEmulator MoteLsp CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -1,6 +1,6 @@
 #include "compiler/tools/mote/EarlierFiles.h"
 
-#include <fmt/format.h>
+#include "compiler/tools/mote/Progress.h"
 
 #include <set>
 
@@ -8,16 +8,23 @@ namespace mote::tool {
 
 namespace fs = std::filesystem;
 
+fs::path identityOf(const fs::path &path) {
+  std::error_code error;
+  const fs::path canonical = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : canonical;
+}
+
 void moveEarlierFileAside(const fs::path &path) {
   static std::set<fs::path> saved;
-  if (!saved.insert(fs::weakly_canonical(fs::absolute(path))).second || !fs::is_regular_file(path))
+  // Saving replaces a link itself, so only the folder's links are followed.
+  const fs::path place = identityOf(fs::absolute(path).parent_path()) / path.filename();
+  if (!saved.insert(place).second || !fs::is_regular_file(path))
     return;
   fs::path aside = path;
-  for (int64_t number = 1; fs::exists(aside); ++number)
+  for (int64_t number = 1; fs::exists(fs::symlink_status(aside)); ++number)
     aside = fs::path(path).replace_extension(fmt::format(".old{}{}", number, path.extension().string()));
   fs::rename(path, aside);
-  fmt::print(stderr, "mote: note: the earlier {} is now {}; --overwrite would replace it\n", path.string(),
-             aside.string());
+  tell("mote: note: the earlier {} is now {}; --overwrite would replace it\n", path.string(), aside.string());
 }
 
 } // namespace mote::tool

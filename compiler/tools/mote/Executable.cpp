@@ -57,13 +57,23 @@ Executable::Executable(const Options &options, runtime::RunOptions runOptions, K
   if (options.perfMap)
     jit->writePerfMap(compiled.object);
 
-  if (kernels == Kernels::ToRun && !options.overwrite)
-    runOptions.beforeSave = moveEarlierFileAside;
+  if (kernels == Kernels::ToRun)
+    watchFiles(runOptions, options.overwrite);
+  runOptions.allowNan = options.allowNan;
   runOptions.threads = options.threads;
   runOptions.seed = options.seed;
   loaded = std::make_unique<runtime::Program>([this](const std::string &name) { return jit->find(name); },
                                               std::move(runOptions));
   frameCount = options.frames.value_or(loaded->description().frames);
+}
+
+void Executable::watchFiles(runtime::RunOptions &runOptions, bool overwrite) {
+  runOptions.beforeLoad = [this](const std::filesystem::path &path) { inputs.insert(identityOf(path)); };
+  runOptions.beforeReplacing = [this, overwrite](const std::filesystem::path &path) {
+    if (!overwrite)
+      moveEarlierFileAside(path);
+    outputs.insert(identityOf(path));
+  };
 }
 
 bool Executable::has(std::string_view kernel) const { return std::ranges::count(entryPoints, kernel) > 0; }
@@ -77,6 +87,14 @@ void Executable::call(std::string_view kernel) {
     entries += std::reduce(result.shape.begin(), result.shape.end(), int64_t{1}, std::multiplies());
   std::vector<uint64_t> results(entries);
   loaded->call(kernel, {}, results);
+}
+
+void Executable::refuseNan(int64_t frame) const {
+  if (const std::optional<runtime::Nan> nan = isSimulation() ? loaded->findUnwantedNan() : std::nullopt)
+    throw runtime::RunError(
+        fmt::format("{} after {}; --check-finite finds where it arises, and --allow-nan lets it pass",
+                    nan->description, frame > 0 ? fmt::format("frame {}", frame) : "`init`"),
+        nan->declaration);
 }
 
 } // namespace mote::tool

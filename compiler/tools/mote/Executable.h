@@ -6,6 +6,8 @@
 #include "runtime/program/Program.h"
 
 #include <chrono>
+#include <set>
+#include <utility>
 
 namespace mote::tool {
 
@@ -28,6 +30,8 @@ public:
   bool isSimulation() const { return !has("main"); }
   /// Calls one of those kernels, if the program has it, and drops its results.
   void call(std::string_view kernel);
+  /// Throws a RunError if a simulation's state holds NaN, unless that is allowed. Frame 0 is `init`.
+  void refuseNan(int64_t frame) const;
 
   const runtime::Program &program() const { return *loaded; }
   runtime::Program &program() { return *loaded; }
@@ -38,7 +42,14 @@ public:
   double compileSeconds() const { return secondsToLink; }
   int64_t frames() const { return frameCount; }
 
+  /// What the kernels to run have loaded, and what they have saved since the last time, by canonical paths.
+  const std::set<std::filesystem::path> &loadedFiles() const { return inputs; }
+  std::set<std::filesystem::path> takeSavedFiles() { return std::exchange(outputs, {}); }
+
 private:
+  void watchFiles(runtime::RunOptions &runOptions, bool overwrite);
+
+  std::set<std::filesystem::path> inputs, outputs;
   std::vector<std::string> entryPoints;
   std::string gpu;
   CompiledCode compiled;

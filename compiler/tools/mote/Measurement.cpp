@@ -104,6 +104,7 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
     for (size_t index = 0; index < loops.size(); ++index)
       loops[index].add(program.loopTimes()[index].seconds - loops[index].total());
   }
+  executable.refuseNan(1 + frames);
   kernels.push_back(
       {{"name", kernel}, {"calls", frames}, {"seconds", whole.total()}, {"spread", whole.spread()}});
 

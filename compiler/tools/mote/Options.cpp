@@ -147,6 +147,7 @@ void addRunOptions(CLI::App &command, Options &options, int64_t minFrames) {
   addInteger(command, "--threads", options.threads, 1, kMaxThreads, "Threads (default: one per core)");
   addInteger<uint64_t>(command, "--seed", options.seed, 0, std::numeric_limits<uint64_t>::max(),
                        "The seed of random() (default: 0)");
+  command.add_flag("--allow-nan", options.allowNan, "Go on with a simulation whose state holds NaN");
   command.add_flag_callback(
       "--no-cache", [&options] { options.compile.useCache = false; }, "Neither read nor write compiled code");
   command.add_flag("--perf-map", options.perfMap, "Tell Linux's perf the names of the compiled loops");

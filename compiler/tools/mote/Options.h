@@ -38,6 +38,7 @@ struct Options {
   std::optional<int64_t> frames;
   int threads = 0;
   uint64_t seed = 0;
+  bool allowNan = false;
 
   bool noOutput = false, overwrite = false;
   std::optional<std::string> outputFolder, resumeFolder;

@@ -1,7 +1,5 @@
 #include "compiler/tools/mote/Progress.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <sys/ioctl.h>
@@ -58,7 +56,7 @@ void Progress::update(int64_t done) {
   if (onTerminal)
     drawBar(done, status);
   else
-    fmt::print(stderr, "{}\n", status);
+    tell("{}\n", status);
 }
 
 void Progress::drawBar(int64_t done, const std::string &status) {
@@ -67,7 +65,7 @@ void Progress::drawBar(int64_t done, const std::string &status) {
   const int cells = std::clamp(columns - static_cast<int>(status.size()) - 3, 0, kMaxBarCells);
   const int filled = static_cast<int>(static_cast<double>(done) / static_cast<double>(total) * cells);
   const std::string line = fmt::format("[{:<{}}] {}", std::string(filled, '='), cells, status);
-  fmt::print(stderr, "{}{}", kEraseLine, line.substr(0, columns));
+  tell("{}{}", kEraseLine, line.substr(0, columns));
   visible = true;
 }
 

@@ -3,7 +3,15 @@
 
 #include "compiler/tools/mote/Executable.h"
 
+#include <fmt/format.h>
+
 namespace mote::tool {
+
+/// Writes to standard error. Unlike fmt::print it does not throw, so a run can end well after its terminal.
+template <class... Arguments>
+void tell(fmt::format_string<Arguments...> format, Arguments &&...arguments) {
+  std::fputs(fmt::format(format, std::forward<Arguments>(arguments)...).c_str(), stderr);
+}
 
 /// Three digits at most, as in `840 ms`, `12.5 s` or `3 h 07 min`.
 std::string spellSeconds(double seconds);

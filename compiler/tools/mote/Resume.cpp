@@ -16,13 +16,48 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-/// Of both the record and the attachment.
-constexpr int kFormatVersion = 1;
+/// Every earlier version must still open.
+constexpr int kRecordVersion = 2, kAttachmentVersion = 1;
 
-void checkVersion(const json &document) {
-  if (const int version = document.at("version"); version != kFormatVersion)
+int checkVersion(const json &document, int newest) {
+  const int version = document.at("version");
+  if (version < 1 || version > newest)
     throw std::runtime_error(
-        fmt::format("it has format version {}, and this Mote reads version {}", version, kFormatVersion));
+        fmt::format("it has format version {}, and this Mote reads up to version {}", version, newest));
+  return version;
+}
+
+json filesToJson(const io::RunFiles &files) {
+  json series = json::array();
+  for (const auto &[name, extension] : files.series)
+    series.push_back({{"name", name}, {"ending", extension}});
+  return {{"names", files.names},
+          {"series", series},
+          {"every", files.every},
+          {"last_multiple", files.lastMultiple},
+          {"other_frames", files.otherFrames}};
+}
+
+io::RunFiles filesFromJson(const json &value) {
+  io::RunFiles files{.names = value.at("names"),
+                     .every = value.at("every"),
+                     .lastMultiple = value.at("last_multiple"),
+                     .otherFrames = value.at("other_frames")};
+  if (files.every < 1)
+    throw std::runtime_error("its `every` is less than 1");
+  for (const json &series : value.at("series"))
+    files.series.emplace(series.at("name"), series.at("ending"));
+  return files;
+}
+
+json variablesToJson(const Variables &variables) {
+  return {{"first_bits", variables.firstBits},
+          {"restarted", variables.restarted},
+          {"restarted_after_frame", variables.restartedAfterFrame}};
+}
+
+Variables variablesFromJson(const json &value) {
+  return {value.at("first_bits"), value.at("restarted"), value.at("restarted_after_frame")};
 }
 
 /// Paths and arguments are bytes, and JSON's strings must be UTF-8.
@@ -62,11 +97,16 @@ RunRecord RunRecord::read(const fs::path &folder) {
         fmt::format("there is no run to resume in {}: cannot read {}", folder.string(), io::kRunName));
   try {
     const json document = json::parse(stream);
-    checkVersion(document);
+    const int version = checkVersion(document, kRecordVersion);
     RunRecord record{.workingFolder = textFromJson(document.at("working_folder")),
                      .programHash = document.at("program_hash")};
     for (const json &line : document.at("command_lines"))
       std::ranges::transform(line, std::back_inserter(record.commandLines.emplace_back()), textFromJson);
+    record.listsFiles = version >= 2;
+    if (record.listsFiles) {
+      record.files = filesFromJson(document.at("files"));
+      record.variables = variablesFromJson(document.at("variables"));
+    }
     return record;
   } catch (const std::exception &error) {
     throw std::runtime_error(fmt::format("cannot read {}: {}", path.string(), error.what()));
@@ -74,15 +114,29 @@ RunRecord RunRecord::read(const fs::path &folder) {
 }
 
 void RunRecord::write(const fs::path &folder) const {
-  json document{{"version", kFormatVersion},
+  json document{{"version", kRecordVersion},
                 {"working_folder", textToJson(workingFolder)},
-                {"program_hash", programHash}};
+                {"program_hash", programHash},
+                {"files", filesToJson(files)},
+                {"variables", variablesToJson(variables)}};
   for (const CommandLine &line : commandLines)
     std::ranges::transform(line, std::back_inserter(document["command_lines"].emplace_back()), textToJson);
   io::writeAtomically(folder / io::kRunName, [&](io::File &file) {
     file.write(document.dump(1) + "\n");
     file.synchronize();
   });
+}
+
+Options RunRecord::options() const {
+  Options started;
+  for (const CommandLine &line : commandLines)
+    started = overrideOptions(started, line);
+  // What an earlier command said about the folder has been carried out.
+  started.outputFolder.reset();
+  started.overwrite = false;
+  // A folder may come from anyone, and must not make Mote load native code.
+  started.compile.passPlugins.clear();
+  return started;
 }
 
 std::string hashProgram(CompileOptions options) {
@@ -96,15 +150,7 @@ std::string hashProgram(CompileOptions options) {
 Options resumedOptions(const Options &given) {
   const fs::path folder = *given.resumeFolder;
   const RunRecord record = RunRecord::read(folder);
-  Options started;
-  for (const CommandLine &line : record.commandLines)
-    started = overrideOptions(started, line);
-  // What an earlier command said about the folder has been carried out.
-  started.outputFolder.reset();
-  started.overwrite = false;
-  // A folder may come from anyone, and must not make Mote load native code.
-  started.compile.passPlugins.clear();
-
+  const Options started = record.options();
   Options options = overrideOptions(started, given.commandLine);
   if (options.recorder != started.recorder || options.seed != started.seed)
     throw std::runtime_error(fmt::format(
@@ -126,7 +172,7 @@ Options resumedOptions(const Options &given) {
 RunPosition RunPosition::decode(std::string_view attachment, const fs::path &checkpoint) {
   try {
     const json document = json::from_cbor(attachment);
-    checkVersion(document);
+    checkVersion(document, kAttachmentVersion);
     RunPosition position{document.at("frame"), {fromBinary<io::Series::Entry>(document.at("recorded"))}};
     io::Film::Reel &reel = position.history.reel;
     reel.frames = document.at("filmed_frames");
@@ -143,7 +189,7 @@ RunPosition RunPosition::decode(std::string_view attachment, const fs::path &che
 }
 
 std::string RunPosition::encode() const {
-  json document{{"version", kFormatVersion},
+  json document{{"version", kAttachmentVersion},
                 {"frame", frame},
                 {"recorded", toBinary(history.frames)},
                 {"filmed_frames", history.reel.frames},

@@ -2,19 +2,27 @@
 #pragma once
 
 #include "compiler/tools/mote/Options.h"
+#include "compiler/tools/mote/Variables.h"
 
 namespace mote::tool {
 
-/// How the run was started.
+/// How the run was started, and what it has written.
 struct RunRecord {
   /// Throws if the folder has none.
   static RunRecord read(const std::filesystem::path &folder);
   void write(const std::filesystem::path &folder) const;
+  /// Those of its last command, under which lie those of the earlier ones.
+  Options options() const;
 
   std::string workingFolder;
   /// The first, and then that of each `--resume`. Later options override earlier ones.
   std::vector<CommandLine> commandLines;
   std::string programHash;
+  /// A file is put here before it is written.
+  io::RunFiles files;
+  Variables variables;
+  /// Version 1 does not, and leaves that to the series of frames.
+  bool listsFiles = true;
 };
 
 /// Changes with the program's meaning: its sources and definitions, but not its comments or its path.

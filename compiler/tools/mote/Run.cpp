@@ -1,39 +1,23 @@
 #include "compiler/tools/mote/Commands.h"
 #include "compiler/tools/mote/Excerpts.h"
 #include "compiler/tools/mote/Progress.h"
-#include "compiler/tools/mote/Resume.h"
 #include "compiler/tools/mote/RunOutput.h"
+#include "compiler/tools/mote/StopSignals.h"
 
-#include <fmt/format.h>
-
-#include <atomic>
-#include <csignal>
+#include <bit>
 
 namespace mote::tool {
 namespace {
-
-std::atomic<int> receivedSignal;
-
-void setStopHandler(void (*handler)(int)) {
-  std::signal(SIGINT, handler);
-  std::signal(SIGTERM, handler);
-}
-
-/// The first signal stops the run at the end of the frame, and a second one at once.
-void requestStop(int signal) {
-  receivedSignal = signal;
-  setStopHandler(SIG_DFL);
-}
 
 class Simulation {
 public:
   Simulation(const Options &options, Executable &executable, Progress &progress)
       : executable(executable), progress(progress) {
-    setStopHandler(requestStop);
+    deferStopSignals();
     const abi::Description &state = executable.program().description();
     const bool hasState = !state.sets.empty() || !state.grids.empty() || !state.globals.fields.empty();
     if (!options.noOutput && (hasState || options.outputFolder || options.resumeFolder))
-      output.emplace(options, executable.program());
+      output.emplace(options, executable);
   }
 
   void run() {
@@ -44,7 +28,7 @@ public:
       try {
         finish("Failed after", std::nullopt);
       } catch (const std::runtime_error &second) {
-        fmt::print(stderr, "{}", describeError(second.what()));
+        tell("{}", describeError(second.what()));
       }
       throw;
     }
@@ -60,23 +44,27 @@ private:
       executable.call("init");
       afterFrame();
     }
-    while (done < executable.frames() && receivedSignal == 0) {
+    while (done < executable.frames() && !isStopRequested()) {
       executable.call("frame");
       ++done;
       afterFrame();
       progress.update(done);
     }
+    executable.refuseNan(done);
   }
 
   void afterFrame() {
+    // A run that writes few frames, or none, then goes on for less than twice as long as it should have.
+    if (std::has_single_bit(uint64_t(done)))
+      executable.refuseNan(done);
     if (output)
-      output->afterFrame(done, done == executable.frames());
+      output->afterFrame(done);
   }
 
   void finish(std::string_view outcome, std::optional<int64_t> checkpointFrame) {
     progress.hide();
-    fmt::print(stderr, "{} {} of {} frames in {}.\n", outcome, done, std::max(done, executable.frames()),
-               spellSeconds(progress.seconds()));
+    tell("{} {} of {} frames in {}.\n", outcome, done, std::max(done, executable.frames()),
+         spellSeconds(progress.seconds()));
     if (output)
       output->finish(checkpointFrame);
   }
@@ -105,9 +93,7 @@ void run(const Options &given) {
   if (!executable.isSimulation())
     return executable.call("main");
   Simulation(options, executable, progress).run();
-  // Dying of the signal tells a shell script to stop too.
-  if (receivedSignal != 0)
-    std::raise(receivedSignal);
+  raiseDeferredSignal();
 }
 
 } // namespace mote::tool

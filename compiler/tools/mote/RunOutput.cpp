@@ -1,21 +1,17 @@
 #include "compiler/tools/mote/RunOutput.h"
 
-#include "compiler/tools/mote/Resume.h"
-
-#include <fmt/format.h>
+#include "compiler/tools/mote/Progress.h"
 
 #include <cmath>
 #include <malloc.h>
 
 namespace mote::tool {
 
-static io::OutputFolder takeFolder(const Options &options) {
-  if (options.resumeFolder)
-    return io::OutputFolder(*options.resumeFolder);
-  if (options.outputFolder)
-    return io::OutputFolder::claim(*options.outputFolder, options.overwrite);
-  const auto usual = "out" / std::filesystem::path(options.compile.path).stem();
-  return options.overwrite ? io::OutputFolder::claim(usual, true) : io::OutputFolder::claimNumbered(usual);
+static io::RunFiles plannedFiles(const Options &options, const io::Recorder &recorder, int64_t frames) {
+  io::RunFiles files = recorder.filesUpTo(std::max<int64_t>(frames, 0));
+  if (std::isfinite(options.checkpointSeconds))
+    files.names.insert(io::kCheckpointName);
+  return files;
 }
 
 /// Each frame's copies are as large as the last one's, and fresh pages cost more than the copying.
@@ -24,51 +20,43 @@ static void keepFreedMemory() {
   mallopt(M_TRIM_THRESHOLD, -1);
 }
 
-RunOutput::RunOutput(const Options &options, runtime::Program &program)
-    : options(options), program(program), recorder(program.description(), options.recorder),
-      folder(takeFolder(options)) {
+RunOutput::RunOutput(const Options &options, Executable &executable)
+    : options(options), executable(executable), program(executable.program()),
+      recorder(program.description(), options.recorder),
+      folder(options, program.description(), plannedFiles(options, recorder, executable.frames())) {
   keepFreedMemory();
-  if (options.resumeFolder) {
-    resume();
-    return;
+  std::optional<RunPosition> position =
+      options.resumeFolder ? folder.resume(program, executable.frames()) : std::nullopt;
+  if (position) {
+    lastCheckpoint = position->frame;
+    begin(std::move(position->history));
+  } else if (!folder.holdsEarlierRun()) {
+    // An earlier run's files stay until `init` has succeeded, and has shown which of them are its input.
+    begin({});
   }
-  RunRecord{std::filesystem::current_path(), {options.commandLine}, hashProgram(options.compile)}.write(
-      folder.path());
-  recorder.open(folder.path(), {});
 }
 
-void RunOutput::resume() {
-  RunPosition position;
-  // Nothing in the folder changes until the checkpoint has been accepted.
-  if (const std::filesystem::path path = folder.path() / io::kCheckpointName; std::filesystem::exists(path)) {
-    position = RunPosition::decode(program.loadCheckpoint(path), path);
-    lastCheckpoint = position.frame;
-    fmt::print(stderr, "Resuming after frame {}.\n", position.frame);
-  } else {
-    fmt::print(stderr, "The run has no checkpoint, so it starts again.\n");
-  }
-  RunRecord record = RunRecord::read(folder.path());
-  const std::string hash = hashProgram(options.compile);
-  if (std::exchange(record.programHash, hash) != hash && lastCheckpoint)
-    fmt::print(stderr, "mote: note: the program or a -D has changed, and goes on from the old one's state\n");
-  record.workingFolder = std::filesystem::current_path();
-  if (record.commandLines.empty() || record.commandLines.back() != options.commandLine)
-    record.commandLines.push_back(options.commandLine);
-  record.write(folder.path());
-  recorder.open(folder.path(), std::move(position.history));
-  folder.removeFramesFrom(lastCheckpoint.value_or(-1) + 1);
+void RunOutput::begin(io::Recorder::History history) {
+  folder.begin(executable.loadedFiles());
+  if (!history.frames.empty())
+    lastRecorded = history.frames.back().frame;
+  recorder.open(folder.path(), std::move(history));
+  hasBegun = true;
 }
 
-void RunOutput::afterFrame(int64_t frame, bool isLast) {
-  if (isLast || frame % options.recorder.every == 0)
+void RunOutput::afterFrame(int64_t frame) {
+  if (frame % options.recorder.every == 0)
     record(frame);
-  if (sinceCheckpoint.seconds() >= options.checkpointSeconds) {
-    handOver();
-    checkpoint(frame, recorder.history());
-  }
+  if (wantsCheckpoint(frame) && sinceCheckpoint.seconds() >= options.checkpointSeconds)
+    checkpoint(frame, prepareCheckpoint(frame));
 }
 
 void RunOutput::record(int64_t frame) {
+  executable.refuseNan(frame);
+  if (!hasBegun)
+    begin({});
+  folder.announce(frame);
+  lastRecorded = frame;
   handOver();
   pending = {frame, program.readGlobals()};
   for (const io::Source &source : recorder.sources()) {
@@ -90,26 +78,43 @@ void RunOutput::handOver() {
   recorder.add(std::move(*frame));
 }
 
-void RunOutput::checkpoint(int64_t frame, io::Recorder::History history) {
-  if (std::isinf(options.checkpointSeconds) || lastCheckpoint == frame)
-    return;
-  const std::string attachment = RunPosition{frame, std::move(history)}.encode();
+bool RunOutput::wantsCheckpoint(int64_t frame) const {
+  return std::isfinite(options.checkpointSeconds) && lastCheckpoint != frame;
+}
+
+std::string RunOutput::prepareCheckpoint(int64_t frame) {
+  executable.refuseNan(frame);
+  handOver();
+  recorder.synchronize();
+  io::synchronizeFiles(executable.takeSavedFiles());
+  return RunPosition{frame, recorder.history()}.encode();
+}
+
+void RunOutput::checkpoint(int64_t frame, const std::string &attachment) {
   program.saveCheckpoint(folder.path() / io::kCheckpointName, attachment);
   lastCheckpoint = frame;
   sinceCheckpoint = Stopwatch();
 }
 
 void RunOutput::finish(std::optional<int64_t> lastFrame) {
+  if (!hasBegun)
+    return;
+  const std::string attachment =
+      lastFrame && wantsCheckpoint(*lastFrame) ? prepareCheckpoint(*lastFrame) : "";
+  // A frame that is written only for being the last is no part of the checkpoint, as it is none of a longer
+  // run.
+  if (lastFrame && *lastFrame >= executable.frames() && *lastFrame != lastRecorded)
+    record(*lastFrame);
   handOver();
-  io::Recorder::History history = recorder.history();
   std::future preview = std::async(std::launch::async, [this] { return recorder.finish(); });
-  if (lastFrame)
-    checkpoint(*lastFrame, std::move(history));
+  if (lastFrame && !attachment.empty())
+    checkpoint(*lastFrame, attachment);
   for (const auto &[purpose, path] : preview.get())
-    fmt::print(stderr, "  {:<12}{}\n", purpose, path.string());
+    tell("  {:<12}{}\n", purpose, path.string());
   if (lastCheckpoint)
-    fmt::print(stderr, "  {:<12}{}, after frame {}; --resume with its folder goes on\n", "Checkpoint",
-               (folder.path() / io::kCheckpointName).string(), *lastCheckpoint);
+    tell("  {:<12}{}, after frame {}; --resume with its folder goes on\n", "Checkpoint",
+         (folder.path() / io::kCheckpointName).string(), *lastCheckpoint);
+  folder.end(lastRecorded);
 }
 
 } // namespace mote::tool

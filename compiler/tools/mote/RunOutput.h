@@ -2,34 +2,40 @@
 #pragma once
 
 #include "compiler/tools/mote/Executable.h"
-#include "runtime/io/OutputFolder.h"
+#include "compiler/tools/mote/RunFolder.h"
 
 namespace mote::tool {
 
 class RunOutput {
 public:
   /// Claims a folder, or with `--resume` takes the run's own and loads its checkpoint.
-  RunOutput(const Options &options, runtime::Program &program);
+  RunOutput(const Options &options, Executable &executable);
 
   /// The frame that the checkpoint was taken after, if there is one.
   std::optional<int64_t> checkpointedFrame() const { return lastCheckpoint; }
   /// Records the frame if it is one of those wanted, and takes a checkpoint if one is due.
-  void afterFrame(int64_t frame, bool isLast);
+  void afterFrame(int64_t frame);
   /// Completes the files and lists them. Unless the program has failed, it takes a checkpoint after
-  /// `lastFrame`.
+  /// `lastFrame`, and records that frame if it is the run's last.
   void finish(std::optional<int64_t> lastFrame);
 
 private:
-  void resume();
+  void begin(io::Recorder::History history);
   void record(int64_t frame);
   void handOver();
-  /// Does nothing if checkpoints are off, or there is one of this frame.
-  void checkpoint(int64_t frame, io::Recorder::History history);
+  /// False if checkpoints are off, or there is one of this frame.
+  bool wantsCheckpoint(int64_t frame) const;
+  /// Puts on the disk all that a checkpoint of this frame counts on, and gives its attachment.
+  std::string prepareCheckpoint(int64_t frame);
+  void checkpoint(int64_t frame, const std::string &attachment);
 
   const Options &options;
+  Executable &executable;
   runtime::Program &program;
   io::Recorder recorder;
-  io::OutputFolder folder;
+  RunFolder folder;
+  bool hasBegun = false;
+  int64_t lastRecorded = -1;
   std::optional<int64_t> lastCheckpoint;
   Stopwatch sinceCheckpoint;
   /// The frame that the recorder has not been given yet.

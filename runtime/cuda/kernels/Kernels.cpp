@@ -253,6 +253,19 @@ MOTE_KERNEL moteFlagActiveBlocks(FlagActiveBlocks job) {
   });
 }
 
+MOTE_KERNEL moteFlagNan(FlagNan job) {
+  forEach(job.count, [&](int64_t item) {
+    const int64_t lane = item % job.groupElements, group = (item - lane) * job.recordBytes;
+    for (int64_t number = 0; number < job.columnCount; ++number) {
+      const ColumnShape column = job.columns[number];
+      const int64_t offset = group + column.offset * job.groupElements + lane * column.size;
+      if (column.size == 4 ? __builtin_isnan(at<float>(job.data, offset))
+                           : __builtin_isnan(at<double>(job.data, offset)))
+        __atomic_store_n(job.found, 1, __ATOMIC_RELAXED);
+    }
+  });
+}
+
 MOTE_KERNEL moteGatherBlocks(GatherBlocks job) {
   const int64_t words = job.source.blockBytes / 4;
   forEach(job.count * words, [&](int64_t item) {

@@ -178,6 +178,17 @@ struct FlagActiveBlocks {
   int32_t *flags;
 };
 
+/// Sets `found` if a listed column holds NaN. Each column of a group of `groupElements` is one run, as in a
+/// set's chunk or a grid's block.
+struct FlagNan {
+  static constexpr const char *kName = "moteFlagNan";
+  char *data;
+  int64_t count, groupElements, recordBytes;
+  const ColumnShape *columns;
+  int64_t columnCount;
+  int32_t *found;
+};
+
 /// Fills an empty grid with the listed blocks of another.
 struct GatherBlocks {
   static constexpr const char *kName = "moteGatherBlocks";

@@ -33,10 +33,11 @@ Format formatToSave(const std::filesystem::path &path, const Source &source) {
                                        source.name, path.string(), vtkExtension(source)));
 }
 
-void save(const std::filesystem::path &path, const Source &source, const runtime::Snapshot &snapshot) {
+void save(const std::filesystem::path &path, const Source &source, const runtime::Snapshot &snapshot,
+          const BeforeReplacing &beforeReplacing) {
   const auto write = kWriters[static_cast<size_t>(formatToSave(path, source))];
   try {
-    writeAtomically(path, [&](File &file) { write(file, source, snapshot); });
+    writeAtomically(path, [&](File &file) { write(file, source, snapshot); }, beforeReplacing);
   } catch (const FormatError &error) {
     throw std::runtime_error(
         fmt::format("cannot save `{}` as {}: {}", source.name, path.string(), error.what()));

@@ -1,9 +1,8 @@
 // Sets and grids as the files of other tools. Every failure is an exception that names the file.
 #pragma once
 
+#include "runtime/io/File.h"
 #include "runtime/io/Source.h"
-
-#include <filesystem>
 
 namespace mote::io {
 
@@ -16,7 +15,8 @@ const char *extensionOf(Format format, const Source &source);
 Format formatToSave(const std::filesystem::path &path, const Source &source);
 
 /// Writes the snapshot's fields, atomically, in the format that the path's ending names.
-void save(const std::filesystem::path &path, const Source &source, const runtime::Snapshot &snapshot);
+void save(const std::filesystem::path &path, const Source &source, const runtime::Snapshot &snapshot,
+          const BeforeReplacing &beforeReplacing = {});
 
 /// Reads the source's fields that the file has, converted to their types, for Program::replaceSet or
 /// replaceGrid. `indices` has the file's ids, or its cells, if it lists them. They are valid, and no two are

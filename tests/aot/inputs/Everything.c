@@ -1,6 +1,7 @@
 /* Uses every kind of function in the header of everything.mote. The argument names the part to run. */
 #include "everything.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -125,6 +126,7 @@ static void sparseGrids(void) {
   OK(everything_smoke_write_density(p, NULL, 0, NULL, 0));
   REFUSED(everything_smoke_write_density(p, (int32_t[]){7, 8, 9}, 3, (int32_t[]){3, 4}, 2), "has 2 indices");
   REFUSED(everything_smoke_write_density(p, (int32_t[]){INT32_MAX, 8}, 2, (int32_t[]){3, 4}, 2), "smoke");
+  REFUSED(everything_smoke_write_density(p, (int32_t[]){0, (1 << 30) + 1}, 2, (int32_t[]){3, 4}, 2), "2^30");
   OK(everything_smoke_write_density(p, (int32_t[]){7, 8}, 2, (int32_t[]){3, 4}, 2));
   OK(everything_smoke_count(p, &count));
   CHECK(count == 2);
@@ -175,6 +177,30 @@ static void checkpoints(void) {
   CHECK(time == 4 && before == after);
 }
 
+static void startingAgain(void) {
+  float t;
+  OK(everything_write_time(p, 4));
+  OK(everything_dust_emit(p, (everything_dust_batch){.count = 2}, NULL));
+  OK(everything_init(p));
+  CHECK(reports("6 1 1 0 4.0 2 1"));
+  CHECK(everything_peek(p, 9, &t) == MOTE_RUN_ERROR);
+  OK(everything_write_calm(p, false));
+  OK(everything_init(p));
+  CHECK(reports("6 1 1 0 4.0 2 0"));
+}
+
+static void savingNan(void) {
+  double time;
+  OK(everything_save_checkpoint(p, "state.ckpt"));
+  OK(everything_write_time(p, NAN));
+  FAILS(everything_save_checkpoint(p, "state.ckpt"), MOTE_SYSTEM_ERROR, "the global `time` is NaN");
+  OK(everything_allow_nan(p, true));
+  OK(everything_save_checkpoint(p, "nan.ckpt"));
+  OK(everything_load_checkpoint(p, "state.ckpt"));
+  OK(everything_read_time(p, &time));
+  CHECK(time == 0.5);
+}
+
 int main(int argc, char **argv) {
 #define PART(name)                                                                                           \
   {                                                                                                          \
@@ -183,8 +209,9 @@ int main(int argc, char **argv) {
   const struct {
     const char *name;
     void (*run)(void);
-  } parts[] = {PART(kernels),    PART(printing),    PART(seeds),   PART(sets),   PART(emitting),
-               PART(denseGrids), PART(sparseGrids), PART(globals), PART(errors), PART(checkpoints)};
+  } parts[] = {PART(kernels),  PART(printing),    PART(seeds),         PART(sets),
+               PART(emitting), PART(denseGrids),  PART(sparseGrids),   PART(globals),
+               PART(errors),   PART(checkpoints), PART(startingAgain), PART(savingNan)};
   OK(everything_create(&(MoteOptions){.threads = 2, .print = remember, .context = printed}, &p));
   OK(everything_init(p));
   for (size_t i = 0; i < sizeof parts / sizeof *parts; ++i)

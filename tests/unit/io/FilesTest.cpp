@@ -145,16 +145,17 @@ TEST_F(Files, NumberedFoldersSkipWhatIsTaken) {
   EXPECT_EQ(OutputFolder::claimNumbered(folder / "run").path(), folder / "run-3");
 }
 
-TEST_F(Files, OverwritingRemovesOnlyResults) {
-  const abi::Set set = movingSet("dust", 1);
-  record({.sets = {set}}, {{.snapshots = {particles(set, {1})}}});
-  std::ofstream(folder / "mine.pvd") << "kept";
-  std::ofstream(folder / "frames/notes.txt") << "kept";
-  OutputFolder::claim(folder, true);
-  std::vector<fs::path> left;
-  for (const fs::directory_entry &entry : fs::recursive_directory_iterator(folder))
-    left.push_back(entry.path().filename());
-  EXPECT_THAT(left, testing::UnorderedElementsAre("frames", "mine.pvd", "notes.txt"));
+TEST_F(Files, RunOwnsJustWhatItsRecorderWrites) {
+  const abi::Description description{.sets = {movingSet("dust", 1)}};
+  record(description, {{.snapshots = {particles(description.sets[0], {1})}}});
+  for (const char *name :
+       {"mine.pvd", "frames/dust_000001.vtp", "frames/dust_0000000.vtp", "last.png.partial2"})
+    std::ofstream(folder / name) << "more";
+  std::vector<fs::path> found;
+  for (const RunFiles::Found &file : Recorder(description, {}).filesUpTo(0).findIn(folder))
+    found.push_back(file.path.filename());
+  EXPECT_THAT(found,
+              ElementsAre("dust.pvd", "dust_000000.vtp", "last.png", "last.png.partial2", "preview.gif"));
 }
 
 } // namespace

@@ -127,7 +127,7 @@ void verify(const Options &options) {
                                    ? fmt::format("for {} frame{}", frames, frames == 1 ? "" : "s")
                                    : "throughout `main`";
       fmt::print(stderr, "The optimized and the plain build agree {}.\n{}", span, describeAgreement(builds));
-      return;
+      return builds.optimized().refuseNan(outcome.frames);
     }
   }
   const std::string note = separateFusedLoops(options, outcome);
