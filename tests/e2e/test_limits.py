@@ -158,6 +158,30 @@ def test_a_large_program_runs(mote, source, printed):
     )
 
 
+def test_long_inner_loops_make_each_trip_once_up_to_the_largest_bounds(mote):
+    """They run in stretches, between which a host may interrupt them."""
+    source = """
+        particles a(count = 3) { trips: i64; sum: i64 }
+        var first = 2147483647 - 10_000
+        var last = 2147483647
+        kernel main() {
+          for p in a {
+            var trips = i64(0)
+            var sum = i64(0)
+            for i in first + p.id..last { trips += 1; sum = sum * 3 % 1009 + i }
+            for _ in last..first { trips += 1 }
+            p.trips = trips
+            p.sum = sum
+          }
+          print(a[2].trips, a[2].sum)
+        }
+    """
+    total = 0
+    for index in range(2**31 - 1 - 9998, 2**31 - 1):
+        total = total * 3 % 1009 + index
+    assert mote.prints(source) == [f"9998 {total}"]
+
+
 def test_imports_may_nest_to_the_limit(mote):
     mote.write("const depth = 0", "m0.mote")
     for number in range(16):

@@ -1,6 +1,5 @@
 // Ops that hand their work to the runtime, lane by lane: messages, failures, files, and added or removed
 // elements.
-#include "compiler/analysis/Indices.h"
 #include "compiler/lowering/cpu/Addresses.h"
 #include "compiler/lowering/cpu/Lowerings.h"
 #include "compiler/transforms/Utilities.h"
@@ -150,44 +149,6 @@ Values lower(Function &f, LoadFileOp op) {
     for (const StringRef name : cast<ArrayAttr>(option.getValue()).getAsValueRange<StringAttr>())
       columnNames[option.getName().str()].push_back(name.str());
   return raiseForFile(f, op, abi::Event::Kind::LoadSet, abi::Event::Kind::LoadGrid, std::move(columnNames));
-}
-
-static constexpr int64_t kTripsPerPoll = 4096;
-
-/// How often the innermost body of a nest runs, up to just past a poll's worth. A loop whose trips are not
-/// known counts as one, since it polls for itself.
-static int64_t knownTrips(Operation *op) {
-  int64_t inner = 1;
-  for (Region &region : op->getRegions())
-    for (Operation &child : region.getOps())
-      inner = std::max(inner, knownTrips(&child));
-  auto counted = dyn_cast<scf::ForOp>(op);
-  const std::optional<Trips> trips = counted ? constantTrips(counted) : std::nullopt;
-  return std::min(inner * (trips ? std::min(trips->count, kTripsPerPoll + 1) : 1), kTripsPerPoll + 1);
-}
-
-void pollIfLong(Function &f, Operation *loop) {
-  // A GPU's threads cannot reach the host.
-  if (f.batch && f.target.offloader)
-    return;
-  if (auto counted = dyn_cast<scf::ForOp>(loop);
-      counted && constantTrips(counted) && knownTrips(loop) <= kTripsPerPoll)
-    return;
-  // One count serves all of a function's loops, so that nested short ones add up.
-  if (!f.tripsUntilPoll)
-    f.tripsUntilPoll = f.atEntry([&] {
-      const Value count = f.allocate(sizeof(int64_t));
-      f.store(f.i64(kTripsPerPoll), count);
-      return count;
-    });
-  const OpBuilder::InsertionGuard guard(f);
-  f.setInsertionPointToStart(&loop->getRegion(0).front());
-  const Value left = f.subtract(f.load(f.getI64Type(), f.tripsUntilPoll), 1);
-  f.store(left, f.tripsUntilPoll);
-  f.rarely(f.compare(IntTest::eq, left, 0), [&] {
-    f.callService(MOTE_SERVICE(poll), {});
-    f.store(f.i64(kTripsPerPoll), f.tripsUntilPoll);
-  });
 }
 
 Values lower(Function &f, AliveOp op) {

@@ -24,10 +24,12 @@ Values lower(Function &f, RemoveOp op);
 Values lower(Function &f, SaveFileOp op);
 Values lower(Function &f, LoadFileOp op);
 Values lower(Function &f, AliveOp op);
-/// Makes a serial loop call Services::poll now and then, unless it is sure to be short.
-void pollIfLong(Function &f, mlir::Operation *loop);
 /// Reports a failure at `op` in those of its lanes where `holds` is false.
 void failUnless(Function &f, mlir::Operation *op, Value holds, const std::string &format, ValueRange values);
+
+// Polling.cpp
+/// Makes a serial loop call Services::poll now and then, unless it is sure to be short.
+void pollIfLong(Function &f, mlir::Operation *loop);
 
 // Fields.cpp
 Values lower(Function &f, LoadOp op);
