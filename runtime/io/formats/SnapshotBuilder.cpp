@@ -1,5 +1,6 @@
 #include "runtime/io/formats/SnapshotBuilder.h"
 
+#include "runtime/fields/Box.h"
 #include "runtime/io/formats/Text.h"
 
 #include <fmt/format.h>
@@ -12,7 +13,7 @@ namespace {
 
 using PlaceOf = std::function<std::string(int64_t)>;
 
-constexpr int64_t kMaxParticles = std::numeric_limits<int32_t>::max(), kMaxIndex = (int64_t{1} << 30) - 1;
+constexpr int64_t kMaxParticles = std::numeric_limits<int32_t>::max(), kMaxIndex = runtime::kLargestIndex;
 
 /// The ids or the cell indices of a file's rows.
 struct Keys {
