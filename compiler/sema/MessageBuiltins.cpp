@@ -2,6 +2,7 @@
 #include "compiler/sema/Builtins.h"
 
 #include "compiler/support/Limits.h"
+#include "runtime/abi/Description.h"
 
 #include "llvm/Support/Regex.h"
 
@@ -186,18 +187,17 @@ std::vector<std::string> columnNames(Elaborator &elaborator, const ast::Expressi
 }
 
 Value load(const BuiltinCall &call) {
-  constexpr StringRef kIgnore = "ignore";
   Statement &statement = transferFile(call, Statement::Kind::LoadFile);
   const Owner &owner = *statement.owner;
   const StringRef key = owner.isGrid() ? "index" : "id";
-  std::vector<StringRef> options{kIgnore, key};
+  std::vector<StringRef> options{abi::kIgnoreOption, key};
   for (const Variable *field : owner.fields)
     options.push_back(shortName(*field));
   namedValues(call.named, describe(&owner), "field", options);
   for (const ast::Expression &argument : call.named) {
     const StringRef option = argument.token.text();
     // Editors learn from this which field is meant.
-    if (option != kIgnore && option != key)
+    if (option != abi::kIgnoreOption && option != key)
       call.elaborator.fieldOf(owner, argument.token.where);
     statement.columnNames.emplace_back(option, columnNames(call.elaborator, argument.operands.front()));
   }

@@ -78,7 +78,8 @@ def test_without_bls_scatters_are_global_atomics(mote):
     for instruction in (r"atom\S*\.shared\S*\.add\.f32", r"shfl\.sync", r"bar\.sync"):
         assert re.search(instruction, tiled)
         assert not re.search(instruction, plain)
-    assert re.search(r"atom\S*\.global\S*\.add\.f32", plain)
+    # Term by term, a sum in f32 would lose accuracy.
+    assert re.search(r"atom\S*\.global\S*\.add\.f64", plain)
 
 
 @pytest.mark.parametrize("command", ["run", "bench"])

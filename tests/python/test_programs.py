@@ -120,12 +120,14 @@ def test_real_and_seed():
 def test_strict_math():
     source = """
         particles a(count = 1) { m: f64 }
-        kernel third(x: f64) -> f64 {
-          for p in a { p.m = (p.m + x) / 3 }
+        kernel excess(x: f64) -> f64 {
+          for p in a { p.m = (p.m + x) * x - 1 }
           return a[0].m
         }
     """
-    assert mote.compile(source, strict_math=True).third(5.0) == 5 / 3 != mote.compile(source).third(5.0)
+    x = 1 + 2**-30
+    assert mote.compile(source, strict_math=True).excess(x) == 2**-29
+    assert mote.compile(source).excess(x) == 2**-29 + 2**-60
 
 
 def test_check_finite():
