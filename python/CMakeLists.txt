@@ -9,7 +9,7 @@ find_package(nanobind REQUIRED CONFIG)
 
 # A domain keeps our translation of exceptions away from other nanobind modules.
 nanobind_add_module(_mote NB_DOMAIN mote NB_SUPPRESS_WARNINGS
-                    native/Interruption.cpp native/Module.cpp native/Program.cpp)
+                    native/GuardedSession.cpp native/Interruption.cpp native/Module.cpp)
 target_include_directories(_mote SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(_mote PRIVATE MoteTool)
 # Numba and Taichi bring LLVMs of their own into the process, so ours must be private.
@@ -18,5 +18,5 @@ target_link_options(_mote PRIVATE -fuse-ld=lld LINKER:--exclude-libs,ALL)
 set_target_properties(_mote PROPERTIES OUTPUT_NAME __init__ INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS _mote MoteCApi LIBRARY DESTINATION _mote COMPONENT python NAMELINK_SKIP)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/dsl-examples/ examples/ DESTINATION mote/examples COMPONENT python
-        PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/dsl-examples/ ${PROJECT_SOURCE_DIR}/examples/python/
+        DESTINATION mote/examples COMPONENT python PATTERN __pycache__ EXCLUDE)

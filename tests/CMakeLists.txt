@@ -25,7 +25,7 @@ if(MOTE_BUILD_COMPILER)
   # The cost makes the longest suite start first.
   set_tests_properties(e2e PROPERTIES COST 1000 ENVIRONMENT MOTE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mote)
 
-  foreach(suite aot fuzz plugin python docs random)
+  foreach(suite aot fuzz layers plugin python docs random)
     add_subdirectory(${suite})
   endforeach()
 endif()

@@ -1,2 +1,3 @@
-mote_mlir_library(MoteAnalysis Effects.cpp Footprint.cpp Indices.cpp Plans.cpp Slices.cpp Uniformity.cpp ZeroCells.cpp
+mote_mlir_library(MoteAnalysis
+  Accesses.cpp Effects.cpp Footprint.cpp Indices.cpp LoopRules.cpp Plans.cpp Slices.cpp Uniformity.cpp ZeroCells.cpp
   LINK MoteDialect)

@@ -1,5 +1,6 @@
 #include "compiler/analysis/Effects.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -10,6 +11,7 @@ Columns Effects::writes() const {
   Columns all = ownWrites;
   all.set_union(tileAdds);
   all.set_union(queuedScatters);
+  all.set_union(wiped);
   return all;
 }
 
@@ -35,50 +37,108 @@ bool isThroughElement(FieldAccess access, const Schema &schema) {
   return cells && cells.getGridAttr() == owner;
 }
 
-NearOp neighbourLoopOf(LoadOp load, const Schema &schema) {
-  if (load.getIndices().size() != 1 || load.getOwn() || !load->getParentOfType<ParallelLoop>())
+NearOp searchThatFinds(FieldAccess access, const Schema &schema) {
+  if (access.getIndices().size() != 1 || access->hasAttr("own") || !access->getParentOfType<ParallelLoop>())
     return nullptr;
-  auto id = dyn_cast<BlockArgument>(load.getIndices().front());
+  auto id = dyn_cast<BlockArgument>(access.getIndices().front());
   auto near = id ? dyn_cast<NearOp>(id.getOwner()->getParentOp()) : nullptr;
   const bool matches = near && id == near.getNeighbour() &&
-                       schema.ownerOf(near.getFieldAttr()) == schema.ownerOf(load.getFieldAttr());
+                       schema.ownerOf(near.getFieldAttr()) == schema.ownerOf(access.getFieldAttr());
   return matches ? near : nullptr;
 }
 
-Effects effectsOf(Operation *op, const Schema &schema) {
+namespace {
+
+/// There is a `note` for each op of the dialect, so that a new one does not compile without its own.
+class EffectFinder {
+public:
+  explicit EffectFinder(const Schema &schema) : schema(schema) {}
+
+  void visit(Operation *root) {
+    root->walk([&](Operation *op) {
+      llvm::TypeSwitch<Operation *>(op)
+          .Case<func::CallOp,
+#define GET_OP_LIST
+#include "compiler/dialect/Ops.cpp.inc"
+                >([&](auto known) { this->note(known); });
+    });
+  }
+
   Effects effects;
-  op->walk([&](Operation *inner) {
-    llvm::TypeSwitch<Operation *>(inner)
-        .Case([&](LoadOp load) {
-          Columns &others = neighbourLoopOf(load, schema) ? effects.neighbourReads : effects.otherReads;
-          (load.getOwn() ? effects.ownReads : others).insert(columnOf(load));
-        })
-        .Case([&](StoreOp store) {
-          (store.getOwn() ? effects.ownWrites : effects.queuedScatters).insert(columnOf(store));
-        })
-        .Case([&](AccumulateOp add) { effects.queuedScatters.insert(columnOf(add)); })
-        .Case([&](LocateOp locate) {
-          for (const TileAttr tile : windowOf(locate).getTiles())
-            (tile.getAdds() ? effects.tileAdds : effects.tileReads).insert_range(tile.getColumns());
-        })
-        .Case([&](NearOp near) {
-          effects.searches = effects.mayFail = true;
-          for (unsigned axis = 0; axis < near.getAt().size(); ++axis)
-            effects.neighbourReads.insert(ColumnAttr::get(op->getContext(), near.getFieldAttr(), axis));
-        })
-        .Case([&](EmitOp emit) { effects.resized.push_back(emit.getSetAttr()); })
-        .Case([&](RemoveOp remove) { effects.resized.push_back(remove.getOwnerAttr()); })
-        .Case<ExistsOp, CountOp, NthOp>([&](auto query) { effects.counted.push_back(query.getOwnerAttr()); })
-        .Case([&](SaveFileOp save) {
-          for (FieldOp field : schema.fieldsOf(save.getOwnerAttr()))
-            for (int64_t entry = 0; entry < field.getEntryCount(); ++entry)
-              effects.otherReads.insert(
-                  ColumnAttr::get(op->getContext(), FlatSymbolRefAttr::get(field), entry));
-        })
-        .Case([&](PrintOp) { effects.prints = true; })
-        .Case<CheckOp, CheckIndexOp>([&](auto) { effects.mayFail = true; });
-  });
-  return effects;
+
+private:
+  /// Tile ops act through the `mote.locate` of their node.
+  template <class Op>
+    requires llvm::is_one_of<Op, ParticlesOp, GridOp, FieldOp, ForCellsOp, ForBoxOp, YieldOp, ReduceOp,
+                             PickOp, ToIntOp, RandomOp, AbsentOp, TileLoadOp, TileAddOp, GatherOp, ScatterOp,
+                             AliveOp, StageOp>::value
+  void note(Op) {}
+
+  void note(LoadOp load) {
+    Columns &others = searchThatFinds(load, schema) ? effects.neighbourReads : effects.otherReads;
+    (load.getOwn() ? effects.ownReads : others).insert(columnOf(load));
+  }
+  void note(StoreOp store) {
+    (store.getOwn() ? effects.ownWrites : effects.queuedScatters).insert(columnOf(store));
+  }
+  void note(AccumulateOp add) { effects.queuedScatters.insert(columnOf(add)); }
+  void note(LocateOp locate) {
+    for (const TileAttr tile : windowOf(locate).getTiles())
+      (tile.getAdds() ? effects.tileAdds : effects.tileReads).insert_range(tile.getColumns());
+  }
+  void note(NearOp near) {
+    effects.searches = effects.mayFail = true;
+    effects.neighbourReads.insert_range(schema.columnsOf(near.getFieldAttr()));
+  }
+
+  void note(EmitOp emit) { effects.resized.push_back(emit.getSetAttr()); }
+  void note(RemoveOp remove) { effects.resized.push_back(remove.getOwnerAttr()); }
+  void note(ExistsOp exists) { effects.counted.push_back(exists.getOwnerAttr()); }
+  void note(CountOp count) { effects.counted.push_back(count.getOwnerAttr()); }
+  void note(NthOp nth) { effects.counted.push_back(nth.getOwnerAttr()); }
+
+  void note(PrintOp) { effects.prints = true; }
+  void note(CheckOp) { effects.mayFail = true; }
+  void note(CheckIndexOp) { effects.mayFail = true; }
+
+  void wipe(FlatSymbolRefAttr target) {
+    effects.wiped.insert_range(schema.columnsOf(target));
+    if (GridOp grid = schema.grid(target); schema.set(target) || (grid && grid.isSparse()))
+      effects.resized.push_back(target);
+  }
+  void note(ClearOp clear) { wipe(clear.getTargetAttr()); }
+  void note(ForParticlesOp loop) {
+    if (loop.getClears())
+      for (const auto grid : loop.getClearsAttr().getAsRange<FlatSymbolRefAttr>())
+        wipe(grid);
+  }
+  void note(CopyOp copy) {
+    effects.otherReads.insert_range(schema.columnsOf(copy.getSourceAttr()));
+    wipe(copy.getTargetAttr());
+  }
+  void note(LoadFileOp load) {
+    effects.mayFail = true;
+    wipe(load.getOwnerAttr());
+  }
+  void note(SaveFileOp save) {
+    effects.mayFail = true;
+    effects.otherReads.insert_range(schema.columnsOf(save.getOwnerAttr()));
+  }
+  void note(func::CallOp call) {
+    if (called.insert(call.getCalleeAttr()).second)
+      visit(SymbolTable::lookupNearestSymbolFrom(call, call.getCalleeAttr()));
+  }
+
+  const Schema &schema;
+  llvm::DenseSet<Attribute> called;
+};
+
+} // namespace
+
+Effects effectsOf(Operation *op, const Schema &schema) {
+  EffectFinder finder(schema);
+  finder.visit(op);
+  return std::move(finder.effects);
 }
 
 } // namespace mote

@@ -1,4 +1,4 @@
-// Which columns a parallel loop reads and writes, and in which way.
+// Which columns an op reads and writes, and in which way.
 #pragma once
 
 #include "compiler/dialect/Schema.h"
@@ -15,6 +15,8 @@ struct Effects {
   Columns otherReads, tileReads, neighbourReads;
   /// Scatters through tiles appear when the loop ends; queued ones at any time before.
   Columns tileAdds, queuedScatters;
+  /// Cleared, or replaced by a copy or a file, in every element.
+  Columns wiped;
   /// The sets and grids whose elements it adds or removes, and those of which it asks which exist.
   llvm::SmallVector<mlir::FlatSymbolRefAttr, 0> resized, counted;
   bool prints = false, mayFail = false, searches = false;
@@ -23,17 +25,22 @@ struct Effects {
   bool readsOthers(ColumnAttr column) const {
     return otherReads.contains(column) || tileReads.contains(column) || neighbourReads.contains(column);
   }
+  /// Whether a read, other than a neighbour's, could see a change that it must not.
+  bool changesUnder(ColumnAttr column, bool isOwn) const {
+    return queuedScatters.contains(column) || (!isOwn && ownWrites.contains(column));
+  }
   Columns writes() const;
   Columns accesses() const;
 };
 
-/// The effects of a parallel loop, or of any op inside one.
+/// The effects of any op, with all that it holds or calls. Serial code's loads and stores count as those of
+/// other elements.
 Effects effectsOf(mlir::Operation *op, const Schema &schema);
 
 /// Whether an access goes through the enclosing parallel loop's own particle or cell.
 bool isThroughElement(FieldAccess access, const Schema &schema);
 
-/// The `near` in a parallel loop whose neighbour `load` reads, or null.
-NearOp neighbourLoopOf(LoadOp load, const Schema &schema);
+/// The `near` in a parallel loop whose neighbour an access reaches, or null.
+NearOp searchThatFinds(FieldAccess access, const Schema &schema);
 
 } // namespace mote

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 
@@ -75,6 +76,8 @@ void Indices::addTerms(SplitIndex &index, Value value, int64_t factor, unsigned 
     return;
   }
   if (Operation *op = value.getDefiningOp(); op && depth < kMaxDepth) {
+    if (isa<vector::BroadcastOp>(op))
+      return addTerms(index, op->getOperand(0), factor, depth + 1);
     if (isa<arith::AddIOp, arith::SubIOp>(op)) {
       addTerms(index, op->getOperand(0), factor, depth + 1);
       addTerms(index, op->getOperand(1), isa<arith::AddIOp>(op) ? factor : -factor, depth + 1);

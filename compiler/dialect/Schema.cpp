@@ -13,6 +13,14 @@ SmallVector<FieldOp> Schema::fieldsOf(FlatSymbolRefAttr owner) const {
   return fields;
 }
 
+SmallVector<ColumnAttr> Schema::columnsOf(FlatSymbolRefAttr name) const {
+  SmallVector<ColumnAttr> columns;
+  for (FieldOp each : field(name) ? SmallVector<FieldOp>{field(name)} : fieldsOf(name))
+    for (int64_t entry = 0; entry < each.getEntryCount(); ++entry)
+      columns.push_back(ColumnAttr::get(name.getContext(), FlatSymbolRefAttr::get(each), entry));
+  return columns;
+}
+
 FlatSymbolRefAttr Schema::hiddenField(const Twine &name, FlatSymbolRefAttr owner, Type type,
                                       ArrayRef<int64_t> shape) {
   OpBuilder builder(module.getContext());

@@ -25,6 +25,9 @@ public:
   /// The fields of a set or grid, or the globals if `owner` is null, as declared but hidden ones last.
   llvm::SmallVector<FieldOp> fieldsOf(mlir::FlatSymbolRefAttr owner) const;
 
+  /// The columns of a field, or of all the fields of a set or grid.
+  llvm::SmallVector<ColumnAttr> columnsOf(mlir::FlatSymbolRefAttr name) const;
+
   /// The hidden field of this name, which is declared if it is new.
   mlir::FlatSymbolRefAttr hiddenField(const llvm::Twine &name, mlir::FlatSymbolRefAttr owner, mlir::Type type,
                                       llvm::ArrayRef<int64_t> shape);

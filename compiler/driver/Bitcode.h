@@ -5,7 +5,7 @@
 
 namespace mote {
 
-/// Helpers.cpp and Kernels.cpp of runtime/cuda/kernels.
+/// Helpers.cpp and Kernels.cpp of runtime/gpu/kernels.
 std::string_view helperBitcode();
 std::string_view kernelBitcode();
 /// NVIDIA's math library. Empty in a build without the toolkit.

@@ -1,7 +1,7 @@
 # Clang compiles the runtime's device code to LLVM bitcode, which is linked into each program's kernels.
 set(bitcode)
 foreach(name Helpers Kernels)
-  set(source ${PROJECT_SOURCE_DIR}/runtime/cuda/kernels/${name}.cpp)
+  set(source ${PROJECT_SOURCE_DIR}/runtime/gpu/kernels/${name}.cpp)
   add_custom_command(
     OUTPUT ${name}.bc
     COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ --target=nvptx64-nvidia-cuda -march=sm_75 --cuda-feature=+ptx80 -nogpulib
@@ -21,8 +21,9 @@ add_library(MoteBitcode STATIC Bitcode.cpp)
 set_source_files_properties(Bitcode.cpp PROPERTIES OBJECT_DEPENDS "${bitcode}")
 target_compile_definitions(MoteBitcode PRIVATE MOTE_BITCODE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}" MOTE_LIBDEVICE="${libdevice}")
 
-add_subdirectory(instrumentation)
-mote_mlir_library(MotePipeline Pipeline.cpp LINK MoteInstrumentation MoteLowering)
-mote_mlir_library(MoteMachineCode
-  CodeGenerator.cpp Emulation.cpp GpuCode.cpp Jit.cpp ObjectCache.cpp Ptxas.cpp Target.cpp LINK MoteBitcode)
-mote_mlir_library(MoteDriver Compilation.cpp IrFile.cpp LINK MoteAbi MoteFrontend MoteMachineCode MotePipeline)
+mote_mlir_library(MoteDriver
+  CodeGenerator.cpp Compilation.cpp Emulation.cpp GpuCode.cpp IrFile.cpp Jit.cpp ObjectCache.cpp Pipeline.cpp Ptxas.cpp
+  Target.cpp
+  LINK MoteBitcode MoteCpuCodegen MoteFrontend MoteGpuCodegen MoteInstrumentation)
+
+add_subdirectory(aot)

@@ -1,17 +1,19 @@
 #include "compiler/driver/Compilation.h"
 
 #include "compiler/analysis/Plans.h"
+#include "compiler/codegen/common/Passes.h"
 #include "compiler/dialect/Dialect.h"
 #include "compiler/driver/GpuCode.h"
 #include "compiler/driver/IrFile.h"
 #include "compiler/driver/ObjectCache.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Ptxas.h"
-#include "compiler/irgen/Frontend.h"
+#include "compiler/frontend/irgen/Frontend.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Support/Timing.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/xxhash.h"
 
 #include <fmt/ranges.h>
 
@@ -63,9 +65,11 @@ public:
     llvm::for_each(options.passPlugins, loadPassPlugin);
 
     const mlir::TimingScope scope = timing.nest("Front end");
-    const FrontendOptions source{options.definitions, options.realBits, options.text, options.unsavedFiles,
-                                 &sourceNames};
-    module = isIrFile(options.path) ? readIr() : compileToDialect(context, options.path, source, errorStream);
+    const frontend::Settings source{options.definitions, options.realBits, options.text,
+                                    options.unsavedFiles};
+    module = isIrFile(options.path)
+                 ? readIr()
+                 : compileToDialect(context, options.path, source, errorStream, &sourceNames);
     if (!module)
       throw CompileError(errors);
     if (mlir::Operation *loop = findPlannedLoop(*module))
@@ -192,6 +196,12 @@ std::optional<std::vector<std::string>> Compilation::argumentsOf(const std::stri
 
 const std::vector<std::string> &Compilation::sourceNames() const { return state->sourceNames; }
 
+std::string Compilation::fingerprint() const {
+  std::string ir;
+  llvm::raw_string_ostream(ir) << *state->module << '\n';
+  return fmt::format("{:016x}", llvm::xxh3_64bits(ir));
+}
+
 CompiledCode Compilation::compile(std::vector<std::string> entryPoints) && {
   state->pipeline.entryPoints = std::move(entryPoints);
   const std::optional<CacheEntry> entry = state->cacheEntry();
@@ -207,8 +217,8 @@ CompiledCode Compilation::compile(std::vector<std::string> entryPoints) && {
 
 abi::Description Compilation::describe() && {
   state->lower();
-  abi::Description description =
-      abi::fromJson(state->module.get()->getAttrOfType<mlir::StringAttr>(kDescriptionAttribute).strref());
+  abi::Description description = abi::fromJson(
+      state->module.get()->getAttrOfType<mlir::StringAttr>(codegen::kDescriptionAttribute).strref());
   if (const std::optional<GpuTarget> &gpu = state->options.gpu; gpu && !gpu->emulated) {
     llvm::LLVMContext context;
     addRegisterRemarks(description, state->gpuCode(context).emitPtx(), gpu->capability);

@@ -68,6 +68,9 @@ public:
   /// The program's file and its imports, among other sources such as `<command line>`.
   const std::vector<std::string> &sourceNames() const;
 
+  /// Changes with what the program does, but not with its comments or layout. Runs store it.
+  std::string fingerprint() const;
+
   /// These consume the module. Empty `entryPoints` means every kernel.
   CompiledCode compile(std::vector<std::string> entryPoints) &&;
   abi::Description describe() &&;

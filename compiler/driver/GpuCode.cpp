@@ -1,5 +1,6 @@
 #include "compiler/driver/GpuCode.h"
 
+#include "compiler/codegen/common/Passes.h"
 #include "compiler/driver/Bitcode.h"
 #include "compiler/driver/Emulation.h"
 #include "compiler/driver/Expect.h"
@@ -76,7 +77,7 @@ GpuCode::GpuCode(mlir::ModuleOp lowered, int capability, llvm::LLVMContext &cont
   LLVMInitializeNVPTXAsmPrinter();
   machine = createMachine({llvm::Triple("nvptx64-nvidia-cuda"), fmt::format("sm_{}", capability), "+ptx80"});
 
-  mlir::OwningOpRef kernels(lowered.lookupSymbol<mlir::ModuleOp>(kKernelsModule));
+  mlir::OwningOpRef kernels(lowered.lookupSymbol<mlir::ModuleOp>(codegen::kKernelsModule));
   kernels->getOperation()->remove();
   mlir::registerNVVMDialectTranslation(*lowered.getContext());
   module = translate(*kernels, *machine, context);

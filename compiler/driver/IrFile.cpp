@@ -1,8 +1,9 @@
 // The verifiers judge one op at a time. What the front end promises of a whole program is checked here.
 #include "compiler/driver/IrFile.h"
 
+#include "compiler/analysis/LoopRules.h"
 #include "compiler/analysis/ZeroCells.h"
-#include "compiler/support/Limits.h"
+#include "compiler/frontend/support/Limits.h"
 #include "compiler/transforms/Utilities.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -225,7 +226,9 @@ OwningOpRef<ModuleOp> parseIrFile(llvm::SourceMgr &sources, MLIRContext &context
   if (failed(checkNesting(sources, context)))
     return nullptr;
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
-  return module && succeeded(ProgramCheck(*module).run()) ? std::move(module) : nullptr;
+  const bool isSound = module && succeeded(ProgramCheck(*module).run()) &&
+                       succeeded(verifyLoopRules(*module, /*hasCopies=*/false));
+  return isSound ? std::move(module) : nullptr;
 }
 
 } // namespace mote

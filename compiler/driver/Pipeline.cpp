@@ -1,9 +1,9 @@
 #include "compiler/driver/Pipeline.h"
 
+#include "compiler/codegen/common/Passes.h"
 #include "compiler/driver/Expect.h"
-#include "compiler/driver/instrumentation/Passes.h"
-#include "compiler/lowering/Passes.h"
 #include "compiler/transforms/Passes.h"
+#include "compiler/transforms/instrumentation/Passes.h"
 
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -27,6 +27,7 @@ static void addUsersPasses(mlir::OpPassManager &passes, const AddedPasses &added
       mlir::failed(mlir::parsePassPipeline(added.pipeline, passes, out)))
     throw std::invalid_argument("cannot add `" + added.pipeline +
                                 "`: " + llvm::StringRef(problem).trim().str());
+  passes.addPass(createVerifyLoops({/*hasCopies=*/point == PassPoint::Vectorized}));
 }
 
 /// These see the program as written, so what they add means the same with any set of optimizations.
@@ -56,6 +57,7 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   if (options.fold)
     passes.addPass(createUnrollLoops({/*keepStencils=*/true}));
   fold();
+  // Forwarding comes last in a round, and the stores that it has just forwarded may be constants.
   fold();
   addUsersPasses(passes, options.added, PassPoint::Folded);
 
@@ -104,17 +106,17 @@ void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &optio
   // Only once equal products have been merged can a fused multiply-add leave each with one value.
   const bool strictMath = options.strictMath || !options.fold;
   if (options.gpu) {
-    passes.addPass(lowering::createLowerToGpu({strictMath}));
+    passes.addPass(codegen::createLowerToGpu({strictMath}));
     passes.addPass(mlir::createCSEPass());
-    passes.addPass(lowering::createConvertToNVVM());
-    passes.addPass(lowering::createConvertToLLVM());
+    passes.addPass(codegen::createConvertToNVVM());
+    passes.addPass(codegen::createConvertToLLVM());
     passes.addPass(mlir::createReconcileUnrealizedCastsPass());
     return;
   }
-  passes.addPass(lowering::createLowerToCpu({options.lanes, strictMath}));
+  passes.addPass(codegen::createLowerToCpu({options.lanes, strictMath}));
   passes.addPass(mlir::createCSEPass());
   passes.addPass(createSplitStrips());
-  passes.addPass(lowering::createConvertToLLVM({options.x86 ? options.lanes : 0}));
+  passes.addPass(codegen::createConvertToLLVM({options.x86 ? options.lanes : 0}));
 }
 
 void registerPasses() {
@@ -122,7 +124,7 @@ void registerPasses() {
   std::call_once(once, [] {
     transforms::registerPasses();
     instrumentation::registerPasses();
-    lowering::registerPasses();
+    codegen::registerPasses();
     mlir::registerTransformsPasses();
   });
 }

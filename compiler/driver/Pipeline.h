@@ -31,12 +31,9 @@ struct PipelineOptions {
 void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &options);
 
 /// Follows the optimization passes. Leaves only the LLVM dialect, and the program's abi::Description as JSON,
-/// both in the global abi::kDescriptionSymbol and in the module's string attribute kDescriptionAttribute.
+/// both in the global abi::kDescriptionSymbol and in the module's string attribute
+/// codegen::kDescriptionAttribute.
 void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &options);
-
-inline constexpr const char *kDescriptionAttribute = "mote.description";
-/// The nested module in which lowering leaves the GPU kernels.
-inline constexpr const char *kKernelsModule = "mote.kernels";
 
 /// Makes Mote's passes available by name, for `mote-opt` and for added passes.
 void registerPasses();

@@ -4,7 +4,6 @@
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Utilities.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -86,11 +85,8 @@ std::optional<Rotation> planRotation(scf::ForOp steps, const Schema &schema) {
 /// Drops the fused loop's stores to columns that the next trip overwrites before anything reads them.
 void dropHandOvers(ForParticlesOp fused, const Rotation &plan, const Schema &schema) {
   std::vector<Effects> readers{effectsOf(fused, schema), effectsOf(plan.closing, schema)};
-  for (Operation *op : plan.middle) {
-    if (!collect<func::CallOp>(op).empty())
-      return;
+  for (Operation *op : plan.middle)
     readers.push_back(effectsOf(op, schema));
-  }
   Columns overwritten;
   for (StoreOp store : ForParticlesOp(plan.closing).getRegion().getOps<StoreOp>())
     if (store.getOwn() && isThroughElement(store, schema) &&

@@ -17,7 +17,7 @@ public:
 
   void redirectReads() {
     loop.body().walk([&](LoadOp load) {
-      if (!neighbourLoopOf(load, schema) && changesUnder(columnOf(load), load.getOwn()))
+      if (!searchThatFinds(load, schema) && effects.changesUnder(columnOf(load), load.getOwn()))
         load.setFieldAttr(copyOf(load.getFieldAttr()));
     });
     auto particles = dyn_cast<ForParticlesOp>(*loop);
@@ -27,7 +27,7 @@ public:
     replacer.addReplacement([&](TileAttr tile) {
       SmallVector<ColumnAttr> columns(tile.getColumns());
       for (ColumnAttr &column : columns)
-        if (!tile.getAdds() && changesUnder(column, /*own=*/false))
+        if (!tile.getAdds() && effects.changesUnder(column, /*isOwn=*/false))
           column = ColumnAttr::get(tile.getContext(), copyOf(column.getField()), column.getEntry());
       return TileAttr::get(tile.getContext(), tile.getAdds(), columns);
     });
@@ -35,10 +35,6 @@ public:
   }
 
 private:
-  bool changesUnder(ColumnAttr column, bool own) const {
-    return effects.queuedScatters.contains(column) || (!own && effects.ownWrites.contains(column));
-  }
-
   FlatSymbolRefAttr copyOf(FlatSymbolRefAttr name) {
     FlatSymbolRefAttr &copy = copies[name];
     if (copy)

@@ -159,4 +159,21 @@ def PrintUniformity : Mote_Pass<"mote-print-uniformity"> {
 def PrintEffects : Mote_Pass<"mote-print-effects"> {
   let summary = "Print the columns that each parallel loop reads and writes";
   let description = "For tests of the analysis behind fusion and copies. It leaves the IR as it is.";
+  let options = [Option<"wholeKernels", "whole-kernels", "bool", "false", "Print those of each kernel instead">];
+}
+
+def PrintAccesses : Mote_Pass<"mote-print-accesses"> {
+  let summary = "Print each parallel loop's table of accesses";
+  let description = "For tests of the analysis that tells the runtime what a loop reaches. It leaves the IR as it is.";
+}
+
+def VerifyLoops : Mote_Pass<"mote-verify-loops"> {
+  let summary = "Check the rules of each parallel loop";
+  let description = [{
+    It runs on `.mlir` input and after added passes, and changes nothing. It refuses writes that would race, and
+    `own` on an index that is not computed from the whole element or that another iteration's provably meets. It
+    trusts any other `own`.
+  }];
+  let options = [Option<"hasCopies", "has-copies", "bool", "false",
+                        "Also refuse the reads that mote-keep-copies would have redirected">];
 }

@@ -1,4 +1,4 @@
-#include "compiler/analysis/Effects.h"
+#include "compiler/analysis/Accesses.h"
 #include "compiler/analysis/Footprint.h"
 #include "compiler/analysis/Uniformity.h"
 #include "compiler/transforms/Passes.h"
@@ -10,6 +10,7 @@ using namespace mlir;
 
 namespace mote::transforms {
 
+#define GEN_PASS_DEF_PRINTACCESSES
 #define GEN_PASS_DEF_PRINTEFFECTS
 #define GEN_PASS_DEF_PRINTFOOTPRINT
 #define GEN_PASS_DEF_PRINTUNIFORMITY
@@ -66,12 +67,24 @@ struct PrintUniformity : impl::PrintUniformityBase<PrintUniformity> {
   }
 };
 
+void printColumns(const Columns &columns) {
+  for (const ColumnAttr column : columns)
+    llvm::outs() << " " << column.getField().getValue() << "[" << column.getEntry() << "]";
+}
+
 struct PrintEffects : impl::PrintEffectsBase<PrintEffects> {
+  using Base::Base;
+
   void runOnOperation() override {
     const Schema schema(getOperation());
-    getOperation().walk([&](ParallelLoop loop) {
-      printHeading(loop);
-      const Effects effects = effectsOf(loop, schema);
+    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (isa<ParallelLoop>(op))
+        printHeading(op);
+      else if (wholeKernels && isa<FunctionOpInterface>(op))
+        llvm::outs() << "kernel @" << cast<SymbolOpInterface>(op).getName() << "\n";
+      else
+        return WalkResult::advance();
+      const Effects effects = effectsOf(op, schema);
       print("own reads", effects.ownReads);
       print("own writes", effects.ownWrites);
       print("other reads", effects.otherReads);
@@ -79,6 +92,8 @@ struct PrintEffects : impl::PrintEffectsBase<PrintEffects> {
       print("tile reads", effects.tileReads);
       print("tile adds", effects.tileAdds);
       print("queued scatters", effects.queuedScatters);
+      print("wiped", effects.wiped);
+      return WalkResult::skip();
     });
   }
 
@@ -86,8 +101,33 @@ struct PrintEffects : impl::PrintEffectsBase<PrintEffects> {
     if (columns.empty())
       return;
     llvm::outs() << "  " << kind << ":";
-    for (const ColumnAttr column : columns)
-      llvm::outs() << " " << column.getField().getValue() << "[" << column.getEntry() << "]";
+    printColumns(columns);
+    llvm::outs() << "\n";
+  }
+};
+
+struct PrintAccesses : impl::PrintAccessesBase<PrintAccesses> {
+  void runOnOperation() override {
+    const Schema schema(getOperation());
+    getOperation().walk([&](ParallelLoop loop) {
+      printHeading(loop);
+      llvm::for_each(accessesOf(loop, schema), print);
+    });
+  }
+
+  static void print(const LoopAccess &access) {
+    constexpr std::array kModes{"read",  "store", "add",  "min",    "max",  "mark",
+                                "count", "find",  "emit", "remove", "clear"};
+    constexpr std::array kReaches{"own", "offsets", "anchored", "within radius", "anywhere"};
+    llvm::outs() << "  " << kModes.at(static_cast<size_t>(access.mode));
+    if (access.columns.empty())
+      llvm::outs() << " " << access.owner.getValue();
+    printColumns(access.columns);
+    llvm::outs() << ": " << kReaches.at(static_cast<size_t>(access.reach));
+    for (const auto [low, high] : llvm::zip(access.low, access.high))
+      llvm::outs() << " " << low << ".." << high;
+    llvm::outs() << (access.anchorColumns.empty() ? "" : " by");
+    printColumns(access.anchorColumns);
     llvm::outs() << "\n";
   }
 };

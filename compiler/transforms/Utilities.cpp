@@ -20,6 +20,18 @@ int phaseOf(Operation *op) {
   return phase ? static_cast<int>(phase.getInt()) : 0;
 }
 
+abi::Trace traceOf(Location loc) {
+  if (auto call = dyn_cast<CallSiteLoc>(loc)) {
+    abi::Trace trace = traceOf(call.getCallee());
+    llvm::append_range(trace, traceOf(call.getCaller()));
+    return trace;
+  }
+  if (auto place = loc->findInstanceOf<FileLineColLoc>())
+    return {
+        {place.getFilename().str(), static_cast<int>(place.getLine()), static_cast<int>(place.getColumn())}};
+  return {};
+}
+
 std::string lineOf(Operation *op) {
   // A line in a standard module tells the user less than the line that calls it.
   const auto kernel = op->getParentOfType<FunctionOpInterface>()->getLoc()->findInstanceOf<FileLineColLoc>();

@@ -1,6 +1,8 @@
 // Small helpers that several passes share.
 #pragma once
 
+#include "runtime/abi/Description.h"
+
 #include "mlir/IR/Builders.h"
 
 namespace mote {
@@ -20,6 +22,8 @@ int64_t countOps(mlir::Operation *root);
 
 /// Which part of a fused loop an op that can fail came from.
 int phaseOf(mlir::Operation *op);
+
+abi::Trace traceOf(mlir::Location loc);
 
 /// Such as "line 12", for remarks.
 std::string lineOf(mlir::Operation *op);

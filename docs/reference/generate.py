@@ -11,8 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 OPS = "compiler/dialect/Ops.td"
 PASSES = {
     "Optimization": "compiler/transforms/Passes.td",
-    "Instrumentation": "compiler/driver/instrumentation/Passes.td",
-    "Lowering": "compiler/lowering/Passes.td",
+    "Instrumentation": "compiler/transforms/instrumentation/Passes.td",
+    "Lowering": "compiler/codegen/common/Passes.td",
 }
 NOTICE = "<!-- Made from the .td files by `python3 docs/reference/generate.py`. Edit those, not this. -->\n\n"
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from _mote import Kind, Write
+from _mote import Kind, Owner, Write
 from mote._namespace import Namespace, Variable
 from mote._session import Session
 from mote._types import Array, Copy, Json, Shape, Type
@@ -28,7 +28,7 @@ class Table:
     """The fields of a set, of a grid or of the globals, with an entry per element."""
 
     def __init__(self, session: Session, kind: Kind, index: int, name: str, record: Json) -> None:
-        self.session, self.kind, self.index, self.name = session, kind, index, name
+        self.session, self.owner, self.name = session, Owner(kind, index), name
         prefix = f"{name}." if name else ""
         self.types = {
             field["name"]: Type(f"`{prefix}{field['name']}`", field)
@@ -42,13 +42,13 @@ class Table:
 
     def read(self, *names: str) -> Contents:
         """Copies some fields, or with no names all."""
-        indices, data = self.session.run(self.session.program.read, self.kind, self.index, names)
+        indices, data = self.session.run(self.session.program.read, self.owner, names)
         indices32 = indices.view(np.int32)
         elements = self._elements_of(indices32)
         return Contents(indices32, {name: self.types[name].from_bytes(data[name], elements) for name in data})
 
     def read_indices(self) -> NDArray[np.int32]:
-        return self.read(*list(self.types)[:1]).indices
+        return self.session.run(self.session.program.indices, self.owner).view(np.int32)
 
     def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
         return self.elements()
@@ -59,7 +59,7 @@ class Table:
         data = {name: self.type_of(name).to_bytes(value, elements) for name, value in values.items()}
         flat = np.ascontiguousarray(indices).reshape(-1)
         count = math.prod(elements)
-        return self.session.run(self.session.program.write, self.kind, self.index, how, count, flat, data)
+        return self.session.run(self.session.program.write, self.owner, how, count, flat, data)
 
     def store(self, name: str, value: ArrayLike) -> None:
         with self.session.lock:
@@ -71,12 +71,16 @@ class Table:
         return self.types[name]
 
 
-class _SetTable(Table):
+class _ListedTable(Table):
+    """Its elements come and go, so a field's array has one axis for them."""
+
+    rank = 1
+
     def elements(self) -> Shape:
-        return (self.session.run(self.session.program.count, self.index),)
+        return (self.session.run(self.session.program.count, self.owner),)
 
     def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
-        return indices.shape
+        return (len(indices) // self.rank,)
 
 
 class _GridTable(Table):
@@ -84,6 +88,7 @@ class _GridTable(Table):
         super().__init__(session, Kind.GRID, index, description["name"], description["record"])
         self.shape: Shape = tuple(description["shape"])
         self.origin: Shape = tuple(description["origin"])
+        self.rank = len(self.origin)
 
     def elements(self) -> Shape:
         return self.shape
@@ -93,15 +98,9 @@ class _GridTable(Table):
         return np.add(np.moveaxis(axes, 0, -1), self.origin, dtype=np.int32)
 
 
-class _SparseTable(_GridTable):
-    def elements(self) -> Shape:
-        return self.cells().shape[:1]
-
+class _SparseTable(_ListedTable, _GridTable):
     def cells(self) -> Array:
-        return self.read_indices().reshape(-1, len(self.origin))
-
-    def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
-        return (len(indices) // len(self.origin),)
+        return self.read_indices().reshape(-1, self.rank)
 
     def store(self, name: str, value: ArrayLike) -> None:
         with self.session.lock:
@@ -209,7 +208,7 @@ class _Collection(Namespace):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file in the format that its ending names, as `save` does in a program."""
         table = self._table
-        table.session.run(table.session.program.save, table.kind, table.index, path)
+        table.session.run(table.session.program.save, table.owner, path)
 
     def load(self, path: str | os.PathLike[str], **columns: str | Sequence[str]) -> None:
         """Replaces the contents with a file's, as `load` does in a program.
@@ -222,7 +221,7 @@ class _Collection(Namespace):
             if not all(isinstance(name, str) for name in names[option]):
                 raise TypeError(f"`{option}` takes a column's name or a list of names, not {given!r}")
         table = self._table
-        table.session.run(table.session.program.load, table.kind, table.index, path, names)
+        table.session.run(table.session.program.load, table.owner, path, names)
 
     def __repr__(self) -> str:
         fields = "; ".join(f"{name}: {type_}" for name, type_ in self._table.types.items())
@@ -234,7 +233,7 @@ class Particles(_Collection):
 
     def __init__(self, session: Session, index: int, description: Json) -> None:
         super().__init__(
-            _SetTable(session, Kind.SET, index, description["name"], description["record"]), "id", ()
+            _ListedTable(session, Kind.SET, index, description["name"], description["record"]), "id", ()
         )
 
     def __len__(self) -> int:

@@ -1,8 +1,7 @@
 // The module `_mote`, which python/_mote/__init__.pyi describes.
-#include "compiler/tools/mote/CommandLine.h"
-#include "python/native/Program.h"
-#include "runtime/io/Picture.h"
-#include "runtime/io/formats/Formats.h"
+#include "python/native/GuardedSession.h"
+#include "runtime/output/Picture.h"
+#include "tools/mote/CommandLine.h"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
@@ -24,7 +23,7 @@ template <class T>
 using Flat = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using Fields = std::map<std::string, Flat<uint8_t>>;
 
-enum class Kind : uint8_t { Set, Grid, Globals };
+using Kind = abi::OwnerId::Kind;
 enum class Write : uint8_t { Store, Replace, Emit };
 
 int runCommand() {
@@ -38,11 +37,12 @@ int runCommand() {
   return tool::runCommandLine(int(words.size()), argv.data());
 }
 
-void compile(Program *self, const Path &path, std::optional<std::string> text,
+void compile(GuardedSession *self, const Path &path, std::optional<std::string> text,
              const std::vector<Path> &definitions, bool gpu, bool emulated, int threads, uint64_t seed,
              std::optional<unsigned> realBits, bool strictMath, bool checkFinite, bool allowNan,
              bool useCache) {
-  new (self) Program({.compile = {.path = path,
+  new (self)
+      GuardedSession({.compile = {.path = path,
                                   .text = std::move(text),
                                   .definitions = {definitions.begin(), definitions.end()},
                                   .realBits = realBits,
@@ -55,30 +55,6 @@ void compile(Program *self, const Path &path, std::optional<std::string> text,
                       .allowNan = allowNan});
 }
 
-io::Source sourceOf(const Program &self, Kind kind, int index) {
-  if (kind == Kind::Globals)
-    return {.record = &self.description().globals};
-  return (kind == Kind::Set ? io::sourceOfSet : io::sourceOfGrid)(self.description(), index);
-}
-
-Snapshot take(runtime::Program &program, Kind kind, int index, std::span<const std::string> fields = {}) {
-  return kind == Kind::Set    ? program.readSet(index, fields)
-         : kind == Kind::Grid ? program.readGrid(index, fields)
-                              : program.readGlobals();
-}
-
-int32_t put(runtime::Program &program, Kind kind, int index, Write how, const Snapshot &values) {
-  if (how == Write::Emit)
-    return program.emit(index, values);
-  if (kind == Kind::Set)
-    how == Write::Replace ? program.replaceSet(index, values) : program.writeSet(index, values);
-  else if (kind == Kind::Grid)
-    how == Write::Replace ? program.replaceGrid(index, values) : program.writeGrid(index, values);
-  else
-    program.writeGlobals(values);
-  return 0;
-}
-
 /// A NumPy array of bytes that takes over the vector's memory.
 template <class T>
 nb::object adopt(std::vector<T> &values) {
@@ -87,24 +63,27 @@ nb::object adopt(std::vector<T> &values) {
   return nb::ndarray<nb::numpy, uint8_t>(owned->data(), {owned->size() * sizeof(T)}, owner).cast();
 }
 
-nb::tuple read(Program &self, Kind kind, int index, const std::vector<std::string> &names) {
-  Snapshot snapshot = self.use([&](runtime::Program &program) { return take(program, kind, index, names); });
+nb::tuple read(GuardedSession &self, abi::OwnerId owner, const std::vector<std::string> &names) {
+  Snapshot snapshot = self.use([&](runtime::Program &program) { return program.read(owner, names); });
   const nb::dict fields;
   for (runtime::FieldData &data : snapshot.fields)
     fields[decode(data.field.name)] = adopt(data.bytes);
   return nb::make_tuple(adopt(snapshot.indices), fields);
 }
 
-int32_t write(Program &self, Kind kind, int index, Write how, int64_t count, const Flat<int32_t> &indices,
-              const Fields &fields) {
+int32_t write(GuardedSession &self, abi::OwnerId owner, Write how, int64_t count,
+              const Flat<int32_t> &indices, const Fields &fields) {
   return self.use([&](runtime::Program &program) {
     Snapshot values{count, {indices.data(), indices.data() + indices.size()}};
-    for (const abi::Field &field : sourceOf(self, kind, index).record->fields)
+    for (const abi::Field &field : self.description().view(owner).record->fields)
       if (const auto given = fields.find(field.name); given != fields.end() && !field.hidden) {
         const auto bytes = std::as_bytes(std::span(given->second.data(), given->second.size()));
         values.fields.push_back({field, {bytes.begin(), bytes.end()}});
       }
-    return put(program, kind, index, how, values);
+    if (how == Write::Emit)
+      return program.emit(owner, values);
+    how == Write::Replace ? program.replace(owner, values) : program.write(owner, values);
+    return 0;
   });
 }
 
@@ -145,46 +124,49 @@ void define(nb::module_ &module) {
       .value("SET", Kind::Set)
       .value("GRID", Kind::Grid)
       .value("GLOBALS", Kind::Globals);
+  nb::class_<abi::OwnerId>(module, "Owner").def(nb::init<Kind, int>());
   nb::enum_<Write>(module, "Write")
       .value("STORE", Write::Store)
       .value("REPLACE", Write::Replace)
       .value("EMIT", Write::Emit);
 
   using namespace nb::literals;
-  nb::class_<Program>(module, "Program")
+  nb::class_<GuardedSession>(module, "Program")
       .def("__init__", compile, "path"_a, "text"_a.none(), "definitions"_a, "gpu"_a, "emulated"_a,
            "threads"_a, "seed"_a, "real_bits"_a.none(), "strict_math"_a, "check_finite"_a, "allow_nan"_a,
            "cache"_a)
-      .def("describe", [](const Program &self) { return abi::toJson(self.description()); })
-      .def("set_exiting", [](Program &self, bool exiting) { self.exiting = exiting; })
-      .def("call", &Program::call)
+      .def("describe", [](const GuardedSession &self) { return abi::toJson(self.description()); })
+      .def("set_exiting", [](GuardedSession &self, bool exiting) { self.exiting = exiting; })
+      .def("call", &GuardedSession::call)
       .def("read", read)
+      .def("indices",
+           [](GuardedSession &self, abi::OwnerId owner) {
+             std::vector<int32_t> indices =
+                 self.use([&](runtime::Program &program) { return program.indices(owner); });
+             return adopt(indices);
+           })
       .def("write", write)
       .def("count",
-           [](Program &self, int set) {
-             return self.use([&](runtime::Program &program) { return program.particleCount(set); });
+           [](GuardedSession &self, abi::OwnerId owner) {
+             return self.use([&](runtime::Program &program) { return program.count(owner); });
            })
       .def("save",
-           [](Program &self, Kind kind, int index, const Path &path) {
-             self.use([&](runtime::Program &program) {
-               io::save(path, sourceOf(self, kind, index), take(program, kind, index));
-             });
+           [](GuardedSession &self, abi::OwnerId owner, const Path &path) {
+             self.use([&](runtime::Program &program) { program.save(owner, path); });
            })
       .def("load",
-           [](Program &self, Kind kind, int index, const Path &path, const abi::ColumnNames &names) {
-             self.use([&](runtime::Program &program) {
-               put(program, kind, index, Write::Replace, io::load(path, sourceOf(self, kind, index), names));
-             });
+           [](GuardedSession &self, abi::OwnerId owner, const Path &path, const abi::ColumnNames &names) {
+             self.use([&](runtime::Program &program) { program.load(owner, path, names); });
            })
       .def("save_checkpoint",
-           [](Program &self, const Path &path) {
+           [](GuardedSession &self, const Path &path) {
              self.use([&](runtime::Program &program) { program.saveCheckpoint(path); });
            })
       .def("load_checkpoint",
-           [](Program &self, const Path &path) {
+           [](GuardedSession &self, const Path &path) {
              self.use([&](runtime::Program &program) { program.loadCheckpoint(path); });
            })
-      .def("picture", [](Program &self, const Path &path, const std::string &color) {
+      .def("picture", [](GuardedSession &self, const Path &path, const std::string &color) {
         self.use([&](runtime::Program &program) { io::savePicture(path, program, color); });
       });
 }

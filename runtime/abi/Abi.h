@@ -35,6 +35,9 @@ inline constexpr int kBinMargin = 2;
 /// Spare patches per window. They are reused in turn, so at most this many particles may be in flight.
 inline constexpr int kSparePatches = 64;
 
+/// What each argument, result, capture and total takes. The value lies at its start.
+inline constexpr int64_t kSlotBytes = 8;
+
 /// Cells per axis of a bin.
 constexpr int binSide(int rank) { return rank == 1 ? 256 : rank == 2 ? 16 : rank == 3 ? 8 : 4; }
 
@@ -47,7 +50,7 @@ struct SetView {
   std::byte *data;
   int64_t capacity; ///< In slots, a multiple of kChunkLanes. Every slot of a chunk in use may be accessed.
   int64_t count;
-  uint8_t *written; ///< Per column. Serial code sets the flag on a store, and after a loop that writes it.
+  uint8_t *written; ///< Per column. Serial code sets the flag on a store.
 };
 
 /// A sparse grid's `data` is its root table. A table is a row-major array of pointers to the next level's
@@ -55,8 +58,7 @@ struct SetView {
 struct GridView {
   std::byte *data;      ///< At least 64 bytes before and after a dense grid or a block may be read.
   std::byte *zeroBlock; ///< Sparse grids only.
-  /// Dense grids only. Set by serial code when it, or a loop's own stores, may have written cells that are
-  /// not marked as touched.
+  /// Dense grids only. Nonzero if cells may have been written that are not marked as touched.
   int64_t writtenAnywhere;
 };
 
@@ -93,7 +95,6 @@ struct Candidates {
 
 struct Worker;
 using LoopFunction = void (*)(Worker *, const Task *, const void *captures);
-/// Arguments and results take 8 bytes each, the value at their start.
 using KernelFunction = void (*)(Worker *, const void *arguments, void *results);
 
 /// What generated code calls. `mask` has a bit per lane; scalar code uses lane 0. Where `rows` is said to
@@ -103,8 +104,8 @@ struct Services {
   void (*runLoop)(Worker *, int32_t loop, const void *captures, const int64_t *box, void *totals);
   /// Serial. Zeroes `count` columns from `first`, or the whole grid if `count` is 0.
   void (*clear)(Worker *, int32_t grid, int32_t first, int32_t count);
-  /// Serial. Copies `count` columns of a set, or of a grid.
-  void (*copy)(Worker *, int32_t isGrid, int32_t owner, int32_t source, int32_t target, int32_t count);
+  /// Serial. Copies `count` columns. An `owner` is a packed OwnerId.
+  void (*copy)(Worker *, int32_t owner, int32_t source, int32_t target, int32_t count);
   /// Carries out an Event in each lane of the mask. `rows` has the element, then the event's values.
   /// Gives the new id for an Emit in serial code.
   int32_t (*event)(Worker *, int32_t event, uint32_t mask, const Row *rows);
@@ -128,7 +129,7 @@ struct Services {
   /// The cells in a sparse grid's blocks, as they were when the current loop began.
   int64_t (*countCells)(Worker *, int32_t grid);
   /// The id of a set's particle in id order, or the indices of one of countCells' cells.
-  void (*nth)(Worker *, int32_t isGrid, int32_t owner, int64_t position, int32_t *indices);
+  void (*nth)(Worker *, int32_t owner, int64_t position, int32_t *indices);
   /// Serial. Readies a Search, before its `near` or the loop around it. `period` has a length per axis.
   void (*prepareSearch)(Worker *, int32_t search, const double *period);
   /// Lists, in a fixed order, at least every particle in range of some lane. `rows` has `at` per axis and the
@@ -139,6 +140,11 @@ struct Services {
                          Candidates *);
   /// Lets the host interrupt a long serial loop, be it inside a parallel one.
   void (*poll)(Worker *);
+  /// For serial code whose sets and grids are on a device. `rows` has the id, or the indices with the
+  /// boundary applied, and then the value. Where there is no such element, a read leaves the value and a
+  /// write is dropped.
+  void (*readEntry)(Worker *, int32_t owner, int32_t column, Row *rows);
+  void (*writeEntry)(Worker *, int32_t owner, int32_t column, const Row *rows);
 };
 
 struct Worker {

@@ -1,5 +1,6 @@
 #include "runtime/abi/Description.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -16,29 +17,79 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GridColumn, grid, column)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tile, adds, type, columns, byteOffset, lineCells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, extent, shiftLow, shiftHigh, size, strides, firstSpare,
                                    spareStride, tiles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OwnerId, kind, number)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, kind, low, high, anchorColumns, search)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, owner, mode, columns, reach)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Total, type, combiner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, trace, remarks, totals, cost,
-                                   elementBytes, slotSets, queuesScatters, touchedOnly, sweptWith,
-                                   writtenWith, orderColumn, orderSearch, keyFunction, family, keyColumns,
-                                   windows, tileBytes, clears)
+                                   accesses, queuesScatters, touchedOnly, sweptWith, writtenWith, orderColumn,
+                                   orderSearch, keyFunction, family, keyColumns, windows, tileBytes,
+                                   writtenAnywhere)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scatter, toGrid, owner, column, combiner)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scatter, owner, column, combiner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Value, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, function, arguments, results)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, sets, grids, globals, kernels, loops, events, scatters,
                                    searches, frames)
 
-int64_t entryCount(const Field &field) {
-  return std::reduce(field.shape.begin(), field.shape.end(), int64_t{1}, std::multiplies());
+std::vector<int> Loop::clears() const {
+  std::vector<int> grids;
+  for (const Access &access : accesses)
+    if (access.mode == Mode::Clear)
+      grids.push_back(access.owner.number);
+  return grids;
 }
 
-std::string spellType(const Field &field) {
-  std::string text = kScalarNames[size_t(field.type)];
-  for (const char *before = "["; const int64_t size : field.shape)
-    text += std::exchange(before, ", ") + std::to_string(size);
-  return field.shape.empty() ? text : text + "]";
+OwnerView Description::view(OwnerId owner) const {
+  const Set *set = owner.isSet() ? &sets.at(owner.number) : nullptr;
+  const Grid *grid = owner.isGrid() ? &grids.at(owner.number) : nullptr;
+  return set    ? OwnerView{owner, set->name, &set->record, nullptr, set->trace}
+         : grid ? OwnerView{owner, grid->name, &grid->record, grid, grid->trace}
+                : OwnerView{.record = &globals};
 }
+
+std::vector<OwnerView> Description::owners() const {
+  std::vector<OwnerView> all;
+  for (int set = 0; set < std::ssize(sets); ++set)
+    all.push_back(view(OwnerId::set(set)));
+  for (int grid = 0; grid < std::ssize(grids); ++grid)
+    all.push_back(view(OwnerId::grid(grid)));
+  all.push_back(view({}));
+  return all;
+}
+
+int64_t entryCount(const std::vector<int64_t> &shape) {
+  return std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+int64_t entryCount(const std::vector<Value> &values) {
+  return std::transform_reduce(values.begin(), values.end(), int64_t{0}, std::plus(),
+                               [](const Value &value) { return entryCount(value.shape); });
+}
+
+bool isPosition(const Field &field) {
+  const int64_t entries = entryCount(field);
+  return field.name == "x" && field.type != Scalar::Bool && field.shape.size() <= 1 && entries >= 1 &&
+         entries <= 3;
+}
+
+std::vector<int64_t> unflatten(int64_t position, std::span<const int64_t> shape) {
+  std::vector<int64_t> index(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis])
+    index[axis] = position % shape[axis];
+  return index;
+}
+
+static std::string subscript(std::string_view name, std::span<const int64_t> indices) {
+  return indices.empty() ? std::string(name) : fmt::format("{}[{}]", name, fmt::join(indices, ", "));
+}
+
+std::string nameEntry(std::string_view field, std::span<const int64_t> shape, int64_t entry) {
+  return subscript(field, unflatten(entry, shape));
+}
+
+std::string spellType(const Field &field) { return subscript(kScalarNames[size_t(field.type)], field.shape); }
 
 std::string toJson(const Description &description) {
   // A file's name need not be UTF-8.

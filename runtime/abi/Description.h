@@ -2,9 +2,14 @@
 // kDescriptionSymbol. Sets, grids, columns, loops, events, scatters and searches are named by their position.
 #pragma once
 
+#include "runtime/abi/Accesses.h"
+
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <map>
+#include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +24,8 @@ enum class SetLayout : uint8_t { Aosoa, Soa, Aos };
 enum class Combiner : uint8_t { Add, Min, Max, Store };
 
 constexpr int sizeOf(Scalar type) { return type == Scalar::I64 || type == Scalar::F64 ? 8 : 4; }
+
+constexpr bool isFloat(Scalar type) { return type == Scalar::F32 || type == Scalar::F64; }
 
 struct Place {
   std::string file;
@@ -57,6 +64,8 @@ struct Set {
 };
 
 struct Grid {
+  bool isSparse() const { return !levelSides.empty(); }
+
   std::string name;
   Trace trace;
   Record record;
@@ -85,6 +94,9 @@ struct GridColumn {
 /// applied and zero where there is no cell. One that is added to starts as zero, and is added to the grids
 /// when the loop ends. Generated code may read, and write back unchanged, up to 3 nodes after those it uses.
 struct Tile {
+  /// The nodes that each cell takes.
+  int64_t lineNodes() const { return std::bit_ceil(unsigned(lineCells)); }
+
   bool adds = false;
   Scalar type{};
   std::vector<GridColumn> columns;
@@ -114,6 +126,9 @@ struct Total {
 
 struct Loop {
   enum class Kind : uint8_t { Particles, Cells, Box };
+  /// The grids of its Mode::Clear accesses.
+  std::vector<int> clears() const;
+
   Kind kind{};
   int owner = -1;
   int rank = 1; ///< Indices per element.
@@ -122,15 +137,17 @@ struct Loop {
   Trace trace;
   std::vector<std::string> remarks;
   std::vector<Total> totals;
-  int64_t cost = 1;         ///< Roughly the operations per element, to judge whether threads pay.
-  int64_t elementBytes = 0; ///< How much of its own element an iteration reads, plus how much it writes.
+  int64_t cost = 1; ///< Roughly the operations per element, to judge whether threads pay.
+  std::vector<Access> accesses;
 
-  std::vector<int> slotSets; ///< The sets for which it calls findSlots or nth.
+  // The rest is for the CPU, but for the search's order, the key function and its family.
   bool queuesScatters = false;
   bool touchedOnly = false;
   /// With touchedOnly, dense grids of the same shape: those whose touched cells it must visit too, and those
   /// that it writes at the cells that it visits.
   std::vector<int> sweptWith, writtenWith;
+  /// The grids that its own stores may write anywhere.
+  std::set<int> writtenAnywhere;
   /// If not negative, tasks list slots, in an order that keeps this own position column's particles close.
   int orderColumn = -1;
   /// The Search whose period applies to that order.
@@ -141,7 +158,6 @@ struct Loop {
   std::vector<int> keyColumns; ///< The set's columns that the key reads.
   std::vector<Window> windows;
   int64_t tileBytes = 0;
-  std::vector<int> clears; ///< Grids to clear after all tasks have run and before tiles are added.
 };
 
 /// The options of a `load`. For a field, `id` or `index`: the file's name for it, or a name for each entry.
@@ -151,36 +167,24 @@ inline constexpr const char *kIgnoreOption = "ignore";
 
 /// Something that a loop defers and then does in element order, and serial code does at once.
 struct Event {
-  enum class Kind : uint8_t {
-    Fail,
-    Print,
-    Emit,
-    RemoveParticle,
-    DeactivateCell,
-    SaveSet,
-    SaveGrid,
-    LoadSet,
-    LoadGrid
-  };
+  enum class Kind : uint8_t { Fail, Print, Emit, Remove, Save, Load };
   Kind kind{};
   Trace trace;
-  int owner = -1;
+  OwnerId owner;
   /// Which of a fused loop's parts it is in. The first failure is the least (phase, element).
   int phase = 0;
   /// A message or a path: one `{}` or `{:spec}`, with Python's meaning, per value; `{{` and `}}` are braces.
   std::string format;
-  /// Emit: the set's columns from 1 on; any further ones are hidden. Remove, Deactivate: the id or indices,
+  /// Emit: the set's columns from 1 on; any further ones are hidden. Remove: the id or indices,
   /// with the boundary applied.
   std::vector<Scalar> values;
   ColumnNames columnNames;
-
-  bool transfersFile() const { return kind >= Kind::SaveSet; }
 };
 
 /// Contributions that bypass tiles. They may be applied, in task order, while later tasks have yet to run.
 struct Scatter {
-  bool toGrid = false;
-  int owner = 0, column = 0;
+  OwnerId owner;
+  int column = 0;
   Combiner combiner{};
 };
 
@@ -202,7 +206,25 @@ struct Kernel {
   std::vector<Value> arguments, results; ///< A tensor is passed as its row-major entries.
 };
 
+/// A set, a grid or the globals of a Description, which must outlive it. The globals have no name.
+struct OwnerView {
+  /// As messages name it, such as "set `fluid`".
+  std::string title() const {
+    return name.empty() ? "the program" : (grid ? "grid `" : "set `") + name + "`";
+  }
+
+  OwnerId id;
+  std::string name;
+  const Record *record = nullptr;
+  const Grid *grid = nullptr;
+  Trace trace;
+};
+
 struct Description {
+  OwnerView view(OwnerId owner) const;
+  /// The sets, the grids, and then the globals.
+  std::vector<OwnerView> owners() const;
+
   std::vector<Set> sets;
   std::vector<Grid> grids;
   Record globals;
@@ -214,7 +236,15 @@ struct Description {
   int64_t frames = 100; ///< The program's `param frames`.
 };
 
-int64_t entryCount(const Field &field);
+int64_t entryCount(const std::vector<int64_t> &shape);
+inline int64_t entryCount(const Field &field) { return entryCount(field.shape); }
+int64_t entryCount(const std::vector<Value> &values);
+/// The indices of a row-major position.
+std::vector<int64_t> unflatten(int64_t position, std::span<const int64_t> shape);
+/// Such as `fluid.C[1, 0]`, or just `g.m` for a scalar.
+std::string nameEntry(std::string_view field, std::span<const int64_t> shape, int64_t entry);
+/// Whether this is a set's position: a field `x` of 1 to 3 numbers.
+bool isPosition(const Field &field);
 /// As in the source, such as `f32[3, 3]`.
 std::string spellType(const Field &field);
 inline constexpr std::array kScalarNames{"bool", "i32", "i64", "f32", "f64"};

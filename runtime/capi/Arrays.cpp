@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <numeric>
 #include <stdexcept>
 
 namespace mote::capi {
@@ -45,10 +44,6 @@ void checkLength(const std::string &what, const void *data, size_t given, size_t
         fmt::format("{} has {} numbers, but the array's length is {}", what, length, given));
   if (!data && length > 0)
     throw std::invalid_argument(fmt::format("the array for {} is null", what));
-}
-
-size_t countEntries(const std::vector<int64_t> &shape) {
-  return std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 
 void unpack(const MoteInput &input, std::span<std::byte> slots, size_t slotBytes) {

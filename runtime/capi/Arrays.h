@@ -12,8 +12,6 @@ namespace mote::capi {
 void checkType(const std::string &what, MoteType given, abi::Scalar type);
 void checkLength(const std::string &what, const void *data, size_t given, size_t length);
 
-size_t countEntries(const std::vector<int64_t> &shape);
-
 /// In `slots` each number starts `slotBytes` after the last. `unpack` expects them to be zero.
 void unpack(const MoteInput &input, std::span<std::byte> slots, size_t slotBytes);
 void pack(std::span<const std::byte> slots, size_t slotBytes, const MoteOutput &output);

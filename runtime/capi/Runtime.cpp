@@ -3,7 +3,6 @@
 
 #include "runtime/capi/Compatibility.h"
 #include "runtime/capi/HostedProgram.h"
-#include "runtime/program/FloatSettings.h"
 
 #include <fmt/format.h>
 
@@ -40,7 +39,6 @@ MoteStatus fail(MoteStatus status, const char *message, const abi::Trace &trace 
 
 template <class Work>
 MoteStatus guard(Work work) noexcept {
-  const runtime::DefaultFloatSettings settings;
   try {
     work();
     return MOTE_OK;

@@ -35,12 +35,12 @@ def words_of(scope):
 
 
 def table(name):
-    (entries,) = names_in("compiler/sema/Builtins.cpp", rf"{name}\[\] = ([^;]+);")
+    (entries,) = names_in("compiler/frontend/sema/Builtins.cpp", rf"{name}\[\] = ([^;]+);")
     return set(re.findall(r'"(\w+)"', entries))
 
 
 def test_every_fixed_token_is_one_piece():
-    spellings = names_in("compiler/syntax/Tokens.def", r'\nMOTE_(?:FIXED|INFIX)\(\w+, "([^"]+)"')
+    spellings = names_in("compiler/frontend/syntax/Tokens.def", r'\nMOTE_(?:FIXED|INFIX)\(\w+, "([^"]+)"')
     assert {"while", "//=", ";"} < spellings
     for spelling in spellings:
         assert [text for text, _ in highlight(f"a {spelling} (")] == [spelling, "("]
@@ -50,12 +50,14 @@ def test_every_contextual_keyword_is_known():
     lines = ["param a", "type a", "enum A", "particles a", "grid a", "kernel a", "import a as b"]
     lines += ["parallel for a in b by c", "a min= b", "a max= b"]
     highlighted = {text.removesuffix("=") for line in lines for text, _ in highlight(line)}
-    keywords = names_in("compiler/syntax/*.cpp", r'(?:at|accept)Word\("(\w+)"\)')
+    keywords = names_in("compiler/frontend/syntax/*.cpp", r'(?:at|accept)Word\("(\w+)"\)')
     assert highlighted - {"a", "for", "in"} == keywords
 
 
 def test_built_in_names_are_the_compilers():
-    functions = names_in("compiler/sema/?*Builtins.cpp", r'(?:\{|\bk[A-Z]\w*(?:\[\])? = )"(\w+)"(?:, \d|;)')
+    functions = names_in(
+        "compiler/frontend/sema/?*Builtins.cpp", r'(?:\{|\bk[A-Z]\w*(?:\[\])? = )"(\w+)"(?:, \d|;)'
+    )
     assert words_of("support.function") == functions
     assert words_of("support.type") == table("kTypes") | {"real"}
     assert words_of("constant.language") == table("kNumbers") | {"true", "false"}

@@ -177,7 +177,7 @@ def test_a_standard_module_opens_as_a_file(editor, place, line):
     editor.type(PROGRAM)
     ((uri, start),) = editor.definitions(place)
     text = Path(unquote(urlparse(uri).path)).read_text()
-    assert text == (ROOT / "compiler/stdlib/mpm.mote").read_text()
+    assert text == (ROOT / "compiler/frontend/stdlib/mpm.mote").read_text()
     assert text.splitlines()[start["line"]][start["character"] :].startswith(line)
 
 

@@ -267,3 +267,11 @@ def test_examples_raise_no_alarm(mote, name):
 )
 def test_a_pass_that_cannot_be_added_is_an_error(mote, words, message):
     assert message in mote.fails(STEPS, *words)
+
+
+@pytest.mark.parametrize("point", ["folded", "fused", "vectorized"])
+def test_a_pass_that_makes_a_race_is_refused(mote, point):
+    source = "particles a(count = 9) { m: real }\nkernel main() {\nfor p in a { p.m = random() }\n}"
+    planted = "plant-fault{fault=disown op=mote.store line=3}"
+    message = mote.fails(source, *PLUGIN, "--add-pass", planted, "--add-pass-at", point)
+    assert re.search(r"program\.mote:3:\d+: error: .* iterations would overwrite", message)

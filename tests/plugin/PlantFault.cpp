@@ -11,7 +11,7 @@ using namespace mote;
 
 namespace {
 
-enum class Fault : uint8_t { Scale, ScaleIfFused, Drop, Unmask, Invert };
+enum class Fault : uint8_t { Scale, ScaleIfFused, Drop, Unmask, Invert, Disown };
 
 struct PlantFault : PassWrapper<PlantFault, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PlantFault)
@@ -56,6 +56,8 @@ struct PlantFault : PassWrapper<PlantFault, OperationPass<ModuleOp>> {
     case Fault::Unmask:
       return cast<Masked>(op).getMaskMutable().assign(
           op->getParentOfType<ParallelLoop>().body().getArguments().back());
+    case Fault::Disown:
+      return cast<StoreOp>(op).setOwn(false);
     case Fault::Invert:
       auto compare = cast<arith::CmpIOp>(op);
       return compare.setPredicate(arith::invertPredicate(compare.getPredicate()));
@@ -68,6 +70,7 @@ struct PlantFault : PassWrapper<PlantFault, OperationPass<ModuleOp>> {
                        clEnumValN(Fault::ScaleIfFused, "scale-if-fused", "Do so only in a fused loop"),
                        clEnumValN(Fault::Drop, "drop", "Remove the op"),
                        clEnumValN(Fault::Unmask, "unmask", "Ignore the branches around it"),
+                       clEnumValN(Fault::Disown, "disown", "Make an own store race"),
                        clEnumValN(Fault::Invert, "invert", "Turn an integer test around"))};
   Option<std::string> opName{*this, "op"};
   Option<unsigned> line{*this, "line"};

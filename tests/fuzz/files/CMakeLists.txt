@@ -1,9 +1,9 @@
 # Built only on request, by fuzz.sh. It compiles the readers again, with coverage and sanitizers.
-file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/io/formats/*.cpp)
-set(readers io/Archive.cpp particles/Arranging.cpp program/Arranging.cpp program/Checkpoint.cpp
-            program/CheckpointFile.cpp program/Incoming.cpp program/Stores.cpp)
+file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/formats/*.cpp)
+set(readers core/Checkpoint.cpp core/CheckpointFile.cpp core/Incoming.cpp cpu/Arranging.cpp
+            cpu/particles/Arranging.cpp cpu/particles/Exchange.cpp grids/Exchange.cpp)
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
-set(sample ${PROJECT_SOURCE_DIR}/compiler/tools/mote/sample)
+set(sample ${PROJECT_SOURCE_DIR}/tools/mote/sample)
 set(sanitize -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 
 add_executable(fuzz-files EXCLUDE_FROM_ALL FuzzCheckpoint.cpp FuzzFiles.cpp ${formats} ${readers}
@@ -11,4 +11,4 @@ add_executable(fuzz-files EXCLUDE_FROM_ALL FuzzCheckpoint.cpp FuzzFiles.cpp ${fo
                                            ${sample}/Mesh.cpp ${sample}/Shells.cpp)
 target_compile_options(fuzz-files PRIVATE ${sanitize} -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
 target_link_options(fuzz-files PRIVATE ${sanitize})
-target_link_libraries(fuzz-files PRIVATE MoteRuntime)
+target_link_libraries(fuzz-files PRIVATE MoteCpu)

@@ -1,6 +1,7 @@
 #include "tests/fuzz/files/FuzzCheckpoint.h"
 
-#include "runtime/program/Program.h"
+#include "runtime/core/Program.h"
+#include "runtime/cpu/CpuBackend.h"
 
 #include <fmt/format.h>
 #include <zstd.h>
@@ -20,7 +21,8 @@ constexpr std::string_view kSeparator = "\xfe\xfd\xfc", kHeader = "MOTECKPT\1\0\
 runtime::Program &program() {
   static std::string description = (std::ostringstream() << std::ifstream("description.json").rdbuf()).str();
   // No kernel is called, so any address will do for them.
-  static runtime::Program loaded([](const std::string &) { return description.data(); }, {.threads = 1});
+  static runtime::Program loaded([](const std::string &) { return description.data(); }, runtime::startOnCpu,
+                                 {.threads = 1});
   return loaded;
 }
 
@@ -44,11 +46,12 @@ void loadCheckpointAndCheck(std::string_view bytes, bool asParts) {
     loaded.loadCheckpoint(kPath);
   } catch (const std::runtime_error &) {
     // A refusal is a right answer, and must leave a state that can be read.
-    if (loaded.readGlobals().fields.empty())
+    if (loaded.read({}).fields.empty())
       std::abort();
   }
-  const runtime::Snapshot particles = loaded.readSet(0);
-  if (std::ssize(particles.indices) != loaded.particleCount(0) || !std::ranges::is_sorted(particles.indices))
+  const runtime::Snapshot particles = loaded.read(abi::OwnerId::set(0));
+  if (std::ssize(particles.indices) != loaded.count(abi::OwnerId::set(0)) ||
+      !std::ranges::is_sorted(particles.indices))
     std::abort();
 }
 

@@ -1,9 +1,9 @@
 // Feeds every file reader. An input's first byte picks the format, and its second what is loaded, and with
 // which options.
-#include "compiler/tools/mote/sample/Fill.h"
-#include "runtime/io/formats/Formats.h"
-#include "runtime/io/formats/Text.h"
+#include "runtime/formats/Formats.h"
+#include "runtime/formats/Text.h"
 #include "tests/fuzz/files/FuzzCheckpoint.h"
+#include "tools/mote/sample/Fill.h"
 
 #include <cstdlib>
 
@@ -16,7 +16,7 @@ using abi::Scalar;
 constexpr std::array<std::string_view, 7> kEndings = {".csv", ".ply",  ".npz", ".obj",
                                                       ".stl", ".ckpt", ".xyz"};
 
-const std::vector<io::Source> &sources() {
+const std::vector<abi::OwnerView> &sources() {
   static const abi::Record kParticle{.fields = {{"x", Scalar::F32, {2}},
                                                 {"v", Scalar::F64, {3}},
                                                 {"V", Scalar::F32},
@@ -30,8 +30,9 @@ const std::vector<io::Source> &sources() {
       .grids = {{.name = "dense", .record = kCell, .origin = {-1, 0}, .shape = {2, 3}},
                 {.name = "array", .record = kCell, .origin = {0}, .shape = {6}},
                 {.name = "unbounded", .record = kCell, .origin = {0, 0}, .levelSides = {4}}}};
-  static const std::vector kSources = {io::sourceOfSet(kDescription, 0), io::sourceOfGrid(kDescription, 0),
-                                       io::sourceOfGrid(kDescription, 1), io::sourceOfGrid(kDescription, 2)};
+  static const std::vector kSources = {
+      kDescription.view(abi::OwnerId::set(0)), kDescription.view(abi::OwnerId::grid(0)),
+      kDescription.view(abi::OwnerId::grid(1)), kDescription.view(abi::OwnerId::grid(2))};
   return kSources;
 }
 
@@ -40,7 +41,7 @@ void require(bool holds) {
     std::abort();
 }
 
-void loadAndCheck(std::string_view bytes, std::string_view ending, const io::Source &source,
+void loadAndCheck(std::string_view bytes, std::string_view ending, const abi::OwnerView &source,
                   bool hasOptions) {
   const abi::ColumnNames options{{"v", {"a", "column 2", "c"}}, {"ignore", {"T"}}};
   const runtime::Snapshot snapshot =

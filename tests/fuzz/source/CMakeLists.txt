@@ -12,7 +12,7 @@ target_compile_options(mote-fuzz-source PRIVATE ${sanitizers} -O1 -UNDEBUG -glin
                        -fpch-instantiate-templates "SHELL:-Xclang -fno-pch-timestamp")
 target_link_options(mote-fuzz-source PRIVATE ${sanitizers})
 target_include_directories(mote-fuzz-source SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_precompile_headers(mote-fuzz-source PRIVATE ${PROJECT_SOURCE_DIR}/compiler/support/Diagnostics.h)
+target_precompile_headers(mote-fuzz-source PRIVATE ${PROJECT_SOURCE_DIR}/compiler/frontend/support/Diagnostics.h)
 target_link_libraries(mote-fuzz-source PRIVATE MoteStandardModules LLVM fmt::fmt)
 set_property(SOURCE FuzzSource.cpp PROPERTY COMPILE_DEFINITIONS MOTE_IMPORTS="${CMAKE_CURRENT_SOURCE_DIR}/imports")
 set_target_properties(mote-fuzz-source PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -1,7 +1,7 @@
 // A libFuzzer target: any bytes give a checked program or errors, in bounded time and memory.
-#include "compiler/sema/Observer.h"
-#include "compiler/sema/Sema.h"
-#include "compiler/syntax/Parser.h"
+#include "compiler/frontend/sema/Observer.h"
+#include "compiler/frontend/sema/Sema.h"
+#include "compiler/frontend/syntax/Parser.h"
 
 using namespace mote::frontend;
 

@@ -7,7 +7,7 @@ install_packages libclang-rt-22-dev
 build mote-fuzz-source
 mkdir -p "$root"/build/release/fuzzing/source/{corpus,seeds}
 cd "$root/build/release/fuzzing/source"
-sed -nE 's/^MOTE_(FIXED|INFIX)\(\w+, ("[^"]+").*/\2/p' "$root/compiler/syntax/Tokens.def" >dictionary
+sed -nE 's/^MOTE_(FIXED|INFIX)\(\w+, ("[^"]+").*/\2/p' "$root/compiler/frontend/syntax/Tokens.def" >dictionary
 # Each part of a split lit test is a seed of its own. Comments would only soak up mutations.
 find "$root"/{dsl-examples,tests} -name '*.mote' -exec awk '
   FNR == 1 || /^#--- / { close(seed); seed = "seeds/" ++count }

@@ -106,3 +106,16 @@ func.func @main() {
   }
   return
 }
+
+//--- with-a-race.mlir
+mote.grid @g shape [4] origin [0] boundary error
+mote.field @g.n of @g : i32 []
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  mote.for_cells @g {
+  ^bb0(%i: i32):
+    // CHECK: .mlir:[[@LINE+1]]:{{.*}}iterations would overwrite each other's values
+    mote.store @g.n[%zero : i32] entry 0 = %i : i32
+  }
+  return
+}

@@ -1,7 +1,7 @@
 // The operators of the checked tree, written afresh so that they share no mistake with the compiler's.
 #pragma once
 
-#include "compiler/sema/CheckedTree.h"
+#include "compiler/frontend/sema/CheckedTree.h"
 
 #include <stdexcept>
 

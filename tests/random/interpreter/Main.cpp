@@ -1,8 +1,8 @@
 // mote-interpret FILE runs the program's `kernel main()`. A run-time error goes to standard error as three
 // lines: the place, the values that its message must hold, and the element. Without one, that has a line per
 // sparse grid whose number of blocks is known: its name, and that number.
-#include "compiler/sema/Sema.h"
-#include "compiler/support/Limits.h"
+#include "compiler/frontend/sema/Sema.h"
+#include "compiler/frontend/support/Limits.h"
 #include "tests/random/interpreter/Interpreter.h"
 
 #include "llvm/Support/thread.h"

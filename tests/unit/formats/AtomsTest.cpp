@@ -10,7 +10,7 @@ using abi::Scalar;
 using testing::HasSubstr;
 
 const abi::Record kAtom{.fields = {{"x", Scalar::F64, {3}}, {"v", Scalar::F64, {3}}}};
-const Source kAtoms{.name = "atoms", .record = &kAtom};
+const abi::OwnerView kAtoms{.name = "atoms", .record = &kAtom};
 
 std::string dump(const char *atoms, const char *box = "pp pp pp\n-1 3\n0 8\n10 12") {
   return fmt::format(

@@ -1,1 +1,1 @@
-mote_unit_test(FormatsTests AtomsTest.cpp NamesTest.cpp ReadersTest.cpp LINK MoteIo fmt::fmt)
+mote_unit_test(FormatsTests AtomsTest.cpp NamesTest.cpp ReadersTest.cpp LINK MoteFormats)

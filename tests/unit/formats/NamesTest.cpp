@@ -73,7 +73,7 @@ TEST(Leftovers, ThatCanFillNothingAreSkipped) {
   EXPECT_EQ(loadRow("x,y,vx,vy,m,heaviness", kFluid), "x 1 2;v 3 4;m 5;");
   EXPECT_EQ(loadRow("x,y,m,heaviness", kFluid), "x 1 2;m 3;");
   const abi::Record record{.fields = kFluid};
-  const Source source{.name = "a", .record = &record};
+  const abi::OwnerView source{.name = "a", .record = &record};
   EXPECT_EQ(outcomeOf("x,y,who\n1,2,a\n3,4,b\n", source, "a.csv"), "x 1 2 3 4;");
   EXPECT_THAT(outcomeOf("x,y,who\n1,2,\n3,4,5\n", source, "a.csv"),
               HasSubstr("`who` could be meant for `m`"));
@@ -123,7 +123,7 @@ TEST(Options, ThatDoNotFitAreRefused) {
 
 TEST(ValuesWithoutNames, GoWhereTheFilesNameSays) {
   const abi::Record record{.fields = kFluid};
-  const Source source{.name = "a", .record = &record};
+  const abi::OwnerView source{.name = "a", .record = &record};
   EXPECT_EQ(outcomeOf("1 2\n", source, "velocities_010.txt"), "v 1 2;");
   EXPECT_EQ(outcomeOf("1 2\n", source, "u1.dat"), "x 1 2;");
 }

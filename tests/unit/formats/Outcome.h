@@ -1,13 +1,13 @@
 #pragma once
 
-#include "runtime/io/formats/Formats.h"
+#include "runtime/formats/Formats.h"
 
 #include <fmt/format.h>
 
 namespace mote::io {
 
 /// What a file loads as, or the message that refuses it.
-inline std::string outcomeOf(std::string_view text, const Source &source, const char *name,
+inline std::string outcomeOf(std::string_view text, const abi::OwnerView &source, const char *name,
                              const abi::ColumnNames &options = {}) {
   try {
     const runtime::Snapshot snapshot = decode(text, name, source, options);

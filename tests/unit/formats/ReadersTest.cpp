@@ -23,10 +23,12 @@ const abi::Description kProgram{
     .grids = {
         {.name = "plane", .record = {.fields = {{"m", Scalar::F32}}}, .origin = {-1, 0}, .shape = {2, 3}},
         {.name = "line", .record = {.fields = {{"m", Scalar::F32}}}, .origin = {0}, .shape = {2}}}};
-const Source kDust = sourceOfSet(kProgram, 0), kTwins = sourceOfSet(kProgram, 1);
-const Source kPlane = sourceOfGrid(kProgram, 0), kLine = sourceOfGrid(kProgram, 1);
+const abi::OwnerView kDust = kProgram.view(abi::OwnerId::set(0)),
+                     kTwins = kProgram.view(abi::OwnerId::set(1));
+const abi::OwnerView kPlane = kProgram.view(abi::OwnerId::grid(0)),
+                     kLine = kProgram.view(abi::OwnerId::grid(1));
 
-std::string outcome(std::string_view text, const Source &source = kDust, const char *name = "a.csv") {
+std::string outcome(std::string_view text, const abi::OwnerView &source = kDust, const char *name = "a.csv") {
   return outcomeOf(text, source, name);
 }
 

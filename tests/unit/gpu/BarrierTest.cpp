@@ -3,9 +3,10 @@
 #include "compiler/driver/GpuCode.h"
 #include "compiler/driver/Jit.h"
 #include "compiler/driver/Pipeline.h"
-#include "compiler/irgen/Frontend.h"
-#include "runtime/emulator/Emulator.h"
-#include "runtime/program/Program.h"
+#include "compiler/frontend/irgen/Frontend.h"
+#include "runtime/core/Program.h"
+#include "runtime/gpu/GpuBackend.h"
+#include "runtime/gpu/emulator/Emulator.h"
 
 #include <gmock/gmock.h>
 
@@ -39,7 +40,7 @@ void runMpmWithout(int dropped) {
   const Jit jit(generateWithKernels(*module, findTarget({}, {}), {.emulated = true})
                     ->emit(llvm::CodeGenFileType::ObjectFile));
   runtime::Program program([&](const std::string &name) { return jit.find(name); },
-                           {.gpu = &emulator::driver()});
+                           runtime::gpu::startOn(emulator::driver()), {});
   program.call("init");
   program.call("frame");
 }

@@ -1,8 +1,8 @@
 // Kernels and host code with deliberate mistakes, each of which the emulator must report.
-#include "runtime/emulator/Emulator.h"
+#include "runtime/gpu/emulator/Emulator.h"
 
 #include "runtime/abi/Emulation.h"
-#include "runtime/cuda/Device.h"
+#include "runtime/gpu/Device.h"
 
 #include <gmock/gmock.h>
 
@@ -11,7 +11,7 @@ namespace {
 
 using abi::emulation::Access;
 using abi::emulation::Intrinsic;
-using runtime::cuda::Buffer;
+using runtime::gpu::DeviceBuffer;
 using testing::HasSubstr;
 
 std::function<void()> body;
@@ -45,8 +45,8 @@ protected:
     return "";
   }
 
-  runtime::cuda::Device device{driver(), &image};
-  Buffer buffer;
+  runtime::gpu::Device device{driver(), &image};
+  DeviceBuffer buffer;
   uint32_t *words = buffer.reserve<uint32_t>(device, abi::gpu::kBlockThreads, {});
 };
 
@@ -109,30 +109,30 @@ TEST_F(Emulator, ReportsAHostPointerInAKernel) {
 }
 
 TEST_F(Emulator, ReportsReleasedMemory) {
-  uint32_t *const stale = Buffer().reserve<uint32_t>(device, 1, {});
+  uint32_t *const stale = DeviceBuffer().reserve<uint32_t>(device, 1, {});
   EXPECT_THAT(faultOf([&] { word(stale, Access::Read); }), HasSubstr("has been released"));
 }
 
 /// The contexts on this thread's stack, which is left empty.
-std::vector<runtime::cuda::Context> takeContexts() {
-  std::vector<runtime::cuda::Context> stack;
-  for (runtime::cuda::Context top; driver().popContext(&top) == runtime::cuda::kSuccess;)
+std::vector<runtime::gpu::Context> takeContexts() {
+  std::vector<runtime::gpu::Context> stack;
+  for (runtime::gpu::Context top; driver().popContext(&top) == runtime::gpu::kSuccess;)
     stack.push_back(top);
   return stack;
 }
 
 TEST(Device, LeavesTheCallersContextCurrent) {
   int somewhere = 0;
-  const auto theirs = reinterpret_cast<runtime::cuda::Context>(&somewhere);
+  const auto theirs = reinterpret_cast<runtime::gpu::Context>(&somewhere);
   const auto expectTheirs = [&] {
     EXPECT_THAT(takeContexts(), testing::ElementsAre(theirs));
     driver().pushContext(theirs);
   };
   driver().pushContext(theirs);
   {
-    runtime::cuda::Device device(driver(), &image);
+    runtime::gpu::Device device(driver(), &image);
     expectTheirs();
-    Buffer items, totals;
+    DeviceBuffer items, totals;
     device.runningTotals(device.upload<int32_t>(items, {1, 2}, {}), totals.reserve<int32_t>(device, 2, {}), 2,
                          {});
     EXPECT_THAT(device.download(totals.as<int32_t>(), 2), testing::ElementsAre(1, 3));

@@ -1,4 +1,4 @@
-#include "runtime/device/Allowance.h"
+#include "runtime/base/Allowance.h"
 
 #include <gmock/gmock.h>
 

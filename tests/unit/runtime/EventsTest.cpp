@@ -13,12 +13,12 @@ protected:
   void SetUp() override {
     rig.description.sets = {makeSet(100, {Scalar::I32})};
     rig.description.loops = {makeLoop(abi::Loop::Kind::Particles, 0), makeLoop(abi::Loop::Kind::Box)};
-    rig.description.events = {{Kind::Print, {}, -1, 0, "{}", {Scalar::I32}},
-                              {Kind::Print, {}, -1, 1, "later {}", {Scalar::I32}},
-                              {Kind::Fail, {{"a.mote", 7, 3}}, -1, 0, "bad {}", {Scalar::I32}},
-                              {Kind::Fail, {}, -1, 1, "later bad {}", {Scalar::I32}},
-                              {Kind::Emit, {}, 0, 0, "", {Scalar::I32}},
-                              {Kind::RemoveParticle, {}, 0, 0, "", {Scalar::I32}}};
+    rig.description.events = {{Kind::Print, {}, {}, 0, "{}", {Scalar::I32}},
+                              {Kind::Print, {}, {}, 1, "later {}", {Scalar::I32}},
+                              {Kind::Fail, {{"a.mote", 7, 3}}, {}, 0, "bad {}", {Scalar::I32}},
+                              {Kind::Fail, {}, {}, 1, "later bad {}", {Scalar::I32}},
+                              {Kind::Emit, {}, abi::OwnerId::set(0), 0, "", {Scalar::I32}},
+                              {Kind::Remove, {}, abi::OwnerId::set(0), 0, "", {Scalar::I32}}};
     rig.start();
   }
 
@@ -100,7 +100,7 @@ TEST_F(Events, EmitsGetIdsInElementOrderAndComeBeforeRemovals) {
       raise(kEmit, -id);
     }
   });
-  Snapshot set = rig.program->readSet(0);
+  Snapshot set = rig.program->read(abi::OwnerId::set(0));
   EXPECT_THAT(set.indices, ElementsAre(100, 102, 103, 104, 105));
   EXPECT_THAT(valuesOf<int32_t>(set, 0), ElementsAre(5, 6, -6, 70, -70));
 }

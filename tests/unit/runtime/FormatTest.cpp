@@ -1,7 +1,7 @@
 // The expected texts are those of Python's `format`.
-#include "runtime/program/Format.h"
+#include "runtime/core/Format.h"
 
-#include "runtime/device/Scalars.h"
+#include "runtime/base/Scalars.h"
 
 #include <cmath>
 #include <gtest/gtest.h>

@@ -24,14 +24,15 @@ Rig gridRig(const abi::Grid &grid) {
                            makeLoop(abi::Loop::Kind::Box, -1, rank)};
   rig.description.loops[kTouchedLoop].touchedOnly = true;
   rig.description.loops[kBoxLoop].queuesScatters = true;
-  rig.description.scatters = {{true, 0, kValue, abi::Combiner::Add}};
-  rig.description.events = {{abi::Event::Kind::DeactivateCell, {}, 0, 0, "", std::vector(rank, Scalar::I32)}};
+  rig.description.scatters = {{abi::OwnerId::grid(0), kValue, abi::Combiner::Add}};
+  rig.description.events = {
+      {abi::Event::Kind::Remove, {}, abi::OwnerId::grid(0), 0, "", std::vector(rank, Scalar::I32)}};
   return rig;
 }
 
 Cells nonzeroCells(const Rig &rig, int field) {
   const abi::Grid &grid = rig.description.grids[0];
-  Snapshot snapshot = rig.program->readGrid(0);
+  Snapshot snapshot = rig.program->read(abi::OwnerId::grid(0));
   int rank = int(grid.origin.size());
   Box shape{toIndex(grid.origin)};
   for (size_t axis = 0; axis < grid.shape.size(); ++axis)
@@ -110,7 +111,9 @@ TEST_F(Dense, CopyAndClearOfAColumnLeaveTheOthers) {
     std::vector<Index> cells(repeats, {20, 30});
     cells.push_back({90, 200});
     scatterOnes(cells);
-    rig.serial([](abi::Worker *worker) { worker->services->copy(worker, 1, 0, kValue, kOther, 1); });
+    rig.serial([](abi::Worker *worker) {
+      worker->services->copy(worker, abi::OwnerId::grid(0).pack(), kValue, kOther, 1);
+    });
     clear(kValue, 1);
     EXPECT_EQ(nonzeroCells(rig, kValue), Cells{});
     EXPECT_EQ(nonzeroCells(rig, kOther), (Cells{{{20, 30}, repeats}, {{90, 200}, 1}}));
@@ -193,12 +196,13 @@ TEST_P(Sparse, RandomOperationsAgreeWithAMap) {
       ASSERT_EQ(worker->services->countCells(worker, 0), std::ssize(blocks) * side * side);
       for (int64_t position = 0; const Index &block : blocks) {
         std::array<int32_t, 2> last{};
-        worker->services->nth(worker, 1, 0, ++position * side * side - 1, last.data());
+        worker->services->nth(worker, abi::OwnerId::grid(0).pack(), ++position * side * side - 1,
+                              last.data());
         ASSERT_EQ((Index{last[0] + 1 - side, last[1] + 1 - side}), block);
       }
     });
     ASSERT_EQ(nonzeroCells(rig, kValue), expected);
-    ASSERT_EQ(rig.program->readGrid(0).count, expected.size());
+    ASSERT_EQ(rig.program->read(abi::OwnerId::grid(0)).count, expected.size());
   }
 }
 
@@ -249,7 +253,7 @@ TEST_P(Sparse, ARecycledBlockIsZero) {
 TEST_P(Sparse, CopyAndClearOfAColumnLeaveTheOthers) {
   rig.serial([&](abi::Worker *worker) {
     fill(worker, Box::around({7, 8}));
-    worker->services->copy(worker, 1, 0, kOther, kValue, 1);
+    worker->services->copy(worker, abi::OwnerId::grid(0).pack(), kOther, kValue, 1);
     worker->services->clear(worker, 0, kOther, 1);
   });
   EXPECT_EQ(nonzeroCells(rig, kValue), (Cells{{{7, 8}, 9}}));

@@ -1,5 +1,5 @@
 // Tasks, totals and the life of a Program.
-#include "runtime/device/Team.h"
+#include "runtime/base/Team.h"
 #include "tests/unit/runtime/Rig.h"
 
 #include <cmath>
@@ -156,10 +156,10 @@ TEST(Program, RefusesItsStateAfterAnErrorUntilInitStartsANewOne) {
     worker->services->event(worker, 0, 1, nullptr);
   };
   EXPECT_THAT([&] { rig.serial(fail); }, failsWith("stop"));
-  EXPECT_THAT([&] { rig.program->readGlobals(); }, failsWith(HasSubstr("invalid")));
+  EXPECT_THAT([&] { rig.program->read({}); }, failsWith(HasSubstr("invalid")));
   EXPECT_THAT([&] { rig.serial([](auto) {}); }, failsWith(HasSubstr("invalid")));
   rig.serial([](auto) {}, "init");
-  EXPECT_EQ(valuesOf<double>(rig.program->readGlobals(), 1), std::vector{0.3});
+  EXPECT_EQ(valuesOf<double>(rig.program->read({}), 1), std::vector{0.3});
 }
 
 TEST(Program, RefusesAnUnknownKernelOrTheWrongArguments) {

@@ -1,4 +1,4 @@
-#include "runtime/particles/SearchTree.h"
+#include "runtime/cpu/particles/SearchTree.h"
 #include "tests/unit/runtime/Rig.h"
 
 #include <cmath>
@@ -24,9 +24,9 @@ public:
     abi::Search search{{{"a.mote", 4, 2}}, 0, 1, rank, std::vector<int>(rank + 2)};
     std::iota(search.columns.begin(), search.columns.end(), 0);
     rig.description.searches = {search, search};
-    rig.description.events = {{abi::Event::Kind::RemoveParticle, {}, 0, 0, "", {Scalar::I32}}};
+    rig.description.events = {{abi::Event::Kind::Remove, {}, abi::OwnerId::set(0), 0, "", {Scalar::I32}}};
     rig.description.loops.assign(2, makeLoop(abi::Loop::Kind::Particles, 0));
-    rig.description.loops[1].slotSets = {0};
+    rig.description.loops[1].accesses = {{abi::OwnerId::set(0), abi::Mode::Find}};
     rig.description.loops[0].orderColumn = 1;
     rig.description.loops[0].orderSearch = 0;
     rig.start(threads);

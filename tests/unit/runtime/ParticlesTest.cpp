@@ -20,10 +20,10 @@ protected:
     set.record.columns[kHidden].initialBits = toBits(2.5);
     set.record.fields.back().hidden = true;
     rig.description.sets = {set};
-    rig.description.events = {{Kind::Emit, {}, 0, 0, "", {Scalar::F64, Scalar::I32}},
-                              {Kind::RemoveParticle, {}, 0, 0, "", {Scalar::I32}}};
-    rig.description.scatters = {{false, 0, kValue, abi::Combiner::Add},
-                                {false, 0, kMark, abi::Combiner::Min}};
+    rig.description.events = {{Kind::Emit, {}, abi::OwnerId::set(0), 0, "", {Scalar::F64, Scalar::I32}},
+                              {Kind::Remove, {}, abi::OwnerId::set(0), 0, "", {Scalar::I32}}};
+    rig.description.scatters = {{abi::OwnerId::set(0), kValue, abi::Combiner::Add},
+                                {abi::OwnerId::set(0), kMark, abi::Combiner::Min}};
     rig.description.loops = {makeLoop(abi::Loop::Kind::Particles, 0)};
     rig.description.loops[0].queuesScatters = true;
     rig.start(threads);
@@ -34,7 +34,7 @@ protected:
 
 TEST_P(Particles, StartWithTheirInitialValuesAndHideHiddenFields) {
   start(37);
-  Snapshot set = rig.program->readSet(0);
+  Snapshot set = rig.program->read(abi::OwnerId::set(0));
   EXPECT_EQ(set.indices.back(), 36);
   EXPECT_EQ(set.fields.size(), 2);
   EXPECT_EQ(valuesOf<double>(set, 0), std::vector(37, 0.3));
@@ -64,13 +64,13 @@ TEST_P(Particles, RandomEmitsAndRemovalsAgreeWithAMap) {
       }
       if (step % 1000 == 500)
         for (int64_t position = 0; auto [live, value] : expected) {
-          worker->services->nth(worker, 0, 0, position++, &id);
+          worker->services->nth(worker, abi::OwnerId::set(0).pack(), position++, &id);
           ASSERT_EQ(id, live);
         }
     }
     worker->services->event(worker, kEmit, 1, rowsOf(1.0, 1).data());
   });
-  Snapshot set = rig.program->readSet(0);
+  Snapshot set = rig.program->read(abi::OwnerId::set(0));
   ASSERT_EQ(set.count, expected.size() + 1);
   std::vector<double> values = valuesOf<double>(set, 0);
   for (size_t position = 0; auto [id, value] : expected) {
@@ -82,10 +82,10 @@ TEST_P(Particles, RandomEmitsAndRemovalsAgreeWithAMap) {
 TEST_P(Particles, CopyFillsTheTargetColumn) {
   start(5000);
   rig.serial([](abi::Worker *worker) {
-    worker->services->copy(worker, 0, 0, kHidden, kValue, 1);
+    worker->services->copy(worker, abi::OwnerId::set(0).pack(), kHidden, kValue, 1);
     EXPECT_TRUE(worker->sets[0].written[kValue]);
   });
-  EXPECT_EQ(valuesOf<double>(rig.program->readSet(0), 0), std::vector(5000, 2.5));
+  EXPECT_EQ(valuesOf<double>(rig.program->read(abi::OwnerId::set(0)), 0), std::vector(5000, 2.5));
 }
 
 TEST_P(Particles, QueuedScattersAreAppliedInElementOrder) {
@@ -108,8 +108,8 @@ TEST_P(Particles, QueuedScattersAreAppliedInElementOrder) {
   for (int threads : {1, 2, 5}) {
     start(kCount, threads);
     rig.serial([&](abi::Worker *worker) { runLoop(worker, 0, body); });
-    EXPECT_EQ(valuesOf<double>(rig.program->readSet(0), 0), sums);
-    EXPECT_EQ(valuesOf<int32_t>(rig.program->readSet(0), 1), least);
+    EXPECT_EQ(valuesOf<double>(rig.program->read(abi::OwnerId::set(0)), 0), sums);
+    EXPECT_EQ(valuesOf<int32_t>(rig.program->read(abi::OwnerId::set(0)), 1), least);
   }
 }
 

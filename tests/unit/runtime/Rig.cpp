@@ -1,5 +1,7 @@
 #include "tests/unit/runtime/Rig.h"
 
+#include "runtime/cpu/CpuBackend.h"
+
 #include <map>
 
 namespace mote::runtime {
@@ -124,7 +126,8 @@ void Rig::start(int threads) {
   RunOptions options{.threads = threads, .timeLoops = true, .print = [this](std::string_view line) {
                        printed.emplace_back(line);
                      }};
-  program = std::make_unique<Program>([&](const std::string &name) { return symbols[name]; }, options);
+  program = std::make_unique<Program>([=](const std::string &name) { return symbols.at(name); }, startOnCpu,
+                                      options);
 }
 
 void Rig::serial(const std::function<void(abi::Worker *)> &code, std::string_view kernel) const {

@@ -2,9 +2,9 @@
 // abi/Abi.h, without the runtime's help.
 #pragma once
 
-#include "runtime/device/Scalars.h"
-#include "runtime/fields/Box.h"
-#include "runtime/program/Program.h"
+#include "runtime/base/Box.h"
+#include "runtime/base/Scalars.h"
+#include "runtime/core/Program.h"
 
 #include <gmock/gmock.h>
 

@@ -39,8 +39,8 @@ public:
     std::vector<Scalar> fields(1 + rank, Scalar::I32);
     fields[0] = type;
     rig.description.sets = {makeSet(count, fields, layout)};
-    rig.description.events = {{abi::Event::Kind::Emit, {}, 0},
-                              {abi::Event::Kind::RemoveParticle, {}, 0, 0, "", {Scalar::I32}}};
+    rig.description.events = {{abi::Event::Kind::Emit, {}, abi::OwnerId::set(0)},
+                              {abi::Event::Kind::Remove, {}, abi::OwnerId::set(0), 0, "", {Scalar::I32}}};
 
     std::vector<int64_t> origin(rank, kOrigin), sizes(bounded ? rank : 0, shape.size(0));
     for (int axis = 0; axis < rank; ++axis) {
@@ -60,7 +60,7 @@ public:
       loop.keyColumns.push_back(kCell + axis);
     addWindow(loop, {false, type, kColumns}, 0);
     addWindow(loop, {true, type, kColumns}, 1);
-    loop.clears = {0, 1};
+    loop.accesses = {{abi::OwnerId::grid(0), abi::Mode::Clear}, {abi::OwnerId::grid(1), abi::Mode::Clear}};
     loop.family = 0;
     rig.description.loops = {loop, loop, makeLoop(abi::Loop::Kind::Cells, 0, rank)};
     rig.description.loops[kOtherFamily].family = 1;
@@ -132,7 +132,7 @@ public:
   }
 
   void expectSameAsModel() {
-    Snapshot set = rig.program->readSet(0);
+    Snapshot set = rig.program->read(abi::OwnerId::set(0));
     ASSERT_EQ(set.count, particles.size());
     std::vector<T> gathered = valuesOf<T>(set, 0);
     for (size_t position = 0; auto [id, particle] : particles) {
@@ -155,7 +155,7 @@ public:
   std::map<Index, Node> readCells() const {
     std::map<Index, Node> cells;
     for (size_t column = 0; column < kColumns.size(); ++column) {
-      Snapshot snapshot = rig.program->readGrid(kColumns[column].grid);
+      Snapshot snapshot = rig.program->read(abi::OwnerId::grid(kColumns[column].grid));
       for (int64_t position = 0; T value : valuesOf<T>(snapshot, kColumns[column].column)) {
         Index index = shape.at(position);
         if (!snapshot.indices.empty())
@@ -361,11 +361,11 @@ TEST(Merges, GiveTheSameBitsAtAnyThreadCountAndWhateverIsRead) {
     for (int step = 0; step < 12; ++step) {
       walk.step();
       if (threads == 3) {
-        walk.rig.program->readSet(0);
+        walk.rig.program->read(abi::OwnerId::set(0));
         walk.readCells();
       }
     }
-    return std::pair(walk.readCells(), valuesOf<float>(walk.rig.program->readSet(0), 0));
+    return std::pair(walk.readCells(), valuesOf<float>(walk.rig.program->read(abi::OwnerId::set(0)), 0));
   };
   for (Storage storage : {Storage::Dense, Storage::Hash})
     for (auto expected = run(storage, 1); int threads : {2, 3, 5})
@@ -383,7 +383,7 @@ TEST(Merges, DropWhatIsAddedAtTheIndexOfANaN) {
   walk.step();
   walk.step();
   EXPECT_EQ(walk.rig.program->gridUsage(0).activeBlocks, 0);
-  EXPECT_EQ(walk.rig.program->readSet(0).count, 100);
+  EXPECT_EQ(walk.rig.program->read(abi::OwnerId::set(0)).count, 100);
 }
 
 } // namespace

@@ -1,0 +1,25 @@
+// The table of what a parallel loop reads and changes, and how far from each element. Unlike a footprint,
+// which is a guess that spare patches make safe, it holds for every run. runtime/abi/Accesses.h gives the
+// terms.
+#pragma once
+
+#include "compiler/analysis/Effects.h"
+#include "runtime/abi/Accesses.h"
+
+namespace mote {
+
+/// An abi::Access, with symbols in place of numbers.
+struct LoopAccess {
+  /// Null for the globals.
+  mlir::FlatSymbolRefAttr owner;
+  abi::Mode mode;
+  abi::Reach::Kind reach;
+  llvm::SmallVector<int64_t, 4> low, high;
+  Columns columns, anchorColumns;
+  NearOp search;
+};
+
+/// Takes a loop at any stage before lowering.
+llvm::SmallVector<LoopAccess, 0> accessesOf(ParallelLoop loop, const Schema &schema);
+
+} // namespace mote

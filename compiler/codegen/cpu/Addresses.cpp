@@ -1,0 +1,192 @@
+#include "compiler/codegen/cpu/Addresses.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace mote::codegen {
+
+static constexpr int64_t kPointerBytes = 8;
+
+static Value laneMask(CpuFunction &f, Value mask, Value valid, int64_t lanes) {
+  const Value wanted = f.both(mask, valid);
+  return f.spread(wanted ? wanted : f.integer(f.getI1Type(), 1), lanes);
+}
+
+static Address asRun(const Address &address) {
+  return {address.runStart, nullptr, /*contiguous=*/true, /*exclusive=*/true};
+}
+
+Value loadFrom(CpuFunction &f, const Address &address, Type type, Value mask) {
+  if (address.isRun)
+    return f.choose(
+        address.isRun, [&] { return Values{loadFrom(f, asRun(address), type, mask)}; },
+        [&] { return Values{loadFrom(f, {address.pointer}, type, mask)}; })[0];
+  const int64_t lanes = lanesOf(type);
+  if (address.contiguous && address.exclusive)
+    return f.load(type, address.pointer);
+  if (lanes == 1)
+    return f.choose(
+        address.valid, [&] { return Values{f.load(type, address.pointer)}; },
+        [&] { return Values{f.zero(type)}; })[0];
+  const Type stored = f.storedType(type);
+  const Value wanted = laneMask(f, mask, address.valid, lanes), zero = f.zero(stored);
+  if (address.contiguous)
+    return f.fromStored(LLVM::MaskedLoadOp::create(f, stored, address.pointer, wanted, zero, kAlignment),
+                        type);
+  const Value pointers = f.at(address.pointer, f.zero(withLanes(f.getI64Type(), lanes)));
+  return f.fromStored(LLVM::masked_gather::create(f, stored, pointers, wanted, zero, kAlignment), type);
+}
+
+void storeTo(CpuFunction &f, const Address &address, Value value, Value mask) {
+  if (address.isRun) {
+    f.when(address.isRun, [&] { storeTo(f, asRun(address), value, mask); });
+    return f.when(f.negate(address.isRun), [&] { storeTo(f, {address.pointer}, value, mask); });
+  }
+  if (!mask)
+    return f.when(address.valid, [&] { f.store(value, address.pointer); });
+  const int64_t lanes = lanesOf(mask);
+  value = f.spread(value, lanes);
+  if (address.contiguous && address.exclusive) {
+    // Masked stores are slow on some processors, and block forwarding to later loads on most.
+    if (mask != f.loop.op.body().getArguments().back())
+      value = f.select(mask, value, f.load(value.getType(), address.pointer));
+    return f.store(value, address.pointer);
+  }
+  const Value wanted = laneMask(f, mask, address.valid, lanes);
+  if (address.contiguous)
+    LLVM::MaskedStoreOp::create(f, f.toStored(value), address.pointer, wanted, kAlignment);
+  else
+    LLVM::masked_scatter::create(f, f.toStored(value),
+                                 f.at(address.pointer, f.zero(withLanes(f.getI64Type(), lanes))), wanted,
+                                 kAlignment);
+}
+
+static Value slotAddress(CpuFunction &f, const ColumnPlace &place, Value chunk, Value lane) {
+  const abi::Set &set = f.memory.set(place.owner);
+  const Value data = f.setMember(place.owner, f.pointerType(), MOTE_MEMBER(SetView, data));
+  chunk = f.resize(chunk, 64);
+  lane = f.resize(lane, 64);
+  if (set.layout == abi::SetLayout::Aosoa) {
+    const Value start = f.at(data, f.multiply(chunk, abi::kChunkLanes * set.record.recordBytes));
+    return f.at(f.at(start, f.multiply(lane, place.bytes)), place.offset * abi::kChunkLanes);
+  }
+  const Value slot = f.add(f.multiply(chunk, abi::kChunkLanes), lane);
+  if (set.layout == abi::SetLayout::Aos)
+    return f.at(f.at(data, f.multiply(slot, set.record.recordBytes)), place.offset);
+  const Value capacity = f.setMember(place.owner, f.getI64Type(), MOTE_MEMBER(SetView, capacity));
+  return f.at(f.at(data, f.multiply(capacity, place.offset)), f.multiply(slot, place.bytes));
+}
+
+Value chunkAddress(CpuFunction &f, const ColumnPlace &place, Value chunk) {
+  return slotAddress(f, place, chunk, f.i64(0));
+}
+
+Address particleAddress(CpuFunction &f, const ColumnPlace &place, Value slots) {
+  return {slotAddress(f, place, f.divide(slots, abi::kChunkLanes), f.remainder(slots, abi::kChunkLanes)),
+          f.compare(IntTest::sge, slots, 0)};
+}
+
+Address ownParticle(CpuFunction &f, const ColumnPlace &place) {
+  const Batch &batch = *f.batch;
+  if (batch.slots)
+    return {.pointer = particleAddress(f, place, batch.slots).pointer,
+            .isRun = batch.slotsAreRun,
+            .runStart = particleAddress(f, place, f.lane(batch.slots, 0)).pointer};
+  if (f.memory.set(place.owner).layout == abi::SetLayout::Aos)
+    return {slotAddress(f, place, batch.chunk,
+                        f.add(batch.firstLane, f.laneNumbers(f.getI64Type(), batch.lanes)))};
+  return {slotAddress(f, place, batch.chunk, batch.firstLane), nullptr, /*contiguous=*/true,
+          /*exclusive=*/true};
+}
+
+static Value gridData(CpuFunction &f, abi::OwnerId grid) {
+  const Value view = f.gridView(grid);
+  return f.steady([&] { return f.load(f.pointerType(), f.at(view, MOTE_MEMBER(GridView, data))); });
+}
+
+Address rowAddress(CpuFunction &f, const ColumnPlace &place, const Cell &cell) {
+  const auto first = llvm::map_to_vector(cell.indices, [&](Value index) { return f.lane(index, 0); });
+  const Value position = densePosition(f, f.memory.grid(place.owner), first);
+  return {entryOfCell(f, place, gridData(f, place.owner), position), cell.valid, /*contiguous=*/true};
+}
+
+/// Unsigned indices from a multiple of the span of the root's children.
+static Values fromRoot(CpuFunction &f, const abi::Grid &grid, const Cell &cell) {
+  const int64_t span = llvm::product_of(grid.levelSides);
+  Values relative;
+  for (auto [index, origin] : llvm::zip(cell.indices, grid.rootOrigin))
+    relative.push_back(f.subtract(
+        index, grid.rootShape.empty() ? -llvm::divideCeilSigned(kIndexLimit, span) * span : origin));
+  return relative;
+}
+
+/// The row-major position, in a node of `side` children per axis, of the child of `span` cells per axis.
+static Value childPosition(CpuFunction &f, ValueRange relative, int64_t span, int64_t side) {
+  Value position = f.i32(0);
+  for (const Value index : relative)
+    position = f.add(f.multiply(position, side), f.remainder(f.divide(index, span), side));
+  return position;
+}
+
+static Value askForNodes(CpuFunction &f, int64_t service, abi::OwnerId grid, const Cell &cell, Value mask) {
+  const int64_t lanes = std::max(lanesOf(cell.indices), lanesOf(mask));
+  const Value rows = f.packRows(cell.indices, lanes, /*spare=*/1),
+              nodes = f.row(rows, std::ssize(cell.indices));
+  const Value wanted = f.both(mask, cell.valid);
+  f.callService(service,
+                {f.i32(grid.number), f.toBits(wanted ? f.spread(wanted, lanes) : wanted), rows, nodes});
+  return f.load(withLanes(f.pointerType(), lanes), nodes);
+}
+
+Value findBlock(CpuFunction &f, abi::OwnerId owner, const Cell &cell, Value mask) {
+  const abi::Grid &grid = f.memory.grid(owner);
+  const Values relative = fromRoot(f, grid, cell);
+  const auto child = [&](Value table, Value position) {
+    // Addresses are read as integers, which have a zero for the lanes that are left out.
+    const Address entry{f.at(table, f.multiply(f.resize(position, 64), kPointerBytes)), cell.valid};
+    const Value bits = loadFrom(f, entry, withLanes(f.getI64Type(), lanesOf(relative)), mask);
+    return LLVM::IntToPtrOp::create(f, withLanes(f.pointerType(), lanesOf(relative)), bits);
+  };
+  int64_t span = llvm::product_of(grid.levelSides);
+  Value node;
+  if (grid.rootShape.empty()) {
+    node = askForNodes(f, MOTE_SERVICE(findRoots), owner, cell, mask);
+  } else {
+    Value position = f.i32(0);
+    for (auto [index, size] : llvm::zip(relative, grid.rootShape))
+      position = f.add(f.multiply(position, size), f.divide(index, span));
+    node = child(gridData(f, owner), position);
+  }
+  for (const int64_t side : ArrayRef(grid.levelSides).drop_back()) {
+    span /= side;
+    node = child(node, childPosition(f, relative, span, side));
+  }
+  return node;
+}
+
+static Address inBlock(CpuFunction &f, const ColumnPlace &place, const Cell &cell, Value block) {
+  const abi::Grid &grid = f.memory.grid(place.owner);
+  return {entryOfCell(f, place, block, childPosition(f, fromRoot(f, grid, cell), 1, grid.levelSides.back())),
+          cell.valid};
+}
+
+Address cellAddress(CpuFunction &f, const ColumnPlace &place, const Cell &cell, Value mask) {
+  const abi::Grid &grid = f.memory.grid(place.owner);
+  if (!grid.isSparse())
+    return {entryOfCell(f, place, gridData(f, place.owner), densePosition(f, grid, cell.indices)),
+            cell.valid};
+  mask = lookUpMask(cell.indices, mask);
+  const auto find = [&] { return findBlock(f, place.owner, cell, mask); };
+  return inBlock(f, place, cell,
+                 f.remember(Function::LookUp::Block, place.owner.number, cell.indices, mask, find));
+}
+
+Address activatedAddress(CpuFunction &f, const ColumnPlace &place, const Cell &cell, Value mask) {
+  const auto activate = [&] { return askForNodes(f, MOTE_SERVICE(activate), place.owner, cell, mask); };
+  return inBlock(
+      f, place, cell,
+      f.remember(Function::LookUp::ActivatedBlock, place.owner.number, cell.indices, mask, activate));
+}
+
+} // namespace mote::codegen

@@ -1,0 +1,256 @@
+// Makes a parallel loop into a function over one abi::Task.
+#include "compiler/analysis/Effects.h"
+#include "compiler/analysis/Slices.h"
+#include "compiler/analysis/ZeroCells.h"
+#include "compiler/codegen/cpu/Addresses.h"
+#include "compiler/codegen/cpu/CpuFunction.h"
+#include "compiler/transforms/Utilities.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace mote::codegen {
+namespace {
+
+constexpr int64_t kPrefetchDistance = 3;
+static_assert(kPrefetchDistance <= abi::kPrefetchChunks);
+
+/// Builds the function that runs one region of a loop over a task.
+class TaskBuilder {
+public:
+  TaskBuilder(func::FuncOp function, ProgramState &program, const OutlinedLoop &outlined, Block &body)
+      : f(function, program, outlined), loop(outlined.op), body(body), task(function.getArgument(1)),
+        lanes(loop.lanes()) {
+    f.batch = Batch{.lanes = lanes};
+    f.bindCaptures(body, function.getArgument(2));
+  }
+
+  void build() {
+    auto cells = dyn_cast<ForCellsOp>(*loop);
+    if (auto particles = dyn_cast<ForParticlesOp>(*loop))
+      overParticles(particles);
+    else if (cells && f.schema.grid(cells.getGridAttr()).isSparse())
+      overBlock(f.memory.grid(f.memory.ownerOf(cells.getGridAttr())));
+    else
+      overBox(0);
+    func::ReturnOp::create(f);
+  }
+
+private:
+  Value member(Type type, int64_t offset) {
+    return f.atEntry([&] { return f.load(type, f.at(task, offset)); });
+  }
+  Value bound(int64_t which, size_t axis) {
+    return member(f.getI64Type(), which + 8 * static_cast<int64_t>(axis));
+  }
+
+  /// The lanes below `count`, which is at least 1.
+  Value firstLanes(Value count) {
+    if (lanes == 1)
+      return nullptr;
+    return f.compare(IntTest::slt, f.laneNumbers(f.getI32Type(), lanes),
+                     f.resize(f.binary<arith::MinSIOp>(count, lanes), 32));
+  }
+
+  Values placeBody(llvm::function_ref<Values()> element) {
+    return f.placeBody(body, [&] {
+      Values arguments = element();
+      arguments.push_back(f.batch->mask);
+      return arguments;
+    });
+  }
+
+  void overBox(size_t axis) {
+    const Value low = bound(MOTE_MEMBER(Task, low), axis),
+                count = f.subtract(bound(MOTE_MEMBER(Task, high), axis), low);
+    const Type type = getElementTypeOrSelf(loop.element()[axis]);
+    const bool isLast = axis + 1 == loop.element().size();
+    f.repeat(count, isLast ? lanes : 1, [&](Value step) {
+      const Value index = f.resize(f.add(low, step), type.getIntOrFloatBitWidth());
+      f.batch->indices.push_back(isLast ? f.add(index, f.laneNumbers(type, lanes)) : index);
+      if (!isLast)
+        return overBox(axis + 1);
+      f.batch->mask = firstLanes(f.subtract(count, step));
+      placeBody([&] { return f.batch->indices; });
+    });
+  }
+
+  void overBlock(const abi::Grid &grid) {
+    const size_t rank = grid.origin.size();
+    const int64_t side = grid.levelSides.back(), cells = std::llround(std::pow(side, rank));
+    f.batch->block = member(f.pointerType(), MOTE_MEMBER(Task, data));
+    f.batch->blockSide = side;
+    for (size_t axis = 0; axis < rank; ++axis)
+      f.batch->blockLow.push_back(
+          f.atEntry([&] { return f.resize(bound(MOTE_MEMBER(Task, low), axis), 32); }));
+    f.repeat(f.i64(cells), lanes, [&](Value first) {
+      f.batch->first = first;
+      const Value position = f.add(f.resize(first, 32), f.laneNumbers(f.getI32Type(), lanes));
+      for (int64_t stride = cells / side; const Value low : f.batch->blockLow) {
+        f.batch->inBlock.push_back(
+            f.remainder(f.divide(position, std::exchange(stride, stride / side)), side));
+        f.batch->indices.push_back(f.add(low, f.batch->inBlock.back()));
+      }
+      const Value exists =
+          f.both(f.compare(IntTest::slt, position, cells), isInside(f, grid, f.batch->indices));
+      f.batch->mask = lanes > 1 ? exists : Value();
+      f.when(lanes > 1 ? Value() : exists, [&] { placeBody([&] { return f.batch->indices; }); });
+    });
+  }
+
+  void prefetch(abi::OwnerId set, Value chunkEntry) {
+    if (f.memory.set(set).layout == abi::SetLayout::Aos || lanes == 1)
+      return;
+    llvm::SetVector<ColumnAttr> columns;
+    body.walk([&](FieldAccess access) {
+      if (isThroughElement(access, f.schema))
+        columns.insert(columnOf(access));
+    });
+    const Value ahead = f.load(f.getI32Type(), f.at(chunkEntry, 4 * kPrefetchDistance));
+    for (const ColumnAttr column : columns)
+      LLVM::Prefetch::create(f, chunkAddress(f, f.memory.placeOf(column), ahead), /*rw=*/0, /*hint=*/3,
+                             /*cache=*/1);
+  }
+
+  void particleBatch(ForParticlesOp particles, Value first, Value count) {
+    const abi::OwnerId set = f.memory.ownerOf(particles.getSetAttr());
+    const Value items = member(f.pointerType(), MOTE_MEMBER(Task, items));
+    const Type idType = withLanes(f.getI32Type(), lanes);
+    Batch &batch = *f.batch;
+    batch.mask = firstLanes(f.subtract(count, first));
+    batch.position = f.add(bound(MOTE_MEMBER(Task, low), 0), first);
+    const Value chunkNumber = f.divide(first, abi::kChunkLanes);
+    if (f.loopDescription().orderColumn >= 0) {
+      batch.slots = f.load(idType, f.at(items, f.multiply(first, 4)));
+      if (lanes > 1 && f.memory.set(set).layout != abi::SetLayout::Aos) {
+        const Value run = f.add(f.binary<arith::AndIOp>(f.lane(batch.slots, 0), -lanes),
+                                f.laneNumbers(f.getI32Type(), lanes));
+        batch.slotsAreRun =
+            f.negate(f.any(f.negate(f.both(batch.mask, f.compare(IntTest::eq, batch.slots, run)))));
+      }
+    } else {
+      const Value entry = f.at(items, f.multiply(chunkNumber, 4));
+      batch.chunk = f.load(f.getI32Type(), entry);
+      batch.firstLane = lanes == abi::kChunkLanes ? f.i64(0) : f.remainder(first, abi::kChunkLanes);
+      prefetch(set, entry);
+    }
+    const Values key = placeBody(
+        [&] { return Values{loadFrom(f, ownParticle(f, f.memory.idPlace(set)), idType, batch.mask)}; });
+    for (auto [axis, index] : llvm::enumerate(key)) {
+      const Value row = f.add(f.multiply(chunkNumber, std::ssize(key)), static_cast<int64_t>(axis));
+      const Value entry = f.add(f.multiply(row, abi::kChunkLanes), batch.firstLane);
+      f.store(index, f.at(member(f.pointerType(), MOTE_MEMBER(Task, data)), f.multiply(entry, 4)));
+    }
+  }
+
+  void overParticles(ForParticlesOp particles) {
+    const Value count = member(f.getI64Type(), MOTE_MEMBER(Task, count));
+    const int64_t batches = lanes > 1 ? std::max<int64_t>(stripParticlesOf(body) / lanes, 1) : 1;
+    f.batch->stripBatches = batches;
+    f.repeat(count, batches * lanes, [&](Value start) {
+      f.batch->inStrip = f.i64(0);
+      if (batches == 1)
+        return particleBatch(particles, start, count);
+      const Value left = f.divide(f.add(f.subtract(count, start), lanes - 1), lanes);
+      f.repeat(f.binary<arith::MinSIOp>(left, batches), 1, [&](Value number) {
+         f.batch->inStrip = number;
+         particleBatch(particles, f.add(start, f.multiply(number, lanes)), count);
+       })->setAttr(kStripAttribute, f.getI64IntegerAttr(batches));
+    });
+  }
+
+  CpuFunction f;
+  ParallelLoop loop;
+  Block &body;
+  Value task;
+  int64_t lanes;
+};
+
+/// Batches that are close in space have few candidates between them, so a loop that searches around its own
+/// particles runs in the order of a search over them.
+void chooseOrder(CpuFunction &f, ForParticlesOp loop, abi::Loop &description) {
+  for (NearOp near : collect<NearOp>(loop)) {
+    FlatSymbolRefAttr position =
+        f.schema.ownerOf(near.getFieldAttr()) == loop.getSetAttr() ? near.getFieldAttr() : nullptr;
+    for (Operation *op : sliceOf(near.getAt().front(), loop, [](Value) { return false; }))
+      if (auto load = dyn_cast<LoadOp>(op); load && isThroughElement(load, f.schema)) {
+        FieldOp field = f.schema.field(load.getFieldAttr());
+        if (isa<FloatType>(field.getElementType()) &&
+            std::cmp_equal(field.getEntryCount(), near.getAt().size())) {
+          position = load.getFieldAttr();
+          break;
+        }
+      }
+    if (!position)
+      continue;
+    description.orderColumn = f.memory.placeOf(position, 0).column;
+    description.orderSearch = f.program.searches[near].number;
+    description.remarks.push_back("runs in the spatial order of " + position.getValue().str() +
+                                  ", testing one neighbour at a time against all lanes");
+    return;
+  }
+}
+
+void describeParticles(CpuFunction &f, ForParticlesOp loop, abi::Loop &description) {
+  chooseOrder(f, loop, description);
+  if (!loop.getWindows())
+    return;
+  loop.getKey().walk([&](LoadOp load) {
+    if (!load.getIndices().empty())
+      description.keyColumns.push_back(f.memory.placeOf(columnOf(load)).column);
+  });
+  for (const WindowAttr window : loop.getWindowsAttr().getAsRange<WindowAttr>())
+    addWindow(f.memory, window, description);
+}
+
+/// Whether the access is at a cell that a sweep of the touched cells visits.
+bool staysInSweep(FieldAccess access, const Schema &schema) {
+  auto cells = access->getParentOfType<ForCellsOp>();
+  return cells && cells.getTouchedOnly() &&
+         isSameCell(cells, schema.ownerOf(access.getFieldAttr()), access.getIndices(), schema);
+}
+
+void describeCells(CpuFunction &f, ForCellsOp loop, abi::Loop &description) {
+  description.touchedOnly = loop.getTouchedOnly();
+  if (const auto others = loop->getAttrOfType<ArrayAttr>(kSweptWithAttribute))
+    for (const auto other : others.getAsRange<FlatSymbolRefAttr>())
+      description.sweptWith.push_back(f.memory.ownerOf(other).number);
+  loop.walk([&](StoreOp store) {
+    const int grid = f.memory.placeOf(columnOf(store)).owner.number;
+    if (staysInSweep(store, f.schema) && grid != description.owner &&
+        !llvm::is_contained(description.writtenWith, grid))
+      description.writtenWith.push_back(grid);
+  });
+}
+
+} // namespace
+
+void CpuFunction::outline(const OutlinedLoop &outlined) {
+  ParallelLoop op = outlined.op;
+  abi::Loop &description = memory.description.loops[outlined.number];
+  if (op.lanes() == 1)
+    description.remarks.emplace_back("not vectorized");
+  if (auto particles = dyn_cast<ForParticlesOp>(*op))
+    describeParticles(*this, particles, description);
+  if (auto cells = dyn_cast<ForCellsOp>(*op))
+    describeCells(*this, cells, description);
+  // The runtime sees for itself where scatters land.
+  op.walk([&](StoreOp store) {
+    if (store.getOwn() && schema.gridOf(store.getFieldAttr()) && !staysInSweep(store, schema))
+      description.writtenAnywhere.insert(memory.placeOf(columnOf(store)).owner.number);
+  });
+
+  for (auto [region, name] :
+       llvm::zip(op->getRegions(), std::array{description.function, description.keyFunction})) {
+    if (region.empty())
+      continue;
+    OpBuilder outside(op->getParentOfType<func::FuncOp>());
+    auto function = func::FuncOp::create(outside, op.getLoc(), name,
+                                         getFunctionType(SmallVector<Type>(3, pointerType()), {}));
+    function.addEntryBlock();
+    TaskBuilder(function, program, outlined, region.front()).build();
+  }
+}
+
+} // namespace mote::codegen

@@ -1,0 +1,81 @@
+// In a loop over a sparse block, reads of the cells at a constant offset. The blocks around it are looked up
+// once, and a batch reads a run of cells from each block that it reaches into.
+#include "compiler/analysis/Indices.h"
+#include "compiler/codegen/cpu/Addresses.h"
+#include "compiler/codegen/cpu/CpuFunction.h"
+
+using namespace mlir;
+
+namespace mote::codegen {
+
+static std::optional<SmallVector<int64_t>> constantOffsets(CpuFunction &f, LoadOp op, int64_t side) {
+  SmallVector<int64_t> offsets;
+  if (op.getIndices().size() != f.batch->inBlock.size())
+    return std::nullopt;
+  for (auto [index, own] : llvm::zip(op.getIndices(), f.loop.op.element())) {
+    const SplitIndex split = Indices().split(index);
+    if (split.anchor != Terms{{own, 1}} || !split.offset.empty() || std::abs(split.constant) > side)
+      return std::nullopt;
+    offsets.push_back(split.constant);
+  }
+  return offsets;
+}
+
+/// The block that lies `steps` from the task's, or the block of zeros.
+static Value nearbyBlock(CpuFunction &f, abi::OwnerId owner, const SmallVector<int64_t> &steps) {
+  Value &block = f.nearbyBlocks[{owner.number, steps}];
+  if (block)
+    return block;
+  const abi::Grid &grid = f.memory.grid(owner);
+  const int64_t side = grid.levelSides.back();
+  const Value view = f.gridView(owner);
+  return block = f.atEntry([&] {
+    // A block may start before the grid does, so it is found by its first cell that exists.
+    Cell cell;
+    for (auto [axis, step] : llvm::enumerate(steps)) {
+      const Value low = f.add(f.batch->blockLow[axis], step * side);
+      cell.indices.push_back(grid.shape.empty() ? low : f.binary<arith::MaxSIOp>(low, grid.origin[axis]));
+      cell.valid = f.both(cell.valid, f.compare(IntTest::slt, f.subtract(cell.indices.back(), low), side));
+    }
+    cell.valid = f.both(cell.valid, isInside(f, grid, cell.indices));
+    return f.select(cell.valid, findBlock(f, owner, cell, nullptr),
+                    f.load(f.pointerType(), f.at(view, MOTE_MEMBER(GridView, zeroBlock))));
+  });
+}
+
+Value loadNearbyCell(CpuFunction &f, LoadOp op, const ColumnPlace &place) {
+  const abi::Grid &grid = f.memory.grid(place.owner);
+  const int64_t side = grid.levelSides.back();
+  const bool wraps = !grid.shape.empty() &&
+                     (grid.boundary == abi::Boundary::Periodic || grid.boundary == abi::Boundary::Clamp);
+  if (!f.batch || f.batch->blockSide != side || f.batch->lanes == 1 || op.getOwn() || wraps)
+    return nullptr;
+  const auto offsets = constantOffsets(f, op, side);
+  if (!offsets)
+    return nullptr;
+
+  // Bit k of `crossed` says that the cell lies past the block's face on axis k.
+  Value result = f.zero(op.getType());
+  for (unsigned crossed = 0; crossed < 1U << offsets->size(); ++crossed) {
+    if (llvm::any_of(llvm::seq(offsets->size()),
+                     [&](size_t axis) { return (crossed >> axis & 1) && (*offsets)[axis] == 0; }))
+      continue;
+    SmallVector<int64_t> steps;
+    Value lanes = op.getMask();
+    int64_t shift = 0;
+    for (auto [axis, offset] : llvm::enumerate(*offsets)) {
+      steps.push_back((crossed >> axis & 1) == 0 ? 0 : offset < 0 ? -1 : 1);
+      const int64_t within = offset - steps.back() * side;
+      if (offset != 0)
+        lanes = f.both(lanes, f.inRange(f.add(f.batch->inBlock[axis], within), 0, side - 1));
+      shift = shift * side + within;
+    }
+    const Value column = f.at(nearbyBlock(f, place.owner, steps), place.offset * grid.planeCells);
+    const Address run{f.at(column, f.multiply(f.add(f.batch->first, shift), place.bytes)), nullptr,
+                      /*contiguous=*/true};
+    result = f.select(lanes, loadFrom(f, run, op.getType(), lanes), result);
+  }
+  return result;
+}
+
+} // namespace mote::codegen

@@ -1,0 +1,186 @@
+// Reads and writes of global memory. runtime/abi/Gpu.h has the layouts.
+#include "compiler/codegen/gpu/Lowerings.h"
+
+using namespace mlir;
+
+namespace mote::codegen {
+namespace {
+
+using ViewKind = abi::GpuView::Kind;
+
+/// A null `valid` means that there is such an element.
+struct Entry {
+  Value pointer, valid;
+};
+
+Entry entryOfSlot(DeviceFunction &k, const ColumnPlace &place, Value slot, bool written) {
+  constexpr int64_t kLanes = abi::gpu::kWarpLanes;
+  const Value view = k.view({ViewKind::Set, place.owner.number, written});
+  const Value chunk =
+      k.at(k.member(view, k.pointerType(), MOTE_GPU_MEMBER(SetView, data)),
+           k.multiply(k.divide(slot, kLanes), kLanes * k.memory.set(place.owner).record.recordBytes));
+  return {k.at(k.at(chunk, k.multiply(k.remainder(slot, kLanes), place.bytes)), place.offset * kLanes)};
+}
+
+Value gridData(DeviceFunction &k, Value view) {
+  return k.member(view, k.pointerType(), MOTE_GPU_MEMBER(GridView, data));
+}
+
+Value blockStart(DeviceFunction &k, const abi::Grid &grid, Value view, Value block) {
+  return k.at(gridData(k, view), k.multiply(k.resize(block, 64), grid.planeCells * grid.record.recordBytes));
+}
+
+struct SparseCell {
+  Value block, position;
+};
+
+SparseCell findSparseCell(DeviceFunction &k, abi::GpuView wanted, ValueRange indices, const Cell &cell) {
+  const int64_t side = k.memory.description.grids[wanted.number].levelSides.back();
+  // Whole blocks lift every index that has a cell to zero or more, where it still fits 32 bits unsigned.
+  const int64_t lift = llvm::divideCeilSigned(kIndexLimit, side);
+  Values arguments;
+  Value position = k.i32(0);
+  for (const Value index : cell.indices) {
+    const Value lifted = k.add(index, lift * side);
+    arguments.push_back(k.subtract(k.divide(lifted, side), lift));
+    position = k.add(k.multiply(position, side), k.remainder(lifted, side));
+  }
+  arguments.resize(abi::gpu::kMaxAxes, k.i32(0));
+  arguments.insert(arguments.begin(), k.view(wanted));
+  if (wanted.written)
+    arguments.insert(arguments.begin(), k.launch);
+  const auto lookUp = [&] {
+    return Values{
+        k.callHelper(wanted.written ? "moteActivateBlock" : "moteFindBlock", arguments, k.getI32Type())};
+  };
+  using LookUp = Function::LookUp;
+  const LookUp kind = wanted.written                  ? LookUp::ActivatedBlock
+                      : wanted.kind == ViewKind::Grid ? LookUp::Block
+                                                      : LookUp::BlockBeforeLoop;
+  return {k.remember(kind, wanted.number, indices, nullptr,
+                     [&] { return k.choose(cell.valid, lookUp, [&] { return Values{k.i32(-1)}; })[0]; }),
+          position};
+}
+
+StoredCell findCell(DeviceFunction &k, abi::GpuView wanted, ValueRange indices) {
+  const abi::Grid &grid = k.memory.description.grids[wanted.number];
+  const Cell cell = applyBoundary(k, grid, indices);
+  if (!grid.isSparse())
+    return {gridData(k, k.view(wanted)), densePosition(k, grid, cell.indices), cell.valid};
+  const auto [block, position] = findSparseCell(k, wanted, indices, cell);
+  return {blockStart(k, grid, k.view(wanted), block), position, k.compare(IntTest::sge, block, 0)};
+}
+
+Entry entryIn(DeviceFunction &k, const ColumnPlace &place, const StoredCell &cell) {
+  return {entryOfCell(k, place, cell.storage, cell.position), cell.valid};
+}
+
+Entry entryAt(DeviceFunction &k, ColumnAttr column, ValueRange indices, bool written) {
+  const ColumnPlace place = k.memory.placeOf(column);
+  if (place.owner.isSet()) {
+    const Value slot = k.findSlots(place.owner, indices.front(), nullptr);
+    return {entryOfSlot(k, place, k.resize(slot, 64), written).pointer, k.compare(IntTest::sge, slot, 0)};
+  }
+  const bool before = !written && k.plan.readsBefore.contains(column);
+  return entryIn(
+      k, place,
+      findCell(k, {before ? ViewKind::GridBefore : ViewKind::Grid, place.owner.number, written}, indices));
+}
+
+Entry entryOf(DeviceFunction &k, FieldAccess access) {
+  const bool written = !isa<LoadOp>(*access);
+  if (!isThroughElement(access, k.schema))
+    return entryAt(k, columnOf(access), access.getIndices(), written);
+  const ColumnPlace place = k.memory.placeOf(columnOf(access));
+  if (k.slot)
+    return entryOfSlot(k, place, k.slot, written);
+  k.view({ViewKind::Grid, place.owner.number, written});
+  return entryIn(k, place, k.ownCell);
+}
+
+Value read(DeviceFunction &k, const Entry &address, Type type) {
+  return k.choose(
+      address.valid, [&] { return Values{k.loadAligned(type, address.pointer)}; },
+      [&] { return Values{k.zero(type)}; })[0];
+}
+
+} // namespace
+
+Value DeviceFunction::findSlots(abi::OwnerId set, Value id, Value) {
+  return remember(LookUp::Slot, set.number, id, nullptr, [&] {
+    return callHelper("moteFindSlot",
+                      {view({.kind = ViewKind::Set, .number = set.number, .indexed = true}), id},
+                      getI32Type());
+  });
+}
+
+Value ownId(DeviceFunction &k) {
+  const abi::OwnerId set = k.memory.ownerOf(cast<ForParticlesOp>(*k.loop.op).getSetAttr());
+  return read(k, entryOfSlot(k, k.memory.idPlace(set), k.slot, /*written=*/false), k.getI32Type());
+}
+
+std::pair<StoredCell, Values> nthCell(DeviceFunction &k, abi::OwnerId owner, Value position) {
+  const abi::Grid &grid = k.memory.grid(owner);
+  const int64_t side = grid.levelSides.back(), cells = std::llround(std::pow(side, grid.origin.size()));
+  const Value view = k.view({ViewKind::Grid, owner.number});
+  const Value block = k.divide(position, cells), inBlock = k.resize(k.remainder(position, cells), 32);
+  const Value place = k.at(k.member(view, k.pointerType(), MOTE_GPU_MEMBER(GridView, places)),
+                           k.multiply(block, static_cast<int64_t>(sizeof(abi::gpu::BlockPlace))));
+  Values indices = unflatten(k, inBlock, Values(grid.origin.size(), k.i32(side)));
+  for (auto [axis, index] : llvm::enumerate(indices))
+    index = k.add(index, k.multiply(k.member(place, k.getI32Type(), 4 * static_cast<int64_t>(axis)), side));
+  return {{blockStart(k, grid, view, block), inBlock, nullptr}, indices};
+}
+
+Values readNode(DeviceFunction &k, ArrayRef<ColumnAttr> columns, Type type, ValueRange indices) {
+  Values values;
+  for (const ColumnAttr column : columns)
+    values.push_back(read(k, entryAt(k, column, indices, /*written=*/false), type));
+  return values;
+}
+
+void addToNode(DeviceFunction &k, ArrayRef<ColumnAttr> columns, ValueRange values, ValueRange indices) {
+  for (auto [column, value] : llvm::zip(columns, values)) {
+    const Entry address = entryAt(k, column, indices, /*written=*/true);
+    k.when(address.valid, [&] { k.combineAtomically(Combiner::Add, value, address.pointer); });
+  }
+}
+
+Values lower(DeviceFunction &k, LoadOp op) { return {read(k, entryOf(k, op), op.getType())}; }
+
+Values lower(DeviceFunction &k, StoreOp op) {
+  const Entry address = entryOf(k, op);
+  k.when(address.valid, [&] { k.storeAligned(op.getValue(), address.pointer); });
+  return {};
+}
+
+Values lower(DeviceFunction &k, AccumulateOp op) {
+  const Entry address = entryOf(k, op);
+  k.when(address.valid, [&] { k.combineAtomically(op.getCombiner(), op.getValue(), address.pointer); });
+  return {};
+}
+
+Values lower(DeviceFunction &k, ExistsOp op) {
+  const abi::OwnerId owner = k.memory.ownerOf(op.getOwnerAttr());
+  const abi::GpuView wanted{ViewKind::Grid, owner.number};
+  const Value block =
+      findSparseCell(k, wanted, op.getIndices(), applyBoundary(k, k.memory.grid(owner), op.getIndices()))
+          .block;
+  const Value counts = k.member(k.view(wanted), k.pointerType(), MOTE_GPU_MEMBER(GridView, counts));
+  return {k.compare(IntTest::ult, block,
+                    k.member(counts, k.getI32Type(), MOTE_GPU_MEMBER(BlockCounts, settled)))};
+}
+
+Values lower(DeviceFunction &k, NthOp op) {
+  const abi::OwnerId owner = k.memory.ownerOf(op.getOwnerAttr());
+  const bool isSet = owner.isSet();
+  const Value view =
+      k.view({.kind = isSet ? ViewKind::Set : ViewKind::Grid, .number = owner.number, .indexed = true});
+  if (!isSet)
+    return nthCell(k, owner, op.getPosition()).second;
+  const Value ids = k.member(view, k.pointerType(), MOTE_GPU_MEMBER(SetView, ids));
+  return {k.member(k.at(ids, k.multiply(op.getPosition(), static_cast<int64_t>(sizeof(uint64_t)))),
+                   k.getI32Type(), 0)};
+}
+
+} // namespace mote::codegen

@@ -1,0 +1,252 @@
+// Makes a parallel loop into kernels. Threads stride over the elements, or blocks over the pieces of bins.
+#include "compiler/codegen/gpu/Lowerings.h"
+#include "compiler/transforms/Utilities.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+
+namespace mote::codegen {
+
+Values unflatten(Function &f, Value position, ValueRange sizes) {
+  Values point(sizes.size());
+  for (size_t axis = sizes.size(); --axis > 0;) {
+    point[axis] = f.binary<arith::RemUIOp>(position, sizes[axis]);
+    position = f.binary<arith::DivUIOp>(position, sizes[axis]);
+  }
+  point[0] = position;
+  return point;
+}
+
+namespace {
+
+using abi::gpu::kBlockThreads;
+using abi::gpu::kWarpLanes;
+
+/// Builds the kernel that runs one region of a loop.
+class KernelBuilder {
+public:
+  KernelBuilder(Block &entry, ProgramState &program, KernelPlan &plan, Block &body)
+      : k(entry, program, plan), loop(plan.loop.op), body(body) {
+    k.bindCaptures(body, k.at(k.launch, static_cast<int64_t>(sizeof(abi::gpu::Launch))));
+    k.thread = coordinate<gpu::ThreadIdOp>();
+    block = coordinate<gpu::BlockIdOp>();
+    blocks = coordinate<gpu::GridDimOp>();
+    firstItem = k.add(k.multiply(k.resize(block, 64), kBlockThreads), k.resize(k.thread, 64));
+    threads = k.multiply(k.resize(blocks, 64), kBlockThreads);
+  }
+
+  void buildBody() {
+    // All threads of a launch agree on this, so none is missing at a barrier or a shuffle.
+    k.when(k.compare(IntTest::ne, k.callHelper("moteMayRun", k.launch, k.getI32Type()), 0), [&] {
+      startTotals();
+      if (auto cells = dyn_cast<ForCellsOp>(*loop))
+        overCells(k.memory.ownerOf(cells.getGridAttr()));
+      else if (isa<ForBoxOp>(*loop))
+        overBox();
+      else if (k.plan.tiles.windows.empty())
+        overParticles();
+      else
+        overPieces();
+      storeTotals();
+    });
+    gpu::ReturnOp::create(k);
+  }
+
+  void buildKey() {
+    k.stride(firstItem, number(MOTE_GPU_MEMBER(Launch, count)), threads, [&](Value slot) {
+      k.slot = slot;
+      const Values key = placeBody();
+      const Value row = k.at(pointer(MOTE_GPU_MEMBER(Launch, keys)), k.multiply(slot, 4 * std::ssize(key)));
+      for (auto [axis, index] : llvm::enumerate(key))
+        k.store(index, k.at(row, 4 * static_cast<int64_t>(axis)));
+    });
+    gpu::ReturnOp::create(k);
+  }
+
+private:
+  template <class Op>
+  Value coordinate() {
+    return arith::IndexCastOp::create(k, k.getI32Type(), Op::create(k, gpu::Dimension::x));
+  }
+  Value number(int64_t offset) { return k.member(k.launch, k.getI64Type(), offset); }
+  Value pointer(int64_t offset) { return k.member(k.launch, k.pointerType(), offset); }
+  Value entry(Value array, Value position) {
+    return k.member(k.at(array, k.multiply(position, 4)), k.getI32Type(), 0);
+  }
+
+  Values placeBody() {
+    return k.placeBody(body, [&] { return k.slot ? Values{ownId(k)} : k.indices; });
+  }
+
+  void runElement() {
+    watchForFailure(k, [&] { placeBody(); });
+  }
+
+  void overParticles() {
+    k.stride(firstItem, number(MOTE_GPU_MEMBER(Launch, count)), threads, [&](Value item) {
+      const bool ordered = k.loopDescription().orderSearch >= 0;
+      k.slot = ordered ? k.resize(entry(pointer(MOTE_GPU_MEMBER(Launch, order)), item), 64) : item;
+      runElement();
+    });
+  }
+
+  void overPieces() {
+    constexpr auto kPieceBytes = static_cast<int64_t>(sizeof(abi::gpu::Piece));
+    k.stride(block, entry(pointer(MOTE_GPU_MEMBER(Launch, pieceCount)), k.i64(0)), blocks, [&](Value which) {
+      const Value piece =
+          k.at(pointer(MOTE_GPU_MEMBER(Launch, pieces)), k.multiply(k.resize(which, 64), kPieceBytes));
+      for (int axis = 0; axis < k.plan.description.keyRank; ++axis)
+        k.binLow.push_back(entry(k.at(piece, MOTE_GPU_MEMBER(Piece, low)), k.i64(axis)));
+      const auto firstOf = [&](Value of) {
+        return k.resize(k.member(of, k.getI32Type(), MOTE_GPU_MEMBER(Piece, first)), 64);
+      };
+      fillTiles(k);
+      gpu::BarrierOp::create(k);
+      k.stride(k.add(firstOf(piece), k.resize(k.thread, 64)), firstOf(k.at(piece, kPieceBytes)),
+               k.i64(kBlockThreads), [&](Value slot) {
+                 k.slot = slot;
+                 runElement();
+               });
+      gpu::BarrierOp::create(k);
+      flushTiles(k);
+    });
+  }
+
+  void setIndices(Value item, ValueRange low, ValueRange sizes) {
+    k.order = item;
+    for (auto [first, step, argument] : llvm::zip(low, unflatten(k, item, sizes), loop.element()))
+      k.indices.push_back(k.resize(k.add(first, step), argument.getType().getIntOrFloatBitWidth()));
+  }
+
+  /// A box may be too large ever to finish, so its threads stop at a failure.
+  void overBox() {
+    Values low, sizes;
+    for (int64_t axis = 0; axis < std::ssize(loop.element()); ++axis) {
+      low.push_back(number(MOTE_GPU_MEMBER(Launch, low) + 8 * axis));
+      sizes.push_back(number(MOTE_GPU_MEMBER(Launch, size) + 8 * axis));
+    }
+    const auto test = [&](OpBuilder &, Location, ValueRange item) {
+      k.order = item[0];
+      scf::ConditionOp::create(
+          k,
+          k.both(k.compare(IntTest::ult, item[0], number(MOTE_GPU_MEMBER(Launch, count))),
+                 effectsOf(loop, k.schema).mayFail ? precedesFailures(k, 0) : Value()),
+          item);
+    };
+    auto walk = scf::WhileOp::create(k, k.getI64Type(), firstItem, test, nullptr);
+    k.setInsertionPointToEnd(walk.getAfterBody());
+    setIndices(walk.getAfterArguments()[0], low, sizes);
+    runElement();
+    scf::YieldOp::create(k, k.add(k.order, threads));
+    k.setInsertionPointAfter(walk);
+  }
+
+  void overCells(abi::OwnerId owner) {
+    const abi::Grid &grid = k.memory.grid(owner);
+    const Value view = k.view({abi::GpuView::Kind::Grid, owner.number});
+    if (grid.isSparse())
+      return overBlocks(owner, view);
+    const auto constants = [&](ArrayRef<int64_t> numbers) {
+      return llvm::map_to_vector(numbers, [&](int64_t along) { return k.i64(along); });
+    };
+    k.stride(firstItem, number(MOTE_GPU_MEMBER(Launch, count)), threads, [&](Value item) {
+      setIndices(item, constants(grid.origin), constants(grid.shape));
+      k.ownCell = {k.member(view, k.pointerType(), MOTE_GPU_MEMBER(GridView, data)),
+                   densePosition(k, grid, k.indices), nullptr};
+      runElement();
+    });
+  }
+
+  void overBlocks(abi::OwnerId owner, Value view) {
+    const abi::Grid &grid = k.memory.grid(owner);
+    const Value counts = k.member(view, k.pointerType(), MOTE_GPU_MEMBER(GridView, counts));
+    const Value settled =
+        k.resize(k.member(counts, k.getI32Type(), MOTE_GPU_MEMBER(BlockCounts, settled)), 64);
+    const int64_t cells = std::llround(std::pow(grid.levelSides.back(), grid.origin.size()));
+    k.stride(firstItem, k.multiply(settled, cells), threads, [&](Value item) {
+      std::tie(k.ownCell, k.indices) = nthCell(k, owner, item);
+      k.order = k.add(k.resize(k.indices.front(), 64), 2 * kIndexLimit);
+      k.when(isInside(k, grid, k.indices), [&] { runElement(); });
+    });
+  }
+
+  Value errorOf(int64_t total) { return k.at(k.totals[total], MOTE_GPU_MEMBER(PartialTotal, error)); }
+  Combiner combinerOf(int64_t total) {
+    return static_cast<Combiner>(k.loopDescription().totals[total].combiner);
+  }
+  Type heldType(int64_t total) {
+    const Type type = loop->getResult(total).getType();
+    return type.isF32() && combinerOf(total) == Combiner::Add ? k.getF64Type() : type;
+  }
+
+  void startTotals() {
+    using Kind = arith::AtomicRMWKind;
+    static constexpr std::array kForFloats{Kind::addf, Kind::minimumf, Kind::maximumf},
+        kForIntegers{Kind::addi, Kind::mins, Kind::maxs};
+    for (int64_t total = 0; total < loop->getNumResults(); ++total) {
+      const Kind kind =
+          (isa<FloatType>(heldType(total)) ? kForFloats
+                                           : kForIntegers)[static_cast<size_t>(combinerOf(total))];
+      k.totals.push_back(k.allocate(sizeof(abi::gpu::PartialTotal)));
+      k.store(arith::getIdentityValue(kind, heldType(total), k, k.getLoc()), k.totals[total]);
+      k.store(k.zero(k.getF64Type()), errorOf(total));
+    }
+  }
+
+  /// Folds each warp's totals into its first lane, which leaves them for the host.
+  void storeTotals() {
+    const int64_t count = loop->getNumResults();
+    for (int64_t total = 0; total < count; ++total) {
+      const auto bits = [&] { return k.load(heldType(total), k.totals[total]); };
+      const auto error = [&] { return k.load(k.getF64Type(), errorOf(total)); };
+      k.repeat(k.i32(llvm::Log2_32(kWarpLanes)), 1, [&](Value doublings) {
+        const Value distance = k.binary<arith::ShLIOp>(k.i32(1), doublings), all = k.i32(-1);
+        k.store(k.binary<arith::AddFOp>(error(), k.shuffleDown(all, error(), distance)), errorOf(total));
+        k.addToTotal(total, combinerOf(total), k.shuffleDown(all, bits(), distance));
+      });
+      k.when(k.compare(IntTest::eq, k.remainder(k.thread, kWarpLanes), 0), [&] {
+        const Value position = k.add(k.multiply(k.divide(firstItem, kWarpLanes), count), total);
+        const Value target = k.at(pointer(MOTE_GPU_MEMBER(Launch, totals)),
+                                  k.multiply(position, static_cast<int64_t>(sizeof(abi::gpu::PartialTotal))));
+        k.storeAligned(bits(), k.at(target, MOTE_GPU_MEMBER(PartialTotal, bits)));
+        k.storeAligned(error(), k.at(target, MOTE_GPU_MEMBER(PartialTotal, error)));
+      });
+    }
+  }
+
+  DeviceFunction k;
+  ParallelLoop loop;
+  Block &body;
+  /// The i32 number of this block and of all, and the i64 number of this thread in the launch and of all.
+  Value block, blocks, firstItem, threads;
+};
+
+} // namespace
+
+void buildKernels(ProgramState &program, KernelPlan &plan) {
+  const abi::Loop &description = program.memory.description.loops[plan.loop.number];
+  const std::array names{description.function, description.keyFunction};
+  OpBuilder outside = OpBuilder::atBlockEnd(&plan.module->getRegion(0).front());
+  const Location loc = plan.loop.op.getLoc();
+  SmallVector<gpu::GPUFuncOp> kernels;
+  for (auto [region, name] : llvm::zip(plan.loop.op->getRegions(), names)) {
+    if (region.empty())
+      continue;
+    const FunctionType type = outside.getFunctionType(LLVM::LLVMPointerType::get(loc.getContext()), {});
+    kernels.push_back(gpu::GPUFuncOp::create(outside, loc, name, type));
+    KernelBuilder builder(kernels.back().front(), program, plan, region.front());
+    kernels.size() == 1 ? builder.buildBody() : builder.buildKey();
+  }
+  const Type argument = LLVM::LLVMArrayType::get(
+      outside.getI64Type(), plan.viewOffset(plan.description.views.size()) / sizeof(uint64_t));
+  for (gpu::GPUFuncOp kernel : kernels) {
+    kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), outside.getUnitAttr());
+    kernel.setKnownBlockSizeAttr(outside.getDenseI32ArrayAttr({kBlockThreads, 1, 1}));
+    kernel.setArgAttr(0, LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(argument));
+    kernel.setArgAttr(0, LLVM::LLVMDialect::getAlignAttrName(),
+                      outside.getI64IntegerAttr(alignof(abi::gpu::Launch)));
+  }
+}
+
+} // namespace mote::codegen

@@ -1,0 +1,157 @@
+#include "compiler/codegen/common/Passes.h"
+#include "compiler/codegen/gpu/Lowerings.h"
+#include "compiler/transforms/Utilities.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+
+namespace mote::codegen {
+
+#define GEN_PASS_DEF_LOWERTOGPU
+#include "compiler/codegen/common/Passes.h.inc"
+
+namespace {
+
+/// Globals and counts are the host's. No loop changes them before it ends, so a kernel gets them as captures.
+void hoistHostReads(ParallelLoop loop) {
+  DenseMap<Attribute, Operation *> hoisted;
+  loop.walk([&](Operation *op) {
+    auto load = dyn_cast<LoadOp>(op);
+    if (load ? !load.getIndices().empty() : !isa<CountOp>(op))
+      return;
+    const Attribute key = load ? Attribute(columnOf(load)) : cast<CountOp>(op).getOwnerAttr();
+    if (const auto [first, isNew] = hoisted.try_emplace(key, op); isNew) {
+      op->moveBefore(loop);
+    } else {
+      op->replaceAllUsesWith(first->second);
+      op->erase();
+    }
+  });
+}
+
+/// The CPU adds its tiles once all reads are over. Here they are added bin by bin, while other bins still
+/// read.
+Columns findReadsBefore(ParallelLoop loop, const Schema &schema) {
+  auto particles = dyn_cast<ForParticlesOp>(*loop);
+  const ArrayAttr clears = particles ? particles.getClearsAttr() : nullptr;
+  const Effects effects = effectsOf(loop, schema);
+  Columns columns;
+  for (const ColumnAttr column : effects.accesses())
+    if (effects.tileAdds.contains(column) ||
+        (clears && llvm::is_contained(clears, schema.ownerOf(column.getField()))))
+      columns.insert(column);
+  return columns;
+}
+
+/// Serial code cannot follow a device address, so it has the runtime copy each entry.
+Values accessFromHost(HostFunction &f, FieldAccess access) {
+  const ColumnPlace place = f.memory.placeOf(columnOf(access));
+  Cell cell = place.owner.isGrid() ? applyBoundary(f, f.memory.grid(place.owner), access.getIndices())
+                                   : Cell{access.getIndices(), nullptr};
+  auto store = dyn_cast<StoreOp>(*access);
+  cell.indices.push_back(store ? Value(store.getValue()) : f.zero(access->getResult(0).getType()));
+  const Value rows = f.packRows(cell.indices, 1);
+  f.when(cell.valid, [&] {
+    f.callService(store ? MOTE_SERVICE(writeEntry) : MOTE_SERVICE(readEntry),
+                  {f.i32(place.owner.pack()), f.i32(place.column), rows});
+  });
+  if (!store)
+    return {f.load(cell.indices.back().getType(), f.row(rows, std::ssize(cell.indices) - 1))};
+  if (place.owner.isSet())
+    f.noteWritten(place);
+  return {};
+}
+
+/// Threads that are close in space walk the same part of a tree, so they follow a search of their own set.
+void chooseOrder(Function &f, ParallelLoop loop, abi::Loop &description) {
+  auto particles = dyn_cast<ForParticlesOp>(*loop);
+  for (NearOp near : collect<NearOp>(loop))
+    if (particles && f.schema.ownerOf(near.getFieldAttr()) == particles.getSetAttr()) {
+      description.orderSearch = f.program.searches[near].number;
+      description.remarks.push_back("runs in the spatial order of " + near.getField().str());
+      return;
+    }
+}
+
+/// What the serial code of all kernels adds to.
+struct DeviceCode {
+  Operation *kernels;
+  DenseMap<Operation *, TilePlan> tiles;
+  abi::GpuLoops loops;
+  bool hasFailed = false;
+};
+
+class SerialCode final : public HostFunction {
+public:
+  SerialCode(func::FuncOp kernel, ProgramState &program, DeviceCode &device)
+      : HostFunction(kernel, program), device(device) {}
+
+  void outline(const OutlinedLoop &outlined) override {
+    ParallelLoop op = outlined.op;
+    KernelPlan plan{outlined, device.loops.emplace_back(), device.kernels, device.tiles.lookup(op),
+                    findReadsBefore(op, schema)};
+    // A later op may be given this one's address.
+    device.tiles.erase(op);
+    plan.description.captures = std::ssize(outlined.captures);
+    plan.description.sharedBytes = plan.tiles.sharedBytes;
+    plan.description.binSide = plan.tiles.binSide;
+    if (!plan.tiles.windows.empty())
+      plan.description.keyRank = static_cast<int>(plan.tiles.windows.front().size.size());
+
+    abi::Loop &description = memory.description.loops[outlined.number];
+    llvm::append_range(description.remarks, describe(plan.tiles));
+    chooseOrder(*this, op, description);
+
+    buildKernels(program, plan);
+    if (const int64_t bytes = plan.viewOffset(plan.description.views.size());
+        bytes > abi::gpu::kMaxArgumentBytes) {
+      mlir::emitError(op.getLoc()) << "this loop uses too many values from outside it for a GPU: they take "
+                                   << bytes << " bytes, and a kernel can be given "
+                                   << abi::gpu::kMaxArgumentBytes << "; keep a large table in a grid";
+      device.hasFailed = true;
+    }
+  }
+
+private:
+  std::optional<Values> lowerOp(Operation *op) override {
+    auto access = dyn_cast<FieldAccess>(op);
+    return access && !access.getIndices().empty() ? accessFromHost(*this, access) : HostFunction::lowerOp(op);
+  }
+
+  DeviceCode &device;
+};
+
+struct LowerToGpu : impl::LowerToGpuBase<LowerToGpu> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    for (ParallelLoop loop : collect<ParallelLoop>(module)) {
+      if (loop.lanes() > 1) {
+        loop.emitOpError("is vectorized, but each GPU thread runs a scalar body");
+        return signalPassFailure();
+      }
+      hoistHostReads(loop);
+    }
+
+    OpBuilder builder = OpBuilder::atBlockEnd(module.getBody());
+    auto kernels = gpu::GPUModuleOp::create(builder, module.getLoc(), kKernelsModule);
+    builder.setInsertionPointToStart(kernels.getBody());
+    LLVM::GlobalOp::create(builder, module.getLoc(), LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
+                           /*isConstant=*/false, LLVM::Linkage::External, abi::gpu::kSharedSymbol,
+                           Attribute(),
+                           /*alignment=*/sizeof(uint64_t), kSharedAddressSpace);
+
+    DeviceCode device{kernels, planTiles(module, Schema(module))};
+    const auto lowerKernel = [&](func::FuncOp kernel, ProgramState &program) {
+      SerialCode(kernel, program, device).lowerBlock(kernel.front());
+    };
+    if (failed(lowerProgram(module, /*lanes=*/1, strictMath, lowerKernel)) || device.hasFailed)
+      return signalPassFailure();
+    embedText(module, abi::kGpuDescriptionSymbol, abi::toJson(device.loops));
+  }
+};
+
+} // namespace
+} // namespace mote::codegen

@@ -1,3 +1,0 @@
-mote_mlir_library(MoteInstrumentation
-  CheckFinite.cpp LoopReport.cpp PerturbFloats.cpp WatchLoops.cpp WrittenInfinities.cpp LINK MoteLowering)
-mote_tablegen(MoteInstrumentation Passes.td Passes.h.inc -gen-pass-decls)

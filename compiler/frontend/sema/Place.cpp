@@ -1,0 +1,74 @@
+#include "compiler/frontend/sema/Place.h"
+
+namespace mote::frontend {
+
+TensorType Place::type() const {
+  return {variable ? variable->type.scalar : Tensor::vectorOf(values).type(), shape};
+}
+
+void Place::subscript(Builder &builder, Operand index) {
+  const int64_t size = shape.front();
+  const Operand inRange =
+      builder.apply(Operator::And, builder.apply(Operator::GreaterEqual, index, integer(0)),
+                    builder.apply(Operator::Less, index, integer(size)));
+  if (inRange.isConstant() && inRange.constant.integer == 0)
+    throw builder.problem(Diag::IndexOutside, index.constant.integer, size);
+  builder.check(inRange, fmt::format("index {{}} is outside 0..{}", size), index);
+  subscriptInRange(builder.index(index));
+}
+
+void Place::subscriptInRange(Operand index) {
+  const int64_t size = shape.front();
+  shape.erase(shape.begin());
+  if (index.isConstant())
+    offset += index.constant.integer * entryCount(shape);
+  else
+    runTimeIndices.push_back({index, size, entryCount(shape)});
+}
+
+/// One Pick per run-time index, so that each folds away as soon as its own index is known.
+Operand Place::readEntry(Builder &builder, llvm::ArrayRef<RunTimeIndex> choices, int64_t entry) const {
+  if (choices.empty())
+    return variable ? builder.load(*variable, entry, indices) : values[entry];
+  const RunTimeIndex &choice = choices.back();
+  Operands candidates;
+  for (int64_t index = 0; index < choice.size; ++index)
+    candidates.push_back(readEntry(builder, choices.drop_back(), entry + index * choice.stride));
+  return builder.pick(choice.index, candidates);
+}
+
+Tensor Place::read(Builder &builder) const {
+  return generate(builder, shape,
+                  [&](int64_t entry) { return readEntry(builder, runTimeIndices, offset + entry); });
+}
+
+void Place::write(Builder &builder, llvm::ArrayRef<RunTimeIndex> choices, int64_t first, const Tensor &value,
+                  std::optional<Operator> op) const {
+  if (choices.empty()) {
+    for (const auto [entry, scalar] : llvm::enumerate(value.entries)) {
+      Statement &statement = builder.add(op ? Statement::Kind::Update : Statement::Kind::Store, *variable,
+                                         first + entry, indices);
+      statement.operands.push_back(scalar);
+      statement.op = op.value_or(statement.op);
+    }
+    return;
+  }
+  const RunTimeIndex &choice = choices.front();
+  for (int64_t index = 0; index < choice.size; ++index) {
+    const auto restore = builder.saveCursor();
+    builder.enterIf(builder.apply(Operator::Equal, choice.index, integer(index)));
+    write(builder, choices.drop_front(), first + index * choice.stride, value, op);
+  }
+}
+
+void Place::store(Builder &builder, const Tensor &value) const {
+  write(builder, runTimeIndices, offset, convert(builder, value, type()), std::nullopt);
+}
+
+void Place::update(Builder &builder, Operator op, const Tensor &value) const {
+  if (variable->type.scalar == Type::Bool)
+    throw builder.problem(Diag::Expected, "a number", describe(type()));
+  write(builder, runTimeIndices, offset, convert(builder, value, type()), op);
+}
+
+} // namespace mote::frontend

@@ -1,4 +1,0 @@
-add_executable(mote-opt Main.cpp)
-target_link_libraries(mote-opt PRIVATE MotePipeline)
-# A pass plugin calls the dialect and the analyses in the program that loads it.
-set_target_properties(mote-opt PROPERTIES ENABLE_EXPORTS ON)

@@ -1,0 +1,3 @@
+mote_library(MoteAbi
+  Description.cpp GpuDescription.cpp
+  LINK fmt::fmt nlohmann_json::nlohmann_json)

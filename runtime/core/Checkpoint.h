@@ -1,0 +1,42 @@
+// All of a program's state between two calls, apart from any device.
+#pragma once
+
+#include "runtime/core/Life.h"
+
+namespace mote::runtime {
+
+struct Checkpoint {
+  struct Set {
+    std::string name;
+    int64_t initialCount = 0, nextId = 0;
+    Snapshot particles;
+  };
+
+  struct Grid {
+    std::string name;
+    std::vector<int64_t> origin, shape;
+    Snapshot cells;
+  };
+
+  uint64_t seed = 0;
+  /// With the hidden ones, which count random draws.
+  Snapshot globals;
+  std::vector<Set> sets;
+  std::vector<Grid> grids;
+  Arrangement arrangement;
+  std::string attachment;
+};
+
+Checkpoint takeCheckpoint(Life &life);
+
+/// The first difference that keeps a checkpoint from a program, or nothing.
+std::string findMisfit(const Checkpoint &checkpoint, const abi::Description &description);
+
+/// Takes a new life, and a checkpoint that fits.
+void restoreCheckpoint(Life &life, Checkpoint checkpoint);
+
+/// The files are described in docs/checkpoints.md.
+void writeCheckpoint(const std::filesystem::path &path, const Checkpoint &checkpoint);
+Checkpoint readCheckpoint(const std::filesystem::path &path);
+
+} // namespace mote::runtime

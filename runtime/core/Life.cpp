@@ -1,0 +1,73 @@
+#include "runtime/core/Life.h"
+
+#include "runtime/formats/Formats.h"
+
+namespace mote::runtime {
+
+Life::Life(Setting &setting, const BackendFactory &startBackend)
+    : setting(setting), description(setting.description), poller(setting.options.poll),
+      globals(description.globals.recordBytes + kCacheLineBytes, {"the global variables", {}}),
+      started(startBackend(*this)) {
+  for (const abi::Column &column : description.globals.columns)
+    storeBits(globals.data() + column.offset, abi::sizeOf(column.type), column.initialBits);
+}
+
+Storage &Life::storage(abi::OwnerId owner) {
+  return owner.isSet() ? static_cast<Storage &>(started->set(owner.number)) : started->grid(owner.number);
+}
+
+void Life::connect(HostWorker &worker) {
+  worker.life = this;
+  worker.globals = globals.data();
+  worker.seed = setting.options.seed;
+}
+
+void Life::runKernel(abi::KernelFunction kernel, const void *arguments, void *results) {
+  try {
+    started->runKernel(kernel, arguments, results);
+  } catch (const RunError &) {
+    // Serial code may have run ahead of a loop that failed earlier.
+    started->wait();
+    throw;
+  }
+  started->wait();
+}
+
+std::future<Snapshot> Life::read(abi::OwnerId owner, const Fields &fields) {
+  if (owner.isSet() || owner.isGrid())
+    return storage(owner).read(fields);
+  return arrived(copyFields(fields, 1, [&](auto copy) {
+    copy([&](int column) { return globals.data() + description.globals.columns[column].offset; });
+  }));
+}
+
+void Life::write(abi::OwnerId owner, const Incoming &values) {
+  if (owner.isSet() || owner.isGrid())
+    return storage(owner).write(values);
+  for (const int number : values.columns()) {
+    const abi::Column &column = description.globals.columns[number];
+    storeBits(globals.data() + column.offset, abi::sizeOf(column.type), values.bits(0, number));
+  }
+}
+
+void Life::replace(abi::OwnerId owner, const Incoming &values, int64_t nextId) {
+  if (owner.isSet())
+    return started->set(owner.number).replace(values, values.idAfter(nextId));
+  if (owner.isGrid())
+    started->grid(owner.number).clear();
+  write(owner, values);
+}
+
+void Life::save(abi::OwnerId owner, const std::filesystem::path &path) {
+  const abi::OwnerView view = description.view(owner);
+  io::save(path, view, read(owner, chooseFields(*view.record, {})).get(), setting.options.beforeReplacing);
+}
+
+Snapshot Life::readFile(abi::OwnerId owner, const std::filesystem::path &path,
+                        const abi::ColumnNames &names) {
+  if (setting.options.beforeLoad)
+    setting.options.beforeLoad(path);
+  return io::load(path, description.view(owner), names);
+}
+
+} // namespace mote::runtime

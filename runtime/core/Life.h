@@ -1,0 +1,59 @@
+// One life of a program, from its first state until it starts afresh or fails. The language's meaning at run
+// time is written here, once for all back ends.
+#pragma once
+
+#include "runtime/core/Backend.h"
+#include "runtime/core/Poller.h"
+#include "runtime/core/Setting.h"
+
+namespace mote::runtime {
+
+class Life;
+using BackendFactory = std::function<std::unique_ptr<Backend>(Life &)>;
+
+/// A worker that runs on the host.
+struct HostWorker : abi::Worker {
+  Life *life = nullptr;
+};
+
+class Life {
+public:
+  Life(Setting &setting, const BackendFactory &startBackend);
+
+  Backend &backend() { return *started; }
+  /// For a set or a grid.
+  Storage &storage(abi::OwnerId owner);
+
+  void runKernel(abi::KernelFunction kernel, const void *arguments, void *results);
+
+  // Program describes these.
+  std::future<Snapshot> read(abi::OwnerId owner, const Fields &fields);
+  void write(abi::OwnerId owner, const Incoming &values);
+  void replace(abi::OwnerId owner, const Incoming &values, int64_t nextId = 0);
+  void save(abi::OwnerId owner, const std::filesystem::path &path);
+  Snapshot readFile(abi::OwnerId owner, const std::filesystem::path &path, const abi::ColumnNames &names);
+
+  /// Gives a worker the globals and the seed, which may change between kernels.
+  void connect(HostWorker &worker);
+  /// Adds the services that are the same on every back end: those marked as serial, `event` and `poll`.
+  static abi::Services withCoreServices(abi::Services services);
+
+  Setting &setting;
+  const abi::Description &description;
+  Poller poller;
+
+private:
+  void runLoop(int index, const void *captures, const int64_t *box, uint64_t *totals);
+  void commit(const abi::Loop &loop);
+  int32_t runSerial(const abi::Event &event, const abi::Row *rows);
+  void transferFile(const abi::Event &event, const std::filesystem::path &path);
+  /// What a removal names, unless there can be no such element.
+  std::optional<Index> elementToRemove(const abi::Event &event, std::span<const uint64_t> values) const;
+
+  Mapping globals;
+  std::unique_ptr<Backend> started;
+  Outcome outcome;
+  std::vector<uint64_t> eventValues;
+};
+
+} // namespace mote::runtime

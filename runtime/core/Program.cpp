@@ -1,0 +1,199 @@
+#include "runtime/core/Program.h"
+
+#include "runtime/base/FloatSettings.h"
+#include "runtime/core/Checkpoint.h"
+
+#include <fmt/format.h>
+
+namespace mote::runtime {
+
+Setting::Setting(SymbolFinder finder, RunOptions given)
+    : findSymbol(std::move(finder)), options(std::move(given)), team(options.threads),
+      description(abi::fromJson(require<const char *>(abi::kDescriptionSymbol))),
+      times(options.timeLoops ? description.loops.size() : 0) {
+  if (!options.print)
+    options.print = [](std::string_view line) { fmt::print("{}\n", line); };
+}
+
+Program::Program(SymbolFinder findSymbol, BackendFactory startBackend, RunOptions options)
+    : startBackend(std::move(startBackend)), firstSeed(options.seed) {
+  const DefaultFloatSettings floats;
+  setting = std::make_unique<Setting>(std::move(findSymbol), std::move(options));
+  for (const abi::Kernel &kernel : description().kernels)
+    kernels.push_back(setting->require<abi::KernelFunction>(kernel.function));
+  startAfresh();
+}
+
+template <class Action>
+auto Program::use(Action action) const {
+  if (!life)
+    throw RunError("the program's state is invalid after an error; call `init` or load a checkpoint", {});
+  const DefaultFloatSettings floats;
+  return action(*life);
+}
+
+void Program::change(FunctionRef<void(Life &)> action) {
+  isFreeOfNan = false;
+  try {
+    use(action);
+  } catch (...) {
+    life.reset();
+    throw;
+  }
+}
+
+void Program::startAfresh() {
+  const DefaultFloatSettings floats;
+  life.reset();
+  setting->options.seed = firstSeed;
+  life = std::make_unique<Life>(*setting, startBackend);
+  for (const auto &[name, value] : hostsGlobals)
+    life->write({}, {description().view({}), value});
+}
+
+const abi::Kernel &Program::kernel(std::string_view name) const {
+  const auto found = std::ranges::find(description().kernels, name, &abi::Kernel::name);
+  if (found == description().kernels.end())
+    throw std::invalid_argument(fmt::format("the program has no kernel `{}`", name));
+  return *found;
+}
+
+void Program::call(std::string_view name, std::span<const uint64_t> arguments, std::span<uint64_t> results) {
+  const abi::Kernel &called = kernel(name);
+  const size_t argumentCount = entryCount(called.arguments), resultCount = entryCount(called.results);
+  if (arguments.size() != argumentCount || (!results.empty() && results.size() != resultCount))
+    throw std::invalid_argument(fmt::format("kernel `{}` takes {} numbers and gives {}, not {} and {}", name,
+                                            argumentCount, resultCount, arguments.size(), results.size()));
+
+  if (name == "init" && (std::exchange(hasStarted, true) || !life))
+    startAfresh();
+  allResults.assign(resultCount, 0);
+  try {
+    change([&](Life &life) {
+      life.runKernel(kernels[&called - description().kernels.data()], arguments.data(), allResults.data());
+    });
+  } catch (const std::bad_alloc &) {
+    throw RunError(fmt::format("out of memory in kernel `{}`", name), {});
+  }
+  std::copy_n(allResults.begin(), results.size(), results.begin());
+}
+
+std::future<Snapshot> Program::request(abi::OwnerId owner, std::span<const std::string> fields) const {
+  return use(
+      [&](Life &life) { return life.read(owner, chooseFields(*description().view(owner).record, fields)); });
+}
+
+std::vector<int32_t> Program::indices(abi::OwnerId owner) const {
+  return use([&](Life &life) { return life.read(owner, {}).get().indices; });
+}
+
+int64_t Program::count(abi::OwnerId owner) const {
+  // A dense grid's size is known even after an error.
+  if (const abi::Grid *grid = description().view(owner).grid)
+    return grid->isSparse() ? std::ssize(indices(owner)) / std::ssize(grid->origin)
+                            : abi::entryCount(grid->shape);
+  return owner.isSet() ? use([&](Life &life) { return life.backend().set(owner.number).count(); }) : 1;
+}
+
+int64_t Program::nextId(abi::OwnerId owner) const {
+  return owner.isSet() ? use([&](Life &life) { return life.backend().set(owner.number).firstUnusedId(); })
+                       : 0;
+}
+
+GridUsage Program::gridUsage(int grid) const {
+  return use([&](Life &life) { return life.backend().grid(grid).usage(); });
+}
+
+void Program::write(abi::OwnerId owner, const Snapshot &values) {
+  const abi::OwnerView view = description().view(owner);
+  if (!view.grid && values.count != count(owner))
+    throw std::invalid_argument(
+        owner.isSet() ? fmt::format("{} has {} particles, not {}", view.title(), count(owner), values.count)
+                      : fmt::format("a global takes one value, not {}", values.count));
+  const Incoming incoming = view.grid ? Incoming::withElements(view, values) : Incoming(view, values);
+  if (owner == abi::OwnerId()) {
+    for (const FieldData &data : values.fields)
+      hostsGlobals[data.field.name] = {.count = 1, .fields = {data}};
+    if (!life)
+      return;
+  }
+  change([&](Life &life) { life.write(owner, incoming); });
+}
+
+void Program::replace(abi::OwnerId owner, const Snapshot &values, int64_t nextId) {
+  if (owner == abi::OwnerId())
+    return write(owner, values);
+  const Incoming incoming = Incoming::withElements(description().view(owner), values);
+  change([&](Life &life) { life.replace(owner, incoming, nextId); });
+}
+
+int32_t Program::emit(abi::OwnerId set, const Snapshot &values) {
+  const abi::OwnerView view = description().view(set);
+  if (!set.isSet())
+    throw std::invalid_argument(fmt::format("`{}` is not a set of particles", view.name));
+  const Incoming incoming(view, values);
+  const int64_t first = nextId(set);
+  if (values.count > std::numeric_limits<int32_t>::max() - first)
+    throw std::invalid_argument(
+        fmt::format("{} has no ids left for {} more particles", view.title(), values.count));
+  change([&](Life &life) {
+    std::vector<uint64_t> row = initialRow(*view.record);
+    for (int64_t element = 0; element < values.count; ++element) {
+      incoming.fillRow(element, row);
+      life.backend().set(set.number).emit(std::span(row).subspan(1));
+    }
+  });
+  return int32_t(first);
+}
+
+void Program::save(abi::OwnerId owner, const std::filesystem::path &path) const {
+  use([&](Life &life) { life.save(owner, path); });
+}
+
+void Program::load(abi::OwnerId owner, const std::filesystem::path &path, const abi::ColumnNames &names) {
+  replace(owner, use([&](Life &life) { return life.readFile(owner, path, names); }));
+}
+
+std::optional<Nan> Program::findUnwantedNan() const {
+  return use([&](Life &life) -> std::optional<Nan> {
+    if (setting->options.allowNan || isFreeOfNan)
+      return std::nullopt;
+    std::optional<Nan> nan = findNan(life);
+    isFreeOfNan = !nan;
+    return nan;
+  });
+}
+
+void Program::saveCheckpoint(const std::filesystem::path &path, std::string_view attachment) const {
+  if (const std::optional<Nan> nan = findUnwantedNan())
+    throw std::runtime_error(fmt::format(
+        "{}, so the checkpoint {} is not written; `check_finite` or --check-finite finds where it "
+        "arises, and `allow_nan` lets it pass",
+        nan->description, path.string()));
+  Checkpoint checkpoint = use(takeCheckpoint);
+  checkpoint.attachment = attachment;
+  use([&](Life &) { writeCheckpoint(path, checkpoint); });
+}
+
+std::string Program::loadCheckpoint(const std::filesystem::path &path) {
+  const DefaultFloatSettings floats;
+  Checkpoint checkpoint = readCheckpoint(path);
+  if (const std::string misfit = findMisfit(checkpoint, description()); !misfit.empty())
+    throw std::runtime_error(
+        fmt::format("the checkpoint {} does not fit the program: {}", path.string(), misfit));
+  std::string attachment = std::move(checkpoint.attachment);
+  const uint64_t seed = checkpoint.seed;
+  auto restored = std::make_unique<Life>(*setting, startBackend);
+  try {
+    restoreCheckpoint(*restored, std::move(checkpoint));
+  } catch (const std::invalid_argument &error) {
+    throw std::runtime_error(fmt::format("the checkpoint {} is damaged: {}", path.string(), error.what()));
+  }
+  life = std::move(restored);
+  setting->options.seed = seed;
+  hasStarted = true;
+  isFreeOfNan = false;
+  return attachment;
+}
+
+} // namespace mote::runtime

@@ -1,0 +1,169 @@
+// The members of Life that serial code calls, as abi/Abi.h describes.
+#include "runtime/core/Format.h"
+#include "runtime/core/Life.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+namespace mote::runtime {
+namespace {
+
+using Kind = abi::Event::Kind;
+
+Life &lifeOf(abi::Worker *worker) { return *static_cast<HostWorker *>(worker)->life; }
+
+int64_t countIterations(const abi::Loop &loop, const Box &box) {
+  for (int axis = 0; axis < loop.rank; ++axis)
+    if (box.high[axis] <= box.low[axis])
+      return 0;
+  int64_t count = 1;
+  for (int axis = 0; axis < loop.rank; ++axis) {
+    int64_t size = 0;
+    if (__builtin_sub_overflow(box.high[axis], box.low[axis], &size) ||
+        __builtin_mul_overflow(count, size, &count))
+      throw RunError("this loop has more iterations than an i64 can count", loop.trace);
+  }
+  return count;
+}
+
+void checkPeriod(const abi::Search &search, const double *period) {
+  for (const double length : std::span(period, search.rank))
+    if (!std::isfinite(length) || length < 0)
+      throw RunError(fmt::format("a period must be finite and not negative, but it is {}", length),
+                     search.trace);
+}
+
+} // namespace
+
+abi::Services Life::withCoreServices(abi::Services services) {
+  using abi::Worker;
+  services.runLoop = [](Worker *worker, int32_t loop, const void *captures, const int64_t *box,
+                        void *totals) {
+    lifeOf(worker).runLoop(loop, captures, box, static_cast<uint64_t *>(totals));
+  };
+  services.clear = [](Worker *worker, int32_t number, int32_t first, int32_t count) {
+    StoredGrid &grid = lifeOf(worker).backend().grid(number);
+    count ? grid.clearColumns(first, count) : grid.clear();
+  };
+  services.copy = [](Worker *worker, int32_t owner, int32_t source, int32_t target, int32_t count) {
+    lifeOf(worker).storage(abi::OwnerId::unpack(owner)).copyColumns(source, target, count);
+  };
+  services.event = [](Worker *worker, int32_t event, uint32_t mask, const abi::Row *rows) {
+    return mask ? lifeOf(worker).runSerial(lifeOf(worker).description.events[event], rows) : 0;
+  };
+  services.prepareSearch = [](Worker *worker, int32_t search, const double *period) {
+    checkPeriod(lifeOf(worker).description.searches[search], period);
+    lifeOf(worker).backend().prepareSearch(search, period);
+  };
+  services.poll = [](Worker *worker) { lifeOf(worker).poller.poll(); };
+  return services;
+}
+
+void Life::runLoop(int index, const void *captures, const int64_t *box, uint64_t *totals) {
+  poller.poll();
+  const abi::Loop &loop = description.loops[index];
+  LoopCall call{index, loop, captures};
+  if (loop.kind == abi::Loop::Kind::Box) {
+    std::copy_n(box, loop.rank, call.box.low.begin());
+    std::copy_n(box + abi::kMaxRank, loop.rank, call.box.high.begin());
+    call.iterations = countIterations(loop, call.box);
+  }
+  outcome.events.clear();
+  outcome.totals.clear();
+  for (const abi::Total total : loop.totals)
+    outcome.totals.emplace_back(total);
+
+  const auto work = [&] {
+    try {
+      started->run(call, outcome);
+      commit(loop);
+    } catch (RunError &error) {
+      if (error.trace.empty())
+        error.trace = loop.trace;
+      throw;
+    }
+  };
+  if (setting.times.empty()) {
+    work();
+  } else {
+    LoopTime &time = setting.times[index];
+    started->time(work, time.seconds);
+    ++time.runs;
+    time.elements += outcome.elements;
+  }
+  for (const Partial &total : outcome.totals)
+    store(totals++, total.result());
+}
+
+/// A loop that fails only prints. Any other prints and emits in element order, and then removes.
+void Life::commit(const abi::Loop &loop) {
+  for (const abi::Access &access : loop.accesses)
+    if (access.owner.isSet() && access.writesColumns())
+      for (const int column : access.columns)
+        started->set(access.owner.number).noteWrite(column);
+  if (outcome.events.size() == 0)
+    return;
+
+  const std::span<LoggedEvent> all(outcome.events), happened = sortUpToFailure(all);
+  const bool fails = happened.size() < all.size();
+  std::map<int32_t, std::vector<Index>> removals;
+  for (const LoggedEvent &logged : happened) {
+    const abi::Event &event = *logged.event;
+    if (event.kind == Kind::Print)
+      setting.options.print(formatEvent(event, logged.values()));
+    else if (fails)
+      continue;
+    else if (event.kind == Kind::Emit)
+      started->set(event.owner.number).emit(logged.values());
+    else if (const std::optional<Index> element = elementToRemove(event, logged.values()))
+      removals[event.owner.pack()].push_back(*element);
+  }
+  if (fails)
+    throw firstFailure(description, loop, all);
+  for (const auto &[owner, elements] : removals)
+    storage(abi::OwnerId::unpack(owner)).removeAll(elements);
+}
+
+int32_t Life::runSerial(const abi::Event &event, const abi::Row *rows) {
+  eventValues.resize(event.values.size());
+  readEventValues(event, rows, 0, eventValues.data());
+  if (event.kind == Kind::Emit)
+    return started->set(event.owner.number).emit(eventValues);
+  if (event.kind == Kind::Remove) {
+    if (const std::optional<Index> element = elementToRemove(event, eventValues))
+      storage(event.owner).remove(*element);
+    return 0;
+  }
+  // The rest can be seen from outside, and so must not follow a failure.
+  started->wait();
+  const std::string text = formatEvent(event, eventValues);
+  if (event.kind == Kind::Fail)
+    throw RunError(text, event.trace);
+  event.kind == Kind::Print ? setting.options.print(text) : transferFile(event, text);
+  return 0;
+}
+
+void Life::transferFile(const abi::Event &event, const std::filesystem::path &path) {
+  try {
+    if (event.kind == Kind::Save)
+      return save(event.owner, path);
+    const Snapshot contents = readFile(event.owner, path, event.columnNames);
+    replace(event.owner, Incoming::withElements(description.view(event.owner), contents));
+  } catch (const std::bad_alloc &) {
+    throw;
+  } catch (const std::exception &error) {
+    throw RunError(error.what(), event.trace);
+  }
+}
+
+std::optional<Index> Life::elementToRemove(const abi::Event &event, std::span<const uint64_t> values) const {
+  Index element{};
+  std::ranges::transform(event.values, values, element.begin(), integerFromBits);
+  const bool mayExist = event.owner.isSet()
+                            ? std::in_range<int32_t>(element[0])
+                            : boundsOf(description.grids[event.owner.number]).contains(element);
+  return mayExist ? std::optional(element) : std::nullopt;
+}
+
+} // namespace mote::runtime

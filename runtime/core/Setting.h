@@ -1,0 +1,56 @@
+// What stays the same through all the lives of a program.
+#pragma once
+
+#include "runtime/abi/Description.h"
+#include "runtime/base/Team.h"
+
+#include <filesystem>
+#include <functional>
+
+namespace mote::runtime {
+
+struct RunOptions {
+  int threads = 0; ///< 0 means one per core.
+  uint64_t seed = 0;
+  bool timeLoops = false;
+  /// Whether the state may hold NaN when a checkpoint is saved.
+  bool allowNan = false;
+  /// Receives each printed line, without its newline. Unset, lines go to standard output.
+  std::function<void(std::string_view)> print;
+  /// Told when the program's `save` has written a file in full, just before that takes its name.
+  std::function<void(const std::filesystem::path &)> beforeReplacing;
+  /// Told before the program's `load` reads a file.
+  std::function<void(const std::filesystem::path &)> beforeLoad;
+  /// Asked now and then in a kernel call, on the calling thread. It may throw, which ends the call like an
+  /// error.
+  std::function<void()> poll;
+};
+
+struct LoopTime {
+  int64_t runs = 0, elements = 0;
+  double seconds = 0;
+};
+
+/// Gives the address of a symbol of the compiled code, or null.
+using SymbolFinder = std::function<void *(const std::string &)>;
+
+struct Setting {
+  Setting(SymbolFinder findSymbol, RunOptions options);
+
+  template <class Pointer>
+  Pointer require(const std::string &symbol) const {
+    void *address = findSymbol(symbol);
+    if (!address)
+      throw std::invalid_argument("the compiled code has no symbol `" + symbol + "`");
+    return reinterpret_cast<Pointer>(address);
+  }
+
+  SymbolFinder findSymbol;
+  RunOptions options;
+  Team team;
+  abi::Description description;
+  /// Per loop, if they are timed.
+  std::vector<LoopTime> times;
+};
+
+} // namespace mote::runtime

@@ -1,0 +1,272 @@
+#include "runtime/cpu/LoopRunner.h"
+
+namespace mote::runtime {
+namespace {
+
+/// Tasks run in waves, between which their totals and scatters are taken, so memory stays bounded. Everything
+/// is combined in task order, so the size of a wave does not affect results.
+constexpr int64_t kMaxWaveTasks = 16384;
+constexpr size_t kWaveScattersPerThread = 32768;
+/// A loop whose patches outgrow this sums them wave by wave. Whether it does is the same for any waves.
+constexpr size_t kMaxPatchBytes = 32 << 20;
+constexpr int64_t kMaxWindowedWaveTasks = 256;
+/// Where more tasks than this may add to one cell, their patches are summed in f64.
+constexpr int64_t kMaxPiledTasks = 64;
+
+void call(abi::LoopFunction function, CpuWorker &worker, const abi::Task &task, const void *captures) {
+  function(&worker, &task, captures);
+  if (worker.fault)
+    std::rethrow_exception(worker.fault);
+}
+
+bool findsById(const abi::Access &access) {
+  using Kind = abi::Reach::Kind;
+  if (!access.owner.isSet() || access.reach.kind == Kind::Own)
+    return false;
+  // A search's records hold what is read of the particles that it finds.
+  return access.mode == abi::Mode::Read ? access.reach.kind != Kind::WithinRadius
+                                        : access.writesColumns() || access.mode == abi::Mode::Find;
+}
+
+/// What a loop's patches will take if no particle strays.
+size_t expectedPatchBytes(const abi::Loop &loop, const TaskPlan &plan) {
+  size_t bytes = 0;
+  for (const abi::Window &window : loop.windows)
+    for (const abi::Tile &tile : window.tiles)
+      for (int64_t task = 0; tile.adds && task < plan.size(); ++task) {
+        Box cells = plan.binOf(task).seen;
+        for (size_t axis = 0; axis < window.extent.size(); ++axis)
+          cells.high[axis] += window.extent[axis] - 1;
+        bytes += patchBytes(tile, cells);
+      }
+  return bytes;
+}
+
+/// Whether a bin is crowded, or many lie beyond a boundary that sends what they add back into the grid.
+bool patchesPileUp(const abi::Loop &loop, const TaskPlan &plan, Grids grids) {
+  if (loop.windows.empty() || plan.size() <= kMaxPiledTasks)
+    return false;
+  for (int64_t task = 0; task < plan.size(); ++task)
+    if (plan.binOf(task).count > kMaxPiledTasks * ParticleSet::kMaxPieceParticles)
+      return true;
+  for (const abi::Window &window : loop.windows)
+    for (const abi::Tile &tile : window.tiles)
+      for (const abi::GridColumn column : tile.columns) {
+        const Grid &grid = *grids[column.grid];
+        if (!tile.adds || !grid.foldsIndices())
+          continue;
+        int64_t beyond = 0;
+        for (int64_t task = 0; task < plan.size(); ++task)
+          beyond += !plan.binOf(task).seen.overlaps(grid.bounds());
+        if (beyond > kMaxPiledTasks)
+          return true;
+      }
+  return false;
+}
+
+} // namespace
+
+LoopRunner::LoopRunner(Life &life, World &world, std::span<CpuWorker> workers, Scatters &scatters)
+    : world(world), workers(workers), scatters(scatters), poller(life.poller), binner(world.team),
+      patchSums(world.grids, world.team) {
+  size_t mostTotals = 0;
+  for (const abi::Loop &loop : world.description.loops) {
+    mostTotals = std::max(mostTotals, loop.totals.size());
+    code.push_back(
+        {life.setting.require<abi::LoopFunction>(loop.function),
+         loop.windows.empty() ? nullptr : life.setting.require<abi::LoopFunction>(loop.keyFunction),
+         loop.clears()});
+  }
+  for (CpuWorker &worker : workers) {
+    worker.windowsByLoop.resize(code.size());
+    worker.partialRows.resize(2 * mostTotals);
+    worker.partials = worker.partialRows.data();
+  }
+}
+
+void LoopRunner::run(const LoopCall &call, Outcome &outcome) {
+  const abi::Loop &loop = call.loop;
+  const Run run{call, ++runs, outcome.totals};
+  prepare(run);
+  const TaskPlan plan(world, call);
+  outcome.elements = plan.elements();
+  world.neighbours.beginLoop(plan.positions());
+
+  summedTasks = 0;
+  sumsWide = patchesPileUp(loop, plan, world.grids);
+  sumsPatches = sumsWide || expectedPatchBytes(loop, plan) > kMaxPatchBytes;
+  bool shared = plan.size() > 1 && world.team.isWorthSharing(double(plan.elements()) * double(loop.cost));
+  runWaves(run, plan, shared);
+  scatters.finish();
+
+  if (!anyLog(&EventLog::hasFailed))
+    finishWindows(run, plan, shared);
+  for (const int grid : loop.writtenAnywhere)
+    world.gridViews[grid].writtenAnywhere = 1;
+  for (const CpuWorker &worker : workers)
+    if (worker.loopRun == run.number)
+      worker.events.report(outcome.events);
+}
+
+bool LoopRunner::anyLog(bool (EventLog::*test)() const) const {
+  return std::ranges::any_of(workers, test, &CpuWorker::events);
+}
+
+/// Each thread sets up its own worker, which so stays in that thread's cache.
+CpuWorker &LoopRunner::enter(const Run &run, int thread) {
+  CpuWorker &worker = workers[thread];
+  if (worker.loopRun == run.number)
+    return worker;
+  worker.loopRun = run.number;
+  worker.loop = &run.loop;
+  worker.events.clear();
+  if (!run.loop.windows.empty()) {
+    std::unique_ptr<Windows> &windows = worker.windowsByLoop[run.index];
+    if (!windows)
+      windows = std::make_unique<Windows>(run.loop, world.grids, worker.patches);
+    worker.currentWindows = windows.get();
+    worker.windows = windows->states();
+    worker.tiles = windows->tiles();
+    worker.patches.clear();
+    worker.keyReports.clear();
+  }
+  return worker;
+}
+
+void LoopRunner::prepare(const Run &run) {
+  const abi::Loop &loop = run.loop;
+  if (!loop.windows.empty())
+    binner.refresh(*world.sets[loop.owner], loop, [&](int thread, const abi::Task &task) {
+      call(code[run.index].key, enter(run, thread), task, run.captures);
+    });
+  for (const abi::Access &access : loop.accesses)
+    if (findsById(access))
+      world.sets[access.owner.number]->slotIndex().closeGaps();
+  if (loop.queuesScatters)
+    scatters.prepare();
+  for (SparseGrid *grid : world.sparseGrids)
+    grid->settle();
+}
+
+void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
+  const abi::Loop &loop = run.loop;
+  int64_t threads = shared ? world.team.size() : 1, waveSize = loop.queuesScatters ? threads : kMaxWaveTasks;
+  // Only this thread may ask the host, and the one that is stuck may be a helper.
+  std::function<void()> whileWaiting;
+  if (poller.hasHost())
+    whileWaiting = [this] { poller.ask(); };
+  for (int64_t first = 0; first < plan.size();) {
+    int64_t count = std::min(
+        {waveSize, plan.size() - first, loop.windows.empty() ? kMaxWaveTasks : kMaxWindowedWaveTasks});
+    outputs.resize(std::max<size_t>(outputs.size(), loop.windows.empty() ? count : plan.size()));
+    taskTotals.resize(std::max(taskTotals.size(), count * run.totals.size()));
+    world.team.forEach(
+        count, shared,
+        [&, first](int thread, int64_t place) {
+          runTask(run, plan, enter(run, thread), first + place, place);
+        },
+        plan.workBefore(first, count), whileWaiting);
+    poller.check();
+    size_t queued = finishWave(run, first, count);
+    first += count;
+    if (!loop.windows.empty())
+      limitPatches(run, plan, first, shared);
+
+    if (plan.followsElementOrder() && anyLog(&EventLog::hasFailedInFirstPhase))
+      return;
+    if (loop.queuesScatters)
+      waveSize = std::clamp(queued < threads * kWaveScattersPerThread ? 2 * waveSize : waveSize / 2, threads,
+                            kMaxWaveTasks);
+  }
+}
+
+void LoopRunner::runTask(const Run &run, const TaskPlan &plan, CpuWorker &worker, int64_t task,
+                         int64_t place) {
+  const abi::Loop &loop = run.loop;
+  bool windowed = !loop.windows.empty();
+  TaskOutput output{&worker, worker.patches.size(), 0, worker.queue.size(), 0};
+  Partial *partials = taskTotals.data() + place * loop.totals.size();
+  for (size_t total = 0; total < loop.totals.size(); ++total)
+    (partials[total] = Partial(loop.totals[total])).fillLanes(&worker.partials[2 * total]);
+  if (windowed)
+    worker.currentWindows->begin(plan.binOf(task).low, plan.binOf(task).seen, plan[task].count);
+
+  const abi::Task share = plan[task];
+  call(code[run.index].body, worker, share, run.captures);
+  worker.pollAfter(double(share.count) * double(loop.cost));
+
+  for (size_t total = 0; total < loop.totals.size(); ++total)
+    partials[total].addLanes(&worker.partials[2 * total]);
+  if (windowed) {
+    Windows &windows = *worker.currentWindows;
+    windows.end();
+    if (windows.hasOutgrown())
+      worker.keyReports.push_back({&plan.binOf(task), windows.seenKeys(), windows.hasDrifted()});
+  }
+  if (windowed || loop.queuesScatters) {
+    output.endPatch = worker.patches.size();
+    output.endScatter = worker.queue.size();
+    outputs[windowed ? task : place] = output;
+  }
+}
+
+size_t LoopRunner::finishWave(const Run &run, int64_t first, int64_t count) {
+  for (size_t total = 0; total < run.totals.size(); ++total)
+    for (int64_t place = 0; place < count; ++place)
+      run.totals[total].add(taskTotals[place * run.totals.size() + total]);
+  if (!run.loop.queuesScatters)
+    return 0;
+
+  size_t queued = 0;
+  for (const TaskOutput &output : std::span(outputs).subspan(run.loop.windows.empty() ? 0 : first, count)) {
+    const Scatters::Contribution *queue = output.worker->queue.data();
+    scatters.apply({queue + output.firstScatter, queue + output.endScatter});
+    queued += output.endScatter - output.firstScatter;
+  }
+  for (CpuWorker &worker : workers)
+    worker.queue.clear();
+  return queued;
+}
+
+void LoopRunner::takePatches(const TaskPlan &plan, int64_t end, bool toSums) {
+  for (int64_t task = summedTasks; task < end; ++task) {
+    const TaskOutput &output = outputs[task];
+    for (size_t index = output.firstPatch; index < output.endPatch; ++index) {
+      const Patch patch = output.worker->patches[index];
+      merger.add(toSums ? patchSums.redirect(patch, sumsWide) : patch, plan.binOf(task).low[0]);
+    }
+  }
+}
+
+void LoopRunner::limitPatches(const Run &run, const TaskPlan &plan, int64_t end, bool shared) {
+  size_t bytes = 0;
+  for (const CpuWorker &worker : workers)
+    bytes += worker.loopRun == run.number ? worker.patches.bytes() : 0;
+  sumsPatches |= bytes > kMaxPatchBytes;
+  if (!sumsPatches)
+    return;
+  takePatches(plan, end, /*toSums=*/true);
+  merger.merge(patchSums.grids(), {}, world.team, shared);
+  summedTasks = end;
+  for (CpuWorker &worker : workers)
+    worker.patches.clear();
+}
+
+void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan, bool shared) {
+  const abi::Loop &loop = run.loop;
+  if (!loop.windows.empty()) {
+    for (const CpuWorker &worker : workers)
+      if (worker.loopRun == run.number)
+        for (const CpuWorker::KeyReport &report : worker.keyReports)
+          world.sets[loop.owner]->noteKeys(*report.bin, report.seen, report.drifted);
+    takePatches(plan, plan.size(), /*toSums=*/false);
+  }
+  if (sumsPatches)
+    patchSums.deliver(merger, code[run.index].clears, shared);
+  else
+    merger.merge(world.grids, code[run.index].clears, world.team, shared);
+  for (SparseGrid *grid : world.sparseGrids)
+    grid->releaseUnwritten();
+}
+
+} // namespace mote::runtime

@@ -1,0 +1,65 @@
+// Runs parallel loops. Whatever tasks produce is gathered per task and combined in task order.
+#pragma once
+
+#include "runtime/cpu/CpuWorker.h"
+#include "runtime/cpu/TaskPlan.h"
+#include "runtime/cpu/particles/Binner.h"
+#include "runtime/cpu/tiles/PatchSums.h"
+
+namespace mote::runtime {
+
+class LoopRunner {
+public:
+  /// There is a worker for each thread of the world's team.
+  LoopRunner(Life &life, World &world, std::span<CpuWorker> workers, Scatters &scatters);
+
+  void run(const LoopCall &call, Outcome &outcome);
+  /// Gives back memory that has not been needed lately.
+  void trim() { patchSums.trim(); }
+
+private:
+  struct LoopCode {
+    abi::LoopFunction body, key;
+    std::vector<int> clears;
+  };
+
+  struct Run : LoopCall {
+    uint64_t number;
+    std::span<Partial> totals;
+  };
+
+  /// Where a task's output lies among its worker's.
+  struct TaskOutput {
+    CpuWorker *worker;
+    size_t firstPatch, endPatch, firstScatter, endScatter;
+  };
+
+  CpuWorker &enter(const Run &run, int thread);
+  void prepare(const Run &run);
+  void runWaves(const Run &run, const TaskPlan &plan, bool shared);
+  void runTask(const Run &run, const TaskPlan &plan, CpuWorker &worker, int64_t task, int64_t place);
+  /// Returns how many scatters the wave had queued.
+  size_t finishWave(const Run &run, int64_t first, int64_t count);
+  /// Hands the merger the patches of the tasks before `end` that it has not had.
+  void takePatches(const TaskPlan &plan, int64_t end, bool toSums);
+  void limitPatches(const Run &run, const TaskPlan &plan, int64_t end, bool shared);
+  void finishWindows(const Run &run, const TaskPlan &plan, bool shared);
+  bool anyLog(bool (EventLog::*test)() const) const;
+
+  World &world;
+  std::vector<LoopCode> code;
+  std::span<CpuWorker> workers;
+  Scatters &scatters;
+  Poller &poller;
+  Binner binner;
+  PatchMerger merger;
+  PatchSums patchSums;
+  bool sumsPatches = false, sumsWide = false;
+  int64_t summedTasks = 0; ///< How many of the loop's tasks have their patches in `patchSums`.
+
+  uint64_t runs = 0;
+  std::vector<TaskOutput> outputs; ///< Per task of a wave, or of the whole loop if it has windows.
+  std::vector<Partial> taskTotals;
+};
+
+} // namespace mote::runtime

@@ -1,0 +1,124 @@
+#include "runtime/cpu/TaskPlan.h"
+
+#include "runtime/grids/DenseGrid.h"
+
+namespace mote::runtime {
+namespace {
+
+/// A loop is cut into this many tasks, unless they would then be cheaper than the least or larger than the
+/// most.
+constexpr int64_t kWantedTasks = 128;
+constexpr int64_t kLeastTaskOperations = 8192;
+constexpr int64_t kMostBoxPoints = 16384;
+/// Keeps a wave's queued scatters, at some hundred per element, within the caches.
+constexpr int64_t kMostQueuingElements = 256;
+
+int64_t chooseTaskSize(const abi::Loop &loop, int64_t elements, int64_t most) {
+  int64_t size = std::max(elements / kWantedTasks, kLeastTaskOperations / std::max<int64_t>(loop.cost, 1));
+  return roundUp(std::clamp<int64_t>(size, 1, loop.queuesScatters ? kMostQueuingElements : most),
+                 abi::kChunkLanes);
+}
+
+abi::Task taskOver(const Box &box, std::byte *data = nullptr) {
+  return {nullptr, box.volume(), box.low, box.high, data};
+}
+
+} // namespace
+
+TaskPlan::TaskPlan(World &world, const LoopCall &call) {
+  const abi::Loop &loop = call.loop;
+  if (loop.kind == abi::Loop::Kind::Particles) {
+    planParticles(world, call.index);
+  } else if (loop.kind == abi::Loop::Kind::Cells) {
+    Grid &grid = *world.grids[loop.owner];
+    for (int other : loop.sweptWith)
+      grid.asDense()->touchLike(*world.grids[other]->asDense());
+    for (int other : loop.writtenWith)
+      world.grids[other]->asDense()->touchLike(*grid.asDense());
+    planCells(loop, grid);
+  } else {
+    planBox(loop, call.box, call.iterations);
+  }
+}
+
+void TaskPlan::planParticles(World &world, int index) {
+  const abi::Loop &loop = world.description.loops[index];
+  ParticleSet &set = *world.sets[loop.owner];
+  elementCount = positionCount = set.count();
+  if (loop.orderColumn < 0 && set.isBinned()) {
+    const ParticleSet::Listing &listing = set.listing();
+    source = BinPieces{&listing};
+    taskCount = std::ssize(listing.pieces);
+    positionCount = listing.chunkCount() * abi::kChunkLanes;
+    work = listing.workBefore;
+    return;
+  }
+  int64_t size = chooseTaskSize(loop, elementCount, ParticleSet::kMaxPieceParticles);
+  source = loop.orderColumn < 0 ? ListParts{set.listing().chunks.data(), abi::kChunkLanes, elementCount, size}
+                                : ListParts{world.neighbours.orderFor(index).data(), 1, elementCount, size};
+  taskCount = ceilDiv(elementCount, size);
+}
+
+void TaskPlan::planCells(const abi::Loop &loop, Grid &grid) {
+  if (SparseGrid *sparse = grid.asSparse()) {
+    source = Blocks{sparse, sparse->settledBlocks()};
+    taskCount = sparse->settledCount();
+    elementCount = taskCount * sparse->cellsPerBlock();
+  } else if (DenseGrid *dense = grid.asDense(); loop.touchedOnly && dense->knowsTouched()) {
+    source = TouchedRuns{dense->touchedBlocks().runs()};
+    work = dense->touchedBlocks().cellsBefore();
+    taskCount = std::ssize(work) - 1;
+    elementCount = work.back();
+  } else {
+    planBox(loop, grid.bounds(), grid.bounds().volume());
+  }
+}
+
+void TaskPlan::planBox(const abi::Loop &loop, const Box &box, int64_t points) {
+  elementCount = points;
+  if (elementCount == 0)
+    return;
+
+  // A task spans an axis only if it spans all later ones in full, so its elements are consecutive.
+  BoxParts cut{box, {}, {1, 1, 1, 1}};
+  int64_t room = chooseTaskSize(loop, elementCount, kMostBoxPoints);
+  for (int axis = loop.rank - 1; axis >= 0; --axis) {
+    cut.partSize[axis] = std::min(room, box.size(axis));
+    cut.parts.high[axis] = ceilDiv(box.size(axis), cut.partSize[axis]);
+    room /= cut.partSize[axis];
+  }
+  source = cut;
+  taskCount = cut.parts.volume();
+}
+
+abi::Task TaskPlan::operator[](int64_t task) const {
+  return std::visit([&](const auto &tasks) { return tasks[task]; }, source);
+}
+
+abi::Task TaskPlan::BinPieces::operator[](int64_t task) const {
+  const ParticleSet::Piece &piece = listing->pieces[task];
+  return {&listing->chunks[piece.firstChunk], piece.count, {piece.firstChunk * abi::kChunkLanes}};
+}
+
+abi::Task TaskPlan::ListParts::operator[](int64_t task) const {
+  int64_t first = task * partSize;
+  return {items + first / particlesPerItem, std::min(partSize, particles - first), {first}};
+}
+
+abi::Task TaskPlan::BoxParts::operator[](int64_t task) const {
+  Index position = parts.at(task);
+  Box part;
+  for (int axis = 0; axis < abi::kMaxRank; ++axis) {
+    part.low[axis] = box.low[axis] + position[axis] * partSize[axis];
+    part.high[axis] = part.low[axis] + std::min(partSize[axis], box.high[axis] - part.low[axis]);
+  }
+  return taskOver(part);
+}
+
+abi::Task TaskPlan::TouchedRuns::operator[](int64_t task) const { return taskOver(runs[task]); }
+
+abi::Task TaskPlan::Blocks::operator[](int64_t task) const {
+  return taskOver(grid->cellsOf(blocks[task]), blocks[task].data);
+}
+
+} // namespace mote::runtime

@@ -1,0 +1,125 @@
+#include "runtime/cpu/particles/ChunkPool.h"
+
+#include "runtime/base/Box.h"
+
+#include <fmt/format.h>
+#include <ranges>
+
+namespace mote::runtime {
+namespace {
+
+constexpr int64_t kLanes = abi::kChunkLanes;
+/// Slots are i32.
+constexpr int64_t kMaxChunks = std::numeric_limits<int32_t>::max() / kLanes;
+
+} // namespace
+
+ChunkPool::ChunkPool(const abi::Set &description, abi::SetView &view) : info(description), view(view) {
+  reserve(ceilDiv(info.count, kLanes));
+}
+
+void ChunkPool::reserve(int64_t chunks) {
+  // An odd count keeps the columns of an soa set from competing for the same cache sets.
+  chunks |= 1;
+  int64_t recordBytes = info.record.recordBytes;
+  memory.grow(ByteCount(chunks) * kLanes * recordBytes, {"set `" + info.name + "`", info.trace});
+  if (chunks > kMaxChunks)
+    throw RunError(fmt::format("set `{}` cannot hold more than {} particles", info.name, kMaxChunks * kLanes),
+                   info.trace);
+  int64_t oldCapacity = std::exchange(view.capacity, chunks * kLanes);
+  view.data = memory.data();
+
+  if (info.layout == abi::SetLayout::Soa)
+    for (const abi::Column &column : std::views::reverse(info.record.columns))
+      std::memmove(view.data + column.offset * view.capacity, view.data + column.offset * oldCapacity,
+                   oldCapacity * abi::sizeOf(column.type));
+
+  columns.clear();
+  for (const abi::Column &column : info.record.columns) {
+    int size = abi::sizeOf(column.type);
+    if (info.layout == abi::SetLayout::Aosoa)
+      columns.push_back({view.data + column.offset * kLanes, kLanes * recordBytes, size, size});
+    else if (info.layout == abi::SetLayout::Soa)
+      columns.push_back({view.data + column.offset * view.capacity, kLanes * size, size, size});
+    else
+      columns.push_back({view.data + column.offset, kLanes * recordBytes, recordBytes, size});
+  }
+}
+
+int32_t ChunkPool::allocate() {
+  if (!released.empty()) {
+    int32_t chunk = released.back();
+    released.pop_back();
+    return chunk;
+  }
+  if (carved * kLanes == view.capacity)
+    reserve(std::max<int64_t>(carved + 1, std::min<int64_t>(carved + carved / 4 + 16, kMaxChunks)));
+  return carved++;
+}
+
+void ChunkPool::releaseAll() {
+  carved = 0;
+  released.clear();
+}
+
+void ChunkPool::arrange(std::span<const int32_t> order) {
+  auto count = int32_t(order.size());
+  int32_t spare = count;
+  if (carved == count)
+    allocate();
+  std::vector<bool> awaited(carved), placed(count);
+  for (int32_t chunk : order)
+    awaited[chunk] = true;
+  auto copyChunk = [&](int32_t source, int32_t target) {
+    for (int column = 0; column < std::ssize(columns); ++column)
+      copyLanes(column, source, column, target);
+  };
+  // Filling a place frees the one that its chunk came from, which is filled next.
+  auto fillFrom = [&](int32_t start) {
+    for (int32_t place = start; place < count && !placed[place]; place = order[place]) {
+      copyChunk(order[place] == start ? spare : order[place], place);
+      placed[place] = true;
+    }
+  };
+  for (int32_t place = 0; place < count; ++place)
+    if (!awaited[place])
+      fillFrom(place);
+
+  // What is left are cycles. Only they need the spare, which like all chunks beyond `count` is free by now.
+  for (int32_t place = 0; place < count; ++place)
+    if (!placed[place] && order[place] != place) {
+      copyChunk(place, spare);
+      fillFrom(place);
+    }
+  carved = count;
+  released.clear();
+}
+
+void ChunkPool::read(int32_t slot, uint64_t *values) const {
+  for (const ColumnView &column : columns)
+    *values++ = loadBits(column[slot], column.size);
+}
+
+void ChunkPool::write(int32_t slot, const uint64_t *values) const {
+  for (const ColumnView &column : columns)
+    storeBits(column[slot], column.size, *values++);
+}
+
+void ChunkPool::copySlot(int32_t source, int32_t target) const {
+  for (const ColumnView &column : columns)
+    storeBits(column[target], column.size, loadBits(column[source], column.size));
+}
+
+void ChunkPool::copyLanes(int sourceColumn, int32_t sourceChunk, int targetColumn,
+                          int32_t targetChunk) const {
+  const ColumnView &column = columns[sourceColumn];
+  const std::byte *source = column[sourceChunk * abi::kChunkLanes];
+  std::byte *target = columns[targetColumn][targetChunk * abi::kChunkLanes];
+  if (column.laneBytes == column.size)
+    std::memcpy(target, source, kLanes * column.size);
+  else
+    for (int64_t at = 0; at < kLanes * column.laneBytes; at += column.laneBytes)
+      storeBits(target + at, column.size, loadBits(source + at, column.size));
+}
+
+} // namespace mote::runtime

@@ -1,0 +1,56 @@
+// The memory of a set of particles, in any of its layouts.
+#pragma once
+
+#include "runtime/base/Scalars.h"
+
+#include <span>
+#include <vector>
+
+namespace mote::runtime {
+
+/// Finds a column's entry for a slot. It is valid until the pool grows.
+struct ColumnView {
+  std::byte *first;
+  int64_t chunkBytes, laneBytes;
+  int size;
+
+  std::byte *operator[](int32_t slot) const {
+    return first + uint32_t(slot) / abi::kChunkLanes * chunkBytes +
+           uint32_t(slot) % abi::kChunkLanes * laneBytes;
+  }
+};
+
+/// Hands out chunks of abi::kChunkLanes slots, and keeps the SetView's `data` and `capacity` current.
+class ChunkPool {
+public:
+  ChunkPool(const abi::Set &description, abi::SetView &view);
+
+  int32_t allocate();
+  void release(int32_t chunk) { released.push_back(chunk); }
+  /// Chunks are then handed out from the start again.
+  void releaseAll();
+  /// Moves chunk `order[i]` to place `i`. All other chunks must have been released.
+  void arrange(std::span<const int32_t> order);
+
+  size_t columnCount() const { return columns.size(); }
+  const ColumnView &column(size_t index) const { return columns[index]; }
+  int32_t idAt(int32_t slot) const { return load<int32_t>(columns.front()[slot]); }
+
+  /// A particle's values have an entry per column.
+  void read(int32_t slot, uint64_t *values) const;
+  void write(int32_t slot, const uint64_t *values) const;
+  void copySlot(int32_t source, int32_t target) const;
+  void copyLanes(int sourceColumn, int32_t sourceChunk, int targetColumn, int32_t targetChunk) const;
+
+private:
+  void reserve(int64_t chunks);
+
+  const abi::Set &info;
+  abi::SetView &view;
+  Mapping memory;
+  std::vector<ColumnView> columns;
+  int32_t carved = 0; ///< Chunks from the start that have been handed out, and perhaps released since.
+  std::vector<int32_t> released;
+};
+
+} // namespace mote::runtime

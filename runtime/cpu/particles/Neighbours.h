@@ -1,0 +1,70 @@
+// The state behind a program's `near` loops: trees, packed records and the lists of candidates.
+#pragma once
+
+#include "runtime/cpu/particles/SearchTree.h"
+
+namespace mote::runtime {
+
+/// Each search keeps the last list that it made for each batch. A batch first tries those of all searches
+/// over the same tree, so loops over unchanged positions share their lists.
+class Neighbours {
+public:
+  /// What each worker needs of its own.
+  class Cursor {
+    friend class Neighbours;
+    QueryScratch scratch;
+    std::vector<std::vector<int32_t>> unkept; ///< Per search, the list in use if no batch keeps it.
+  };
+
+  Neighbours(const abi::Description &description, std::span<const std::unique_ptr<ParticleSet>> sets,
+             Team &team);
+
+  /// See abi::Services::prepareSearch.
+  void prepare(int search, const double *period);
+  /// The slots of a loop's set, in the order that its `orderColumn` asks for.
+  std::span<const int32_t> orderFor(int loop);
+  /// Lets the searches that were prepared for this loop keep lists for batches below a position.
+  void beginLoop(int64_t positions);
+
+  /// See abi::Services::findCandidates. Threads may ask at once, for different batches.
+  abi::Candidates find(Cursor &cursor, int search, int64_t batch, uint32_t mask, const abi::Row *rows);
+
+  SearchArrangement arrangement() const;
+  /// Takes new searches, over sets that have been arranged.
+  void arrange(const SearchArrangement &saved);
+
+private:
+  struct List {
+    uint64_t treeVersion = 0;
+    uint32_t mask = 0;
+    std::vector<int32_t> positions;
+  };
+
+  struct Search {
+    std::shared_ptr<SearchTree> tree;
+    uint64_t preparedVersion = 0;
+    Mapping records;
+    uint64_t packedOrder = 0, packedWrite = 0;
+
+    std::vector<List> lists;
+    Mapping queries;      ///< What the lists answer, at `laneBytes` per position in the loop.
+    size_t laneBytes = 0; ///< Of a centre and a radius.
+  };
+
+  static Search searchOver(const std::shared_ptr<SearchTree> &tree);
+  /// Points `user` to the up-to-date tree for a key, and returns whether that is another than before.
+  bool attach(std::shared_ptr<SearchTree> &user, const SearchTree::Key &key);
+  void pack(const abi::Search &info, Search &search);
+  const List *findKept(const SearchTree &tree, int64_t batch, uint32_t mask,
+                       std::span<const std::byte> query) const;
+  Purpose purposeOf(const abi::Search &info) const;
+
+  const abi::Description &description;
+  std::span<const std::unique_ptr<ParticleSet>> sets;
+  Team &team;
+  std::vector<std::shared_ptr<SearchTree>> trees, loopOrders;
+  std::vector<Search> searches;
+  std::vector<int> preparedSinceLoop;
+};
+
+} // namespace mote::runtime

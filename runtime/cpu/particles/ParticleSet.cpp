@@ -1,0 +1,183 @@
+#include "runtime/cpu/particles/ParticleSet.h"
+
+namespace mote::runtime {
+
+/// Setting up a task's tiles costs about as much as this many particles.
+static constexpr int64_t kPieceOverhead = 48;
+
+ParticleSet::ParticleSet(const abi::Set &description, abi::SetView &view, Team &team)
+    : StoredSet(description, view), team(team), pool(description, view) {
+  restart(info.count, [](int64_t position) { return int32_t(position); });
+}
+
+void ParticleSet::restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt) {
+  // New memory is zero already, and costs nothing until it is written.
+  const bool isZero = membershipStamp == 0;
+  releaseSlots();
+  view.count = particles;
+  while (loose.count < particles)
+    appendSlot(loose);
+  team.forRanges(particles, kMaxPieceParticles, int64_t(pool.columnCount()), [&](int64_t begin, int64_t end) {
+    for (size_t number = 0; number < pool.columnCount(); ++number) {
+      const ColumnView column = pool.column(number);
+      const uint64_t bits = info.record.columns[number].initialBits;
+      if (number == 0 || bits || !isZero)
+        for (int64_t slot = begin; slot < end; ++slot)
+          storeBits(column[int32_t(slot)], column.size, number == 0 ? idAt(slot) : bits);
+    }
+  });
+  membershipStamp = moveStamp = ++clock;
+}
+
+void ParticleSet::releaseSlots() {
+  bins.clear();
+  loose = {};
+  hasStaleBins = false;
+  family = -1;
+  index.reset();
+  pool.releaseAll();
+}
+
+int32_t ParticleSet::appendSlot(Bin &bin) {
+  if (bin.count % abi::kChunkLanes == 0) {
+    int32_t chunk = bin.chunks.emplace_back(pool.allocate());
+    binOfChunk.resize(view.capacity / abi::kChunkLanes);
+    binOfChunk[chunk] = &bin;
+  }
+  return bin.slotAt(bin.count++);
+}
+
+void ParticleSet::fillHole(Bin &bin, int32_t slot) {
+  int32_t last = bin.slotAt(--bin.count);
+  if (last == slot)
+    return;
+  pool.copySlot(last, slot);
+  if (index)
+    index->move(pool.idAt(slot), slot);
+}
+
+void ParticleSet::releaseSpareChunks(Bin &bin) {
+  for (; std::ssize(bin.chunks) > ceilDiv(bin.count, abi::kChunkLanes); bin.chunks.pop_back())
+    pool.release(bin.chunks.back());
+}
+
+int32_t ParticleSet::emit(std::span<const uint64_t> values) {
+  const int32_t id = takeId(), slot = appendSlot(loose);
+  store(pool.column(0)[slot], id);
+  for (size_t column = 1; column < pool.columnCount(); ++column)
+    storeBits(pool.column(column)[slot], pool.column(column).size,
+              column <= values.size() ? values[column - 1] : info.record.columns[column].initialBits);
+  if (index)
+    index->add(id, slot);
+  ++view.count;
+  membershipStamp = moveStamp = ++clock;
+  return id;
+}
+
+void ParticleSet::remove(const Index &element) {
+  const auto id = int32_t(element[0]);
+  int32_t slot = slotIndex().find(id);
+  if (slot == SlotIndex::kAbsent)
+    return;
+  Bin &bin = *binOfChunk[slot / abi::kChunkLanes];
+  fillHole(bin, slot);
+  releaseSpareChunks(bin);
+  if (bin.count == 0 && &bin != &loose)
+    bins.erase(bins.find(bin.low));
+  index->remove(id);
+  --view.count;
+  membershipStamp = moveStamp = ++clock;
+}
+
+void ParticleSet::copyColumns(int source, int target, int count) {
+  const Listing &all = listing();
+  team.forRanges(all.chunkCount(), kMaxPieceParticles / abi::kChunkLanes, int64_t{count} * abi::kChunkLanes,
+                 [&](int64_t begin, int64_t end) {
+                   for (int32_t chunk : std::span(all.chunks).subspan(begin, end - begin))
+                     for (int column = 0; column < count; ++column)
+                       pool.copyLanes(source + column, chunk, target + column, chunk);
+                 });
+  for (int column = target; column < target + count; ++column)
+    noteWrite(column);
+}
+
+void ParticleSet::moveParticles(std::span<const int32_t> sources, std::span<const int32_t> targets) {
+  auto forEachPosition = [&](auto visit) {
+    team.forRanges(count(), kMaxPieceParticles, 4, [&](int64_t begin, int64_t end) {
+      for (int64_t position = begin; position < end; ++position)
+        visit(position);
+    });
+  };
+  std::vector<uint64_t> values(sources.size());
+  for (size_t number = 0; number < pool.columnCount(); ++number) {
+    const ColumnView &column = pool.column(number);
+    forEachPosition(
+        [&](int64_t position) { values[position] = loadBits(column[sources[position]], column.size); });
+    forEachPosition(
+        [&](int64_t position) { storeBits(column[targets[position]], column.size, values[position]); });
+  }
+  if (index)
+    forEachPosition([&](int64_t position) { index->move(pool.idAt(targets[position]), targets[position]); });
+  moveStamp = ++clock;
+}
+
+void ParticleSet::reorder(std::span<int32_t> slots) {
+  const std::vector<int32_t> sources(slots.begin(), slots.end());
+  for (int64_t position = 0; position < count(); ++position)
+    slots[position] = loose.slotAt(position);
+  moveParticles(sources, slots);
+}
+
+const ParticleSet::Listing &ParticleSet::listing() {
+  if (listedMove == moveStamp)
+    return listed;
+  listed.chunks.clear();
+  listed.pieces.clear();
+  listed.workBefore.assign(1, 0);
+  auto list = [&](Bin &bin) {
+    int64_t size =
+        bin.count <= kMaxPieceParticles
+            ? kMaxPieceParticles
+            : roundUp(ceilDiv(bin.count, ceilDiv(bin.count, kMaxPieceParticles)), abi::kChunkLanes);
+    for (int64_t done = 0; done < bin.count; done += size) {
+      int64_t count = std::min(size, bin.count - done);
+      listed.pieces.push_back({&bin, std::ssize(listed.chunks) + done / abi::kChunkLanes, count});
+      listed.workBefore.push_back(listed.workBefore.back() + count + kPieceOverhead);
+    }
+    listed.chunks.insert(listed.chunks.end(), bin.chunks.begin(), bin.chunks.end());
+  };
+  for (auto &[low, bin] : bins)
+    list(bin);
+  list(loose);
+  int32_t last = listed.chunks.empty() ? 0 : listed.chunks.back();
+  listed.chunks.insert(listed.chunks.end(), abi::kPrefetchChunks, last);
+  listedMove = moveStamp;
+  return listed;
+}
+
+std::vector<SlotIndex::Entry> ParticleSet::listById() {
+  std::vector<SlotIndex::Entry> entries;
+  if (nextId <= 2 * count()) {
+    entries.assign(nextId, {0, SlotIndex::kAbsent});
+    forEachSlot([&](int32_t slot) { entries[pool.idAt(slot)] = {pool.idAt(slot), slot}; });
+    std::erase_if(entries, [](SlotIndex::Entry entry) { return entry.slot == SlotIndex::kAbsent; });
+  } else {
+    forEachSlot([&](int32_t slot) { entries.push_back({pool.idAt(slot), slot}); });
+    std::ranges::sort(entries, {}, &SlotIndex::Entry::id);
+  }
+  return entries;
+}
+
+SlotIndex &ParticleSet::slotIndex() {
+  if (!index)
+    index.emplace(listById());
+  return *index;
+}
+
+void ParticleSet::noteKeys(Bin &bin, const Box &seen, bool drifted) {
+  bin.seen.include(seen);
+  bin.stale |= drifted;
+  hasStaleBins |= drifted;
+}
+
+} // namespace mote::runtime

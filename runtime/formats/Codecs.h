@@ -1,0 +1,20 @@
+// The reader and the writer of each format. A FormatError from one does not yet name the file.
+#pragma once
+
+#include "runtime/formats/ColumnMap.h"
+#include "runtime/formats/File.h"
+
+namespace mote::io {
+
+/// Reads any table in text. The path only says what columns without names are.
+runtime::Snapshot readCsv(std::string_view bytes, const ColumnMap &columnMap,
+                          const std::filesystem::path &path);
+runtime::Snapshot readPly(std::string_view bytes, const ColumnMap &columnMap);
+/// Reads a .npz or a .npy file. An array with no name goes to the field `stem`, if there is one.
+runtime::Snapshot readNumpy(std::string_view bytes, const ColumnMap &columnMap, const std::string &stem);
+
+void writeCsv(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
+void writePly(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
+void writeNpz(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
+
+} // namespace mote::io

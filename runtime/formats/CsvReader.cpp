@@ -1,0 +1,185 @@
+#include "runtime/formats/Codecs.h"
+#include "runtime/formats/CsvLayout.h"
+#include "runtime/formats/SnapshotBuilder.h"
+
+#include <algorithm>
+
+namespace mote::io {
+namespace {
+
+/// Turns decimal commas into points, and refuses a file in which either mark may group thousands.
+class DecimalMarks {
+public:
+  void normalize(std::string &cell, int64_t line) {
+    if (const size_t comma = cell.find(','); comma != cell.npos) {
+      if (!isValueWithEitherMark(cell))
+        refuse("{} is not a number; write it without separators between thousands", excerpt(cell));
+      commas.note(cell, comma, line);
+      cell[comma] = '.';
+    } else if (const size_t point = cell.find('.'); point != cell.npos) {
+      points.note(cell, point, line);
+    }
+  }
+
+  void check(bool hasSemicolons) const {
+    if (commas.line && points.line)
+      refuse("line {} has {} but line {} has {}, so one mark may separate thousands; use one decimal mark",
+             commas.line, excerpt(commas.first), points.line, excerpt(points.first));
+    // Spreadsheets split by semicolons where the comma is the decimal mark.
+    if (const Uses &unusual = hasSemicolons ? points : commas; unusual.line && unusual.mayAllGroup)
+      refuse("line {}: the mark in {} may separate decimals or thousands; write `{}` before decimals, and "
+             "nothing between thousands",
+             unusual.line, excerpt(unusual.first), hasSemicolons ? ',' : '.');
+  }
+
+private:
+  struct Uses {
+    void note(const std::string &cell, size_t mark, int64_t cellLine) {
+      if (!line) {
+        first = cell;
+        line = cellLine;
+      }
+      const size_t start = cell[0] == '-' || cell[0] == '+';
+      mayAllGroup &= cell.size() == mark + 4 && mark > start && mark <= start + 3 && cell[start] != '0';
+    }
+
+    std::string first;
+    int64_t line = 0;
+    bool mayAllGroup = true;
+  };
+  Uses commas, points;
+};
+
+class RowReader {
+public:
+  RowReader(const ColumnMap &columnMap, CsvLayout layout)
+      : layout(std::move(layout)), splitter(this->layout.delimiter), builder(columnMap, columns()),
+        withoutNumbers(builder.leftovers().doubtful()) {
+    builder.requireCellIndices();
+  }
+
+  runtime::Snapshot read() && {
+    while (const auto line = layout.rows.next()) {
+      const int64_t number = layout.rows.number();
+      column.reset();
+      try {
+        if (!isComment(*line))
+          readRow(*line, number);
+      } catch (const FormatError &error) {
+        refuse("line {}{}: {}", number, column ? ", column " + excerpt(layout.names[*column]) : "",
+               error.what());
+      }
+    }
+    if (layout.count && layout.count->rows != std::ssize(lineOfRow))
+      refuse("line {} gives a count of {}, but there are {} rows; if they are all meant, correct it",
+             layout.count->line, layout.count->rows, lineOfRow.size());
+    marks.check(layout.delimiter == ';' && layout.names.size() > 1);
+    for (const size_t text : withoutNumbers)
+      builder.leftovers().ruleOut(text);
+    return std::move(builder).finish([&](int64_t row) { return fmt::format("line {}", lineOfRow[row]); });
+  }
+
+private:
+  std::vector<Column> columns() const {
+    std::vector<Column> named;
+    for (const std::string &name : layout.names)
+      named.push_back(
+          {.name = name, .unit = named.size() < layout.units.size() ? layout.units[named.size()] : ""});
+    return named;
+  }
+
+  [[noreturn]] static void refuseSecondSnapshot() {
+    refuse("a second snapshot starts here, and a `load` takes one; put the one that is meant in a file of "
+           "its own");
+  }
+
+  /// Under a plain header, a row may start with a colour or a spreadsheet's `#N/A`.
+  bool isComment(std::string_view line) const {
+    const auto comment = commentIn(line);
+    if (!comment)
+      return false;
+    if (trim(line) == layout.commentedHeader && !lineOfRow.empty() && hasMoreRows())
+      refuseSecondSnapshot();
+    return !layout.commentedHeader.empty() || comment->starts_with(' ') ||
+           splitCells(line, layout.delimiter).size() <= builder.bindings().back().column;
+  }
+
+  bool hasMoreRows() const {
+    Lines ahead = layout.rows;
+    return nextUncommented(ahead).has_value();
+  }
+
+  /// Whether a line, without its quotes, has a row's cells and most of its numbers.
+  bool resemblesRow(std::string_view line) const {
+    std::string unquoted(line);
+    std::erase(unquoted, '"');
+    const Cells cells = splitCells(unquoted, layout.delimiter);
+    return cells.size() > builder.bindings().back().column &&
+           2 * std::ranges::count_if(cells, isValueWithEitherMark) > std::ssize(builder.bindings());
+  }
+
+  /// A quoted cell may go on for lines, but two stray quotes must not swallow the rows between them.
+  void splitRow(std::string_view firstLine) {
+    if (splitter.feed(firstLine))
+      return;
+    int rows = resemblesRow(firstLine);
+    while (const auto line = layout.rows.next()) {
+      if ((rows += resemblesRow(*line)) > 1)
+        refuse("a quote is never closed before the row on line {}; remove it, or quote the whole cell and "
+               "double the quotes in it",
+               layout.rows.number());
+      if (splitter.feed(*line))
+        return;
+    }
+    refuse("a quote is never closed");
+  }
+
+  void readRow(std::string_view firstLine, int64_t number) {
+    const int64_t row = std::ssize(lineOfRow);
+    if (layout.count && row >= layout.count->rows && layout.names.size() > 1 &&
+        (loneCount(firstLine) || firstLine.starts_with(kLammpsItem)))
+      refuseSecondSnapshot();
+    splitRow(firstLine);
+    Cells &cells = splitter.cells;
+    const size_t used = usedCells(cells);
+    if (used == 0)
+      return;
+    if (cells.size() < layout.names.size() || used > layout.names.size())
+      refuse("the row's width is {}, but the table has {} columns",
+             std::max(used, std::min(cells.size(), layout.names.size())), layout.names.size());
+    if (layout.firstRowNumber && parseCount(cells[0]) != *layout.firstRowNumber + row)
+      refuse("the row has a cell more than the header, and {} is not its number; name every column",
+             excerpt(cells[0]));
+    std::erase_if(withoutNumbers, [&](size_t doubtful) { return isValueWithEitherMark(cells[doubtful]); });
+    if (layout.scaling)
+      layout.scaling->apply(cells);
+    lineOfRow.push_back(number);
+    builder.resize(row + 1);
+    for (const Binding &binding : builder.bindings()) {
+      column = binding.column;
+      marks.normalize(cells[*column], number);
+      builder.store(binding, row, cells[*column]);
+    }
+  }
+
+  CsvLayout layout;
+  CsvSplitter splitter;
+  SnapshotBuilder builder;
+  DecimalMarks marks;
+  std::vector<int64_t> lineOfRow;
+  std::vector<size_t> withoutNumbers; ///< The doubtful columns that have had only text so far.
+  std::optional<size_t> column;       ///< That is being read.
+};
+
+} // namespace
+
+runtime::Snapshot readCsv(std::string_view bytes, const ColumnMap &columnMap,
+                          const std::filesystem::path &path) {
+  const Lines lines(bytes);
+  std::optional<CsvLayout> layout = findLammpsLayout(lines, columnMap);
+  if (!layout)
+    layout = findXyzLayout(lines, columnMap, path);
+  return RowReader(columnMap, layout ? std::move(*layout) : findLayout(lines, columnMap, path)).read();
+}
+
+} // namespace mote::io

@@ -1,0 +1,31 @@
+// Sets and grids as the files of other tools. Every failure is an exception that names the file.
+#pragma once
+
+#include "runtime/base/Snapshot.h"
+#include "runtime/formats/File.h"
+
+namespace mote::io {
+
+enum class Format : uint8_t { Vtk, Ply, Npz, Csv };
+
+/// The ending, with its dot, of a set's or grid's files in a format.
+const char *extensionOf(Format format, const abi::OwnerView &owner);
+
+/// The format in which `save` writes to this path. Throws if its ending names none.
+Format formatToSave(const std::filesystem::path &path, const abi::OwnerView &owner);
+
+/// Writes the snapshot's fields, atomically, in the format that the path's ending names.
+void save(const std::filesystem::path &path, const abi::OwnerView &owner, const runtime::Snapshot &snapshot,
+          const BeforeReplacing &beforeReplacing = {});
+
+/// Reads the owner's fields that the file has, converted to their types, for
+/// Program::replace. `indices` has the file's ids, or its cells, if it lists them. They are valid, and no two
+/// are the same.
+runtime::Snapshot load(const std::filesystem::path &path, const abi::OwnerView &owner,
+                       const abi::ColumnNames &names = {});
+
+/// As `load`, for a file whose bytes are at hand.
+runtime::Snapshot decode(std::string_view bytes, const std::filesystem::path &path,
+                         const abi::OwnerView &owner, const abi::ColumnNames &names = {});
+
+} // namespace mote::io

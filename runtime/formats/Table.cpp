@@ -1,0 +1,58 @@
+#include "runtime/formats/Table.h"
+
+#include "runtime/formats/ColumnMap.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace mote::io {
+namespace {
+
+std::vector<std::string> columnNames(const ColumnMap &columnMap, const abi::Field &field, bool asAxes) {
+  if (field.shape.empty())
+    return {field.name};
+  std::vector<std::string> usual, bracketed;
+  for (int64_t entry = 0; entry < entryCount(field); ++entry) {
+    const std::vector<int64_t> index = abi::unflatten(entry, field.shape);
+    usual.push_back(asAxes ? std::string(1, "xyz"[entry])
+                           : fmt::format("{}_{}", field.name, fmt::join(index, "_")));
+    bracketed.push_back(fmt::format("{}[{}]", field.name, fmt::join(index, "][")));
+  }
+  // Another field may be called `v_0` or `y`, but none `v[0]`.
+  const bool readsBack = std::ranges::all_of(usual, [&](const std::string &name) {
+    const auto match = columnMap.match({name});
+    return match && !match->rival && columnMap.targets[match->target].name == field.name;
+  });
+  return readsBack ? usual : bracketed;
+}
+
+} // namespace
+
+Table::Table(const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
+  const ColumnMap columnMap(owner);
+  const auto add = [&](const abi::Field &field, const void *values, bool asAxes = false) {
+    const int64_t size = abi::sizeOf(field.type);
+    const auto *first = static_cast<const std::byte *>(values);
+    for (std::string &name : columnNames(columnMap, field, asAxes)) {
+      columns.push_back({std::move(name), field.type, first, entryCount(field) * size});
+      first += snapshot.count > 0 ? size : 0;
+    }
+  };
+
+  const runtime::FieldData *position = columnMap.position ? findField(snapshot, "x") : nullptr;
+  if (position)
+    add(position->field, position->bytes.data(), /*asAxes=*/true);
+  coordinates = owner.grid ? owner.grid->origin.size() : columns.size();
+  if (owner.grid && snapshot.indices.empty())
+    for (int64_t cell = 0; cell < snapshot.count; ++cell)
+      for (size_t axis = 0; axis < coordinates; ++axis)
+        denseIndices.push_back(static_cast<int32_t>(cellIndex(*owner.grid, snapshot, cell, axis)));
+  add(columnMap.targets[ColumnMap::kKey],
+      denseIndices.empty() ? snapshot.indices.data() : denseIndices.data());
+  for (const runtime::FieldData &data : snapshot.fields)
+    if (&data != position)
+      add(data.field, data.bytes.data());
+}
+
+} // namespace mote::io

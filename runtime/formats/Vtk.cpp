@@ -1,0 +1,225 @@
+#include "runtime/formats/Vtk.h"
+
+#include <fmt/format.h>
+#include <pugixml.hpp>
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <sstream>
+
+namespace mote::io {
+namespace {
+
+using abi::Scalar;
+using runtime::FieldData;
+using runtime::Snapshot;
+
+/// Small enough to stay in the cache until the system has copied it.
+constexpr int64_t kBufferBytes = 256 << 10;
+
+const char *typeName(Scalar type) {
+  switch (type) {
+  case Scalar::F32:
+    return "Float32";
+  case Scalar::F64:
+    return "Float64";
+  case Scalar::I64:
+    return "Int64";
+  default:
+    return "Int32";
+  }
+}
+
+std::string toText(const pugi::xml_document &document) {
+  std::ostringstream text;
+  document.save(text, " ", pugi::format_indent | pugi::format_no_declaration);
+  return text.str();
+}
+
+/// Elements are listed last axis first in a snapshot, and first axis first in an image.
+int64_t fromImageOrder(const std::vector<int64_t> &shape, int64_t position) {
+  int64_t cell = 0;
+  for (const int64_t side : shape) {
+    cell = cell * side + position % side;
+    position /= side;
+  }
+  return cell;
+}
+
+/// A document whose arrays are produced one at a time as it is written, so that they take little memory.
+class Document {
+public:
+  Document(const char *type, int64_t count) : count(count), root(document.append_child("VTKFile")) {
+    root.append_attribute("type") = type;
+    root.append_attribute("version") = "1.0";
+    root.append_attribute("byte_order") =
+        std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian";
+    root.append_attribute("header_type") = "UInt64";
+    dataSet = root.append_child(type);
+  }
+
+  /// `fill(element, bytes)` writes one element's components. Those that it never writes are zero.
+  template <typename Fill>
+  void addArray(pugi::xml_node parent, const std::string &name, Scalar type, int64_t components, Fill fill) {
+    pugi::xml_node array = parent.append_child("DataArray");
+    array.append_attribute("type") = typeName(type);
+    array.append_attribute("Name") = name.c_str();
+    array.append_attribute("NumberOfComponents") = components;
+    array.append_attribute("format") = "appended";
+    array.append_attribute("offset") = appendedBytes;
+    const int64_t elementBytes = components * abi::sizeOf(type), size = count * elementBytes;
+    appendedBytes += sizeof(size) + size;
+    writers.emplace_back([=, this](File &file) {
+      file.write(std::as_bytes(std::span(&size, 1)));
+      const int64_t batch = std::max<int64_t>(1, kBufferBytes / elementBytes);
+      std::vector<std::byte> bytes(std::min(batch, count) * elementBytes);
+      for (int64_t first = 0; first < count; first += batch) {
+        const int64_t elements = std::min(batch, count - first);
+        for (int64_t element = 0; element < elements; ++element)
+          fill(first + element, bytes.data() + element * elementBytes);
+        file.write(std::span(bytes).first(elements * elementBytes));
+      }
+    });
+  }
+
+  /// `value(element, component)` gives an int32_t or a double.
+  template <typename Value>
+  void addComputed(pugi::xml_node parent, const std::string &name, int64_t components, Value value) {
+    using T = decltype(value(0, 0));
+    addArray(parent, name, std::is_same_v<T, double> ? Scalar::F64 : Scalar::I32, components,
+             [=](int64_t element, std::byte *bytes) {
+               for (int64_t component = 0; component < components; ++component) {
+                 const T entry = value(element, component);
+                 std::memcpy(bytes + component * sizeof(T), &entry, sizeof(T));
+               }
+             });
+  }
+
+  /// An image's `shape` reorders the elements.
+  void addField(pugi::xml_node parent, const FieldData &data, int64_t minComponents = 1,
+                const std::vector<int64_t> *shape = nullptr) {
+    const int64_t entries = entryCount(data.field), size = entries * abi::sizeOf(data.field.type);
+    if (entries == 0)
+      return;
+    const bool planeVector = data.field.shape.size() == 1 && entries == 2;
+    addArray(parent, data.field.name, data.field.type, std::max(planeVector ? 3 : entries, minComponents),
+             [=, &data](int64_t element, std::byte *bytes) {
+               std::memcpy(bytes, &data.bytes[(shape ? fromImageOrder(*shape, element) : element) * size],
+                           size);
+             });
+  }
+
+  void write(File &file) {
+    pugi::xml_node appended = root.append_child("AppendedData");
+    appended.append_attribute("encoding") = "raw";
+    appended.text() = "_";
+    const std::string text = toText(document);
+    const size_t dataStart = text.rfind('_') + 1;
+    file.write(text.substr(0, dataStart));
+    for (const auto &writer : writers)
+      writer(file);
+    file.write("\n" + text.substr(dataStart));
+  }
+
+  pugi::xml_node dataSet;
+
+private:
+  int64_t count;
+  pugi::xml_document document;
+  pugi::xml_node root;
+  uint64_t appendedBytes = 0;
+  std::vector<std::function<void(File &)>> writers;
+};
+
+bool isImage(const abi::OwnerView &owner) {
+  return owner.grid && owner.grid->levelSides.empty() && owner.grid->shape.size() <= 3;
+}
+
+void writeImage(File &file, const abi::Grid &grid, const Snapshot &snapshot) {
+  std::array<int64_t, 6> bounds{};
+  for (size_t axis = 0; axis < grid.shape.size(); ++axis) {
+    bounds[2 * axis] = grid.origin[axis];
+    bounds[2 * axis + 1] = grid.origin[axis] + grid.shape[axis] - 1;
+  }
+  const std::string extent = fmt::format("{}", fmt::join(bounds, " "));
+  Document document("ImageData", snapshot.count);
+  document.dataSet.append_attribute("WholeExtent") = extent.c_str();
+  document.dataSet.append_attribute("Origin") = "0 0 0";
+  document.dataSet.append_attribute("Spacing") = "1 1 1";
+  pugi::xml_node piece = document.dataSet.append_child("Piece");
+  piece.append_attribute("Extent") = extent.c_str();
+  const pugi::xml_node values = piece.append_child("PointData");
+  for (const FieldData &data : snapshot.fields)
+    document.addField(values, data, 1, &grid.shape);
+  document.write(file);
+}
+
+void addCells(Document &document, pugi::xml_node points, pugi::xml_node values, const abi::Grid &grid,
+              const Snapshot &snapshot) {
+  const int64_t rank = std::ssize(grid.origin);
+  const auto index = [&grid, &snapshot, rank](int64_t cell, int64_t axis) {
+    return axis < rank ? static_cast<int32_t>(cellIndex(grid, snapshot, cell, axis)) : 0;
+  };
+  document.addComputed(points, "Points", 3,
+                       [=](int64_t cell, int64_t axis) -> double { return index(cell, axis); });
+  document.addComputed(values, "index", rank, index);
+  for (const FieldData &data : snapshot.fields)
+    document.addField(values, data);
+}
+
+void addParticles(Document &document, pugi::xml_node points, pugi::xml_node values,
+                  const Snapshot &snapshot) {
+  document.addComputed(values, "id", 1,
+                       [&](int64_t particle, int64_t) { return snapshot.indices[particle]; });
+  const FieldData *position = nullptr;
+  for (const FieldData &data : snapshot.fields) {
+    if (isPosition(data.field))
+      position = &data;
+    else
+      document.addField(values, data);
+  }
+  if (position && (position->field.type == Scalar::F32 || position->field.type == Scalar::F64))
+    return document.addField(points, *position, 3);
+  const int64_t axes = position ? entryCount(position->field) : 1;
+  document.addComputed(points, "Points", 3, [=, &snapshot](int64_t particle, int64_t axis) -> double {
+    if (axis >= axes)
+      return 0;
+    return position ? entryAt(*position, particle * axes + axis) : snapshot.indices[particle];
+  });
+}
+
+void writePoints(File &file, const abi::OwnerView &owner, const Snapshot &snapshot) {
+  if (snapshot.count > std::numeric_limits<int32_t>::max())
+    throw std::runtime_error(fmt::format("`{}` has too many elements for a .vtp file", owner.name));
+  Document document("PolyData", snapshot.count);
+  pugi::xml_node piece = document.dataSet.append_child("Piece");
+  piece.append_attribute("NumberOfPoints") = snapshot.count;
+  piece.append_attribute("NumberOfVerts") = snapshot.count;
+  const pugi::xml_node points = piece.append_child("Points"), values = piece.append_child("PointData");
+  if (owner.grid)
+    addCells(document, points, values, *owner.grid, snapshot);
+  else
+    addParticles(document, points, values, snapshot);
+  // ParaView shows only the points that belong to a cell.
+  const pugi::xml_node vertices = piece.append_child("Verts");
+  document.addComputed(vertices, "connectivity", 1,
+                       [](int64_t point, int64_t) { return static_cast<int32_t>(point); });
+  document.addComputed(vertices, "offsets", 1,
+                       [](int64_t point, int64_t) { return static_cast<int32_t>(point + 1); });
+  document.write(file);
+}
+
+} // namespace
+
+const char *vtkExtension(const abi::OwnerView &owner) { return isImage(owner) ? ".vti" : ".vtp"; }
+
+void writeVtk(File &file, const abi::OwnerView &owner, const Snapshot &snapshot) {
+  if (isImage(owner))
+    writeImage(file, *owner.grid, snapshot);
+  else
+    writePoints(file, owner, snapshot);
+}
+
+} // namespace mote::io

@@ -1,0 +1,42 @@
+// Zip archives, through libzip. Large ones use zip64.
+#pragma once
+
+#include "runtime/formats/File.h"
+
+#include <vector>
+
+struct zip;
+
+namespace mote::io {
+
+using ZipHandle = std::unique_ptr<zip, void (*)(zip *)>;
+
+class ZipReader {
+public:
+  struct Member {
+    std::string name;
+    uint64_t size = 0, index = 0;
+  };
+
+  /// The bytes must outlive the reader. Refuses an archive whose members declare more than it can hold.
+  explicit ZipReader(std::string_view bytes);
+
+  const std::vector<Member> &members() const { return listed; }
+  /// At most `limit` bytes from a member's start. Reading all of it verifies its checksum.
+  std::string read(const Member &member, uint64_t limit);
+
+private:
+  ZipHandle archive;
+  std::vector<Member> listed;
+};
+
+/// A member to write, in two parts so that large data need not be copied.
+struct ZipEntry {
+  std::string name, header;
+  std::span<const std::byte> data;
+};
+
+/// Members are stored uncompressed and with a fixed date, so equal data gives equal files.
+void writeZip(File &file, std::span<const ZipEntry> entries);
+
+} // namespace mote::io

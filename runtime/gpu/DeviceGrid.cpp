@@ -1,0 +1,302 @@
+#include "runtime/gpu/DeviceGrid.h"
+
+#include "runtime/gpu/DeviceSet.h"
+#include "runtime/grids/SparseGrid.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+namespace mote::runtime::gpu {
+namespace {
+
+/// A sparse grid that takes no more than this share of the device when full gets all its blocks at once. Its
+/// loops then never have to be waited for.
+constexpr double kReservedShare = 1.0 / 32;
+constexpr int64_t kFirstBlocks = 64, kGrowth = 4, kMaxBlocks = 1 << 29;
+
+Index lowOf(const BlockPlace &place, int64_t side) {
+  Index low{};
+  std::ranges::transform(place.axes, low.begin(), [&](int32_t along) { return along * side; });
+  return low;
+}
+
+std::vector<int32_t> countUpTo(int64_t count) {
+  std::vector<int32_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+/// Blocks are laid out as on the CPU, whose grids know how to list and write their cells.
+struct HostCopy {
+  HostCopy(const abi::Grid &info, const std::byte *data, int64_t blocks)
+      : grid(Grid::create(info, view, team)) {
+    const int64_t bytes = info.planeCells * info.record.recordBytes;
+    for (int64_t block = 0; block < blocks; ++block) {
+      std::byte *target = view.data;
+      if (SparseGrid *sparse = grid->asSparse()) {
+        const auto place = load<BlockPlace>(data + blocks * bytes + block * sizeof(BlockPlace));
+        target = sparse->activate(lowOf(place, info.levelSides.back())).storage;
+      }
+      std::memcpy(target, data + block * bytes, bytes);
+    }
+  }
+
+  Team team{1};
+  abi::GridView view{};
+  std::unique_ptr<Grid> grid;
+};
+
+} // namespace
+
+DeviceGrid::DeviceGrid(const abi::Grid &description, Device &device)
+    : info(description), device(device), purpose{"grid `" + info.name + "`", info.trace} {
+  for (int axis = 0; isSparse() && axis < rank(); ++axis) {
+    const int64_t side = info.levelSides.back(), first = info.origin[axis];
+    possibleBlocks *= info.shape.empty()
+                          ? double(kMaxBlocks) * kMaxBlocks
+                          : double(ceilDiv(first + info.shape[axis], side) - floorDiv(first, side));
+  }
+  const double fullBytes = possibleBlocks * double(blockBytes() + sizeof(BlockPlace));
+  const bool reserves =
+      possibleBlocks <= kFirstBlocks || fullBytes <= kReservedShare * double(device.info().memoryBytes);
+  current = createPool(reserves ? int64_t(possibleBlocks) : kFirstBlocks);
+  device.upload(columns, shapesOf(info.record), purpose);
+}
+
+GridView DeviceGrid::Pool::view() const {
+  return {data.as(),          table.as<int32_t>(),         places.as<BlockPlace>(), counts.as<BlockCounts>(),
+          uint32_t(capacity), uint32_t(tableEntries() - 1)};
+}
+
+DeviceGrid::Pool DeviceGrid::createPool(int64_t capacity) {
+  if (capacity > kMaxBlocks)
+    throw RunError(fmt::format("{} cannot have more than {} blocks on a GPU", purpose.name, kMaxBlocks),
+                   purpose.trace);
+  Pool pool{.capacity = capacity};
+  pool.data.reserve(device, ByteCount(capacity) * info.planeCells * info.record.recordBytes, purpose);
+  if (isSparse()) {
+    pool.table.reserve<int32_t>(device, pool.tableEntries(), purpose);
+    pool.places.reserve<BlockPlace>(device, capacity, purpose);
+    pool.counts.reserve<BlockCounts>(device, 1, purpose);
+  }
+  for (const std::span<char> part : stateOf(pool))
+    device.fill(part.data(), 0, part.size());
+  return pool;
+}
+
+std::vector<std::span<char>> DeviceGrid::stateOf(const Pool &pool) const {
+  std::vector<std::span<char>> parts{{pool.data.as(), size_t(pool.capacity * blockBytes())}};
+  for (const DeviceBuffer *buffer : {&pool.table, &pool.places, &pool.counts})
+    parts.emplace_back(buffer->as(), buffer->size());
+  return parts;
+}
+
+std::vector<std::span<char>> DeviceGrid::state() const { return stateOf(current); }
+
+GridStorage DeviceGrid::storage() const {
+  return {current.view(), columns.as<ColumnShape>(), std::ssize(info.record.columns), info.planeCells,
+          blockBytes()};
+}
+
+GridView DeviceGrid::view(bool ordered, bool written) {
+  finishDeactivations();
+  if (ordered)
+    sortBlocks();
+  const GridView view = current.view();
+  if (isSparse()) {
+    device.copy(&view.counts->settled, &view.counts->used, sizeof(uint32_t));
+    isOrdered &= !written;
+  }
+  return view;
+}
+
+void DeviceGrid::zero(const Pool &pool) {
+  if (!isSparse())
+    return device.fill(pool.data.as(), 0, blockBytes());
+  GridStorage whole = storage();
+  whole.view = pool.view();
+  device.run(pool.capacity * blockBytes() / 4, CopyInBlocks{whole, -1, 0, blockBytes()});
+  for (const DeviceBuffer *buffer : {&pool.table, &pool.counts})
+    device.fill(buffer->as(), 0, buffer->size());
+}
+
+DeviceGrid::Pool &DeviceGrid::emptySpare() {
+  if (before.capacity == current.capacity) {
+    zero(before);
+  } else {
+    before = {};
+    before = createPool(current.capacity);
+  }
+  return before;
+}
+
+void DeviceGrid::keepBefore(bool clears) {
+  view(/*ordered=*/false, /*written=*/false);
+  Pool &spare = emptySpare();
+  if (clears)
+    return std::swap(current, spare);
+  const std::vector<std::span<char>> sources = state(), targets = stateOf(spare);
+  for (size_t part = 0; part < sources.size(); ++part)
+    device.copy(targets[part].data(), sources[part].data(), sources[part].size());
+}
+
+void DeviceGrid::repack(const std::vector<int32_t> &order, Pool &target) {
+  const int64_t count = std::ssize(order);
+  device.run(std::max(count, count * blockBytes() / 4),
+             GatherBlocks{storage(), target.view(), device.upload(uploaded, order, purpose), count});
+  device.fill(target.counts.as(), uint32_t(count), sizeof(BlockCounts));
+  std::swap(current, target);
+}
+
+void DeviceGrid::grow() {
+  const std::vector<int32_t> order = countUpTo(blocksInUse());
+  Pool larger = createPool(int64_t(std::min(double(current.capacity * kGrowth), possibleBlocks)));
+  repack(order, larger);
+}
+
+void DeviceGrid::clear() {
+  deactivated.clear();
+  zero(current);
+}
+
+void DeviceGrid::copyColumns(int source, int target, int count) {
+  finishDeactivations();
+  const auto start = [&](int column) { return info.record.columns[column].offset * info.planeCells; };
+  const int64_t bytes = int64_t{count} * abi::sizeOf(info.record.columns[target].type) * info.planeCells;
+  if (isSparse())
+    device.run(current.capacity * bytes / 4,
+               CopyInBlocks{storage(), source < 0 ? -1 : start(source), start(target), bytes});
+  else if (source < 0)
+    device.fill(current.data.as() + start(target), 0, bytes);
+  else
+    device.copy(current.data.as() + start(target), current.data.as() + start(source), bytes);
+}
+
+CellPlace DeviceGrid::placeOf(const Index &index) const {
+  if (!isSparse())
+    return {{}, offsetOf(index, toIndex(info.origin), toIndex(info.strides))};
+  CellPlace place{};
+  const int64_t side = info.levelSides.back();
+  for (int axis = 0; axis < rank(); ++axis) {
+    place.block.axes[axis] = int32_t(floorDiv(index[axis], side));
+    place.position = place.position * side + floorMod(index[axis], side);
+  }
+  return place;
+}
+
+int64_t DeviceGrid::blocksInUse() {
+  finishDeactivations();
+  return device.download(current.view().counts, 1)[0].used;
+}
+
+void DeviceGrid::finishDeactivations() {
+  if (deactivated.empty())
+    return;
+  const std::vector<CellPlace> cells = std::exchange(deactivated, {});
+  device.run(std::ssize(cells),
+             ZeroCells{storage(), device.upload(uploaded, cells, purpose), std::ssize(cells)});
+  if (info.activeColumn < 0)
+    return;
+  const int64_t count = blocksInUse();
+  auto *flags = answers.reserve<int32_t>(device, count, purpose);
+  device.fill(flags, 0, count * sizeof(int32_t));
+  device.run(count * info.planeCells, FlagActiveBlocks{storage(), info.activeColumn, flags});
+  const std::vector<int32_t> active = device.download(flags, count);
+  std::vector<int32_t> kept = countUpTo(count);
+  if (std::erase_if(kept, [&](int32_t block) { return !active[block]; }))
+    repack(kept, emptySpare());
+}
+
+void DeviceGrid::sortBlocks() {
+  if (std::exchange(isOrdered, true))
+    return;
+  std::vector<int32_t> order = countUpTo(blocksInUse());
+  const std::vector<BlockPlace> places = device.download(current.view().places, order.size());
+  std::ranges::sort(order, {}, [&](int32_t block) { return lowOf(places[block], 1); });
+  // The spare pool may be what the coming loop reads.
+  Pool sorted = createPool(current.capacity);
+  repack(order, sorted);
+}
+
+int32_t DeviceGrid::findBlock(const Index &index, Status *status) {
+  finishDeactivations();
+  if (!isSparse())
+    return 0;
+  if (status && mayOverflow() && blocksInUse() == current.capacity)
+    grow();
+  isOrdered &= !status;
+  device.run(1, FindBlock{current.view(), placeOf(index).block, status,
+                          answers.reserve<int32_t>(device, 1, purpose)});
+  return device.download(answers.as<int32_t>(), 1)[0];
+}
+
+char *DeviceGrid::find(const Index &index, int number, Status *status) {
+  const int32_t block = findBlock(index, status);
+  if (block < 0)
+    return nullptr;
+  const abi::Column &column = info.record.columns[number];
+  return current.data.as() + block * blockBytes() + column.offset * info.planeCells +
+         placeOf(index).position * abi::sizeOf(column.type);
+}
+
+GridUsage DeviceGrid::usage() {
+  GridUsage usage{isSparse() ? blocksInUse() : blocksOfDense(info), 0};
+  for (const Pool *pool : {&current, &before})
+    for (const std::span<char> part : stateOf(*pool))
+      usage.bytes += std::ssize(part);
+  return usage;
+}
+
+int64_t DeviceGrid::storedBlocks() {
+  finishDeactivations();
+  return isSparse() ? blocksInUse() : 1;
+}
+
+bool DeviceGrid::mayHoldNan(std::span<const int> scanned) {
+  const int64_t cells = storedBlocks() * info.planeCells;
+  return scanForNan(device, info.record, scanned, current.data.as(), cells, info.planeCells);
+}
+
+DeviceGrid::Blocks DeviceGrid::sendBlocks() {
+  const int64_t blocks = storedBlocks(), bytes = blockBytes();
+  const size_t placeBytes = isSparse() ? blocks * sizeof(BlockPlace) : 0;
+  auto transfer = device.send(blocks * bytes + placeBytes, purpose, [&](char *staging) {
+    device.copy(staging, current.data.as(), blocks * bytes);
+    device.copy(staging + blocks * bytes, current.places.as(), placeBytes);
+  });
+  return {blocks, std::move(transfer)};
+}
+
+std::future<Snapshot> DeviceGrid::read(const Fields &fields) {
+  return std::async(std::launch::deferred, [&device = device, &info = info, fields, blocks = sendBlocks()] {
+    return HostCopy(info, device.receive(*blocks.transfer), blocks.count).grid->read(fields).get();
+  });
+}
+
+void DeviceGrid::write(const Incoming &values) {
+  const Blocks sent = sendBlocks();
+  const HostCopy copy(info, device.receive(*sent.transfer), sent.count);
+  copy.grid->write(values);
+  SparseGrid *sparse = copy.grid->asSparse();
+  if (!sparse)
+    return device.upload(current.data.as(), copy.view.data, blockBytes());
+
+  sparse->settle();
+  std::vector<std::byte> data;
+  std::vector<BlockPlace> places;
+  for (const SparseGrid::Block &block : sparse->settledBlocks()) {
+    data.insert(data.end(), block.data, block.data + blockBytes());
+    places.push_back(placeOf(block.low).block);
+  }
+  // Repacking builds the hash table.
+  const int64_t capacity = std::max(current.capacity, std::ssize(places));
+  current = {};
+  device.upload(current.data, data, purpose);
+  device.upload(current.places, places, purpose);
+  Pool filled = createPool(capacity);
+  repack(countUpTo(std::ssize(places)), filled);
+  isOrdered = true;
+}
+
+} // namespace mote::runtime::gpu

@@ -1,0 +1,89 @@
+// A dense or sparse grid in device memory.
+#pragma once
+
+#include "runtime/core/Storage.h"
+#include "runtime/gpu/Device.h"
+
+namespace mote::runtime::gpu {
+
+class DeviceGrid final : public StoredGrid {
+public:
+  DeviceGrid(const abi::Grid &description, Device &device);
+
+  bool isSparse() const { return info.isSparse(); }
+  int rank() const { return int(info.origin.size()); }
+  /// Whether a loop might activate more blocks than there is room for.
+  bool mayOverflow() const { return isSparse() && current.capacity < possibleBlocks; }
+  /// No fewer than a loop over it visits.
+  int64_t mostCells() const { return current.capacity * info.planeCells; }
+
+  /// Readies it for a loop. If `ordered`, the blocks are put in row-major order.
+  GridView view(bool ordered, bool written);
+  /// Sets the cells aside for `viewBefore`, and then clears the grid or leaves it as it is.
+  void keepBefore(bool clears);
+  GridView viewBefore() const { return before.view(); }
+  /// All that a loop can change.
+  std::vector<std::span<char>> state() const;
+  void grow();
+
+  std::future<Snapshot> read(const Fields &fields) override;
+  void write(const Incoming &values) override;
+  /// A negative source gives zeros.
+  void copyColumns(int source, int target, int count) override;
+  /// Takes effect before the next call of anything else.
+  void remove(const Index &index) override { deactivated.push_back(placeOf(index)); }
+  bool mayHoldNan(std::span<const int> columns) override;
+  void clear() override;
+  void clearColumns(int first, int count) override { copyColumns(-1, first, count); }
+  GridUsage usage() override;
+
+  /// The block of a cell within the bounds, or -1 if it is inactive. With a `status`, it is activated.
+  int32_t findBlock(const Index &index, Status *status = nullptr);
+  /// Likewise the device address of an entry, or null.
+  char *find(const Index &index, int column, Status *status);
+  int64_t storedCells() { return blocksInUse() * cellsPerBlock(); }
+
+private:
+  struct Pool {
+    DeviceBuffer data, table, places, counts;
+    int64_t capacity = 0;
+
+    GridView view() const;
+    uint64_t tableEntries() const { return std::bit_ceil(uint64_t(2 * capacity)); }
+  };
+
+  /// The blocks in use, then their places.
+  struct Blocks {
+    int64_t count;
+    std::shared_ptr<Transfer> transfer;
+  };
+
+  /// A dense grid is one.
+  int64_t storedBlocks();
+  Blocks sendBlocks();
+  Pool createPool(int64_t capacity);
+  GridStorage storage() const;
+  std::vector<std::span<char>> stateOf(const Pool &pool) const;
+  int64_t blockBytes() const { return info.planeCells * info.record.recordBytes; }
+  int64_t cellsPerBlock() const { return Box::cube({}, rank(), info.levelSides.back()).volume(); }
+  CellPlace placeOf(const Index &index) const;
+  int64_t blocksInUse();
+  void finishDeactivations();
+  void sortBlocks();
+  /// Moves the listed blocks to the start of an empty pool, which takes over.
+  void repack(const std::vector<int32_t> &order, Pool &target);
+  void zero(const Pool &pool);
+  /// The pool that is not in use, emptied, at the size of the one that is.
+  Pool &emptySpare();
+
+  const abi::Grid &info;
+  Device &device;
+  Purpose purpose;
+  double possibleBlocks = 1;
+  Pool current, before;
+  DeviceBuffer columns, uploaded, answers;
+  std::vector<CellPlace> deactivated;
+  bool isOrdered = true;
+};
+
+} // namespace mote::runtime::gpu

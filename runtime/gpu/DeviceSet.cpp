@@ -1,0 +1,223 @@
+#include "runtime/gpu/DeviceSet.h"
+
+#include <fmt/format.h>
+
+namespace mote::runtime::gpu {
+
+static constexpr int64_t kMaxId = std::numeric_limits<int32_t>::max();
+
+static int64_t offsetOf(const abi::Record &record, int64_t slot, int number) {
+  const abi::Column &column = record.columns[number];
+  return particleOffset(record.recordBytes, slot, column.offset, abi::sizeOf(column.type));
+}
+
+static void storeEntry(std::vector<char> &image, const abi::Record &record, int64_t slot, int column,
+                       uint64_t bits) {
+  storeBits(&image[offsetOf(record, slot, column)], abi::sizeOf(record.columns[column].type), bits);
+}
+
+std::vector<ColumnShape> shapesOf(const abi::Record &record) {
+  std::vector<ColumnShape> shapes;
+  for (const abi::Column &column : record.columns)
+    shapes.push_back({int32_t(column.offset), abi::sizeOf(column.type)});
+  return shapes;
+}
+
+bool scanForNan(Device &device, const abi::Record &record, std::span<const int> columns, char *data,
+                int64_t count, int64_t groupElements) {
+  if (count == 0)
+    return false;
+  const std::vector<ColumnShape> all = shapesOf(record);
+  std::vector<ColumnShape> floats;
+  for (const int column : columns)
+    floats.push_back(all[column]);
+  const Purpose purpose{"the search for NaN", {}};
+  auto *found = device.upload(device.answer, std::vector<int32_t>{0}, purpose);
+  device.run(count, FlagNan{data, count, groupElements, record.recordBytes,
+                            device.upload(device.question, floats, purpose), std::ssize(floats), found});
+  return device.download(found, 1).front() != 0;
+}
+
+DeviceSet::DeviceSet(const abi::Set &description, abi::SetView &serialView, Device &device)
+    : StoredSet(description, serialView), purpose{"set `" + info.name + "`", info.trace}, device(device),
+      newRow(initialRow(info.record)) {
+  view.count = info.count;
+  device.upload(columns, shapesOf(info.record), purpose);
+  append(info.count, newRow, /*stride=*/0);
+}
+
+ByteCount DeviceSet::bytesFor(int64_t particles) const {
+  return ByteCount(roundUp(particles, kWarpLanes)) * info.record.recordBytes;
+}
+
+SetStorage DeviceSet::storageAsIs() const {
+  return {data.as(), columns.as<ColumnShape>(), std::ssize(newRow), info.record.recordBytes, stored};
+}
+
+void DeviceSet::append(int64_t count, const std::vector<uint64_t> &rows, int64_t stride) {
+  if (stored + count > kMaxId)
+    throw RunError(fmt::format("set `{}` cannot hold more than {} particles", info.name, kMaxId), info.trace);
+  if (bytesFor(stored + count) > data.size()) {
+    device.copy(spare.reserve(device, bytesFor(stored + count), purpose), data.as(), bytesInUse());
+    std::swap(data, spare);
+  }
+  const int64_t first = std::exchange(stored, stored + count);
+  device.run(count, AppendParticles{storageAsIs(), first, nextId - count,
+                                    device.upload(uploaded, rows, purpose), stride});
+  moveStamp = ++clock;
+}
+
+int32_t DeviceSet::emit(std::span<const uint64_t> values) {
+  const int32_t id = takeId();
+  if (index)
+    index->add(id, int32_t(stored + emissions.size() / newRow.size()));
+  const auto row = emissions.insert(emissions.end(), newRow.begin(), newRow.end());
+  std::ranges::copy(values, row + 1);
+  ++view.count;
+  return id;
+}
+
+void DeviceSet::remove(const Index &element) {
+  const auto id = int32_t(element[0]);
+  if (hostIndex().find(id) == SlotIndex::kAbsent)
+    return;
+  index->remove(id);
+  removals.push_back(id);
+  --view.count;
+}
+
+void DeviceSet::removeAll(std::span<const Index> elements) {
+  for (const Index &element : elements)
+    removals.push_back(int32_t(element[0]));
+  flush();
+}
+
+bool DeviceSet::mayHoldNan(std::span<const int> scanned) {
+  const SetStorage all = storage();
+  return scanForNan(device, info.record, scanned, all.data, all.count, kWarpLanes);
+}
+
+void DeviceSet::flushEmissions() {
+  if (!emissions.empty())
+    append(int64_t(emissions.size() / newRow.size()), emissions, std::ssize(newRow));
+  emissions.clear();
+}
+
+void DeviceSet::flush() {
+  flushEmissions();
+  if (removals.empty())
+    return;
+  const SetView indexed = indexedView();
+  const Pairs pairs = device.unsorted(stored, purpose);
+  device.fill(pairs.keys, 0, stored * sizeof(uint64_t));
+  device.fill(marked.reserve<int32_t>(device, 1, purpose), 0, sizeof(int32_t));
+  device.run(stored, Enumerate{pairs.values, stored});
+  device.run(std::ssize(removals), MarkRemoved{indexed, device.upload(uploaded, removals, purpose),
+                                               std::ssize(removals), pairs.keys, marked.as<int32_t>()});
+  removals.clear();
+  view.count = stored - device.download(marked.as<int32_t>(), 1)[0];
+  reorder(device.sort(stored, /*bits=*/1, purpose).values, view.count);
+}
+
+SetStorage DeviceSet::storage() {
+  flush();
+  return storageAsIs();
+}
+
+SetView DeviceSet::indexedView() {
+  if (std::exchange(indexedMove, moveStamp) != moveStamp) {
+    device.run(stored, KeyById{storageAsIs(), device.unsorted(stored, purpose)});
+    const Pairs sorted = device.sort(stored, std::max<int>(1, std::bit_width(uint64_t(nextId))), purpose);
+    device.copy(ids.reserve<uint64_t>(device, stored, purpose), sorted.keys, stored * sizeof(uint64_t));
+    device.copy(slots.reserve<int32_t>(device, stored, purpose), sorted.values, stored * sizeof(int32_t));
+  }
+  return {data.as(), ids.as<uint64_t>(), slots.as<int32_t>(), stored};
+}
+
+SetView DeviceSet::viewForLoop(bool indexed) {
+  flush();
+  return indexed ? indexedView() : SetView{data.as(), nullptr, nullptr, stored};
+}
+
+void DeviceSet::copyColumns(int source, int target, int count) {
+  device.run(view.count, CopyParticleColumns{storage(), source, target, count});
+  std::fill_n(written.begin() + target, count, 1);
+}
+
+void DeviceSet::reorder(const int32_t *order, int64_t kept) {
+  stored = kept;
+  device.run(kept, GatherParticles{storageAsIs(), order, spare.reserve(device, bytesFor(kept), purpose)});
+  std::swap(data, spare);
+  index.reset();
+  moveStamp = ++clock;
+}
+
+SlotIndex &DeviceSet::hostIndex() {
+  if (index)
+    return *index;
+  const SetView indexed = viewForLoop(/*indexed=*/true);
+  const std::vector<uint64_t> sortedIds = device.download(indexed.ids, stored);
+  std::vector<SlotIndex::Entry> entries;
+  for (const int32_t slot : device.download(indexed.slots, stored))
+    entries.push_back({int32_t(sortedIds[entries.size()]), slot});
+  return index.emplace(std::move(entries));
+}
+
+char *DeviceSet::find(int32_t id, int number) {
+  const int32_t slot = hostIndex().find(id);
+  if (slot == SlotIndex::kAbsent)
+    return nullptr;
+  flushEmissions();
+  return data.as() + offsetOf(info.record, slot, number);
+}
+
+std::future<Snapshot> DeviceSet::read(const Fields &fields) {
+  const SetView indexed = viewForLoop(/*indexed=*/true);
+  auto transfer = device.send(bytesInUse(), purpose, [&](char *staging) {
+    device.run(stored, GatherParticles{storageAsIs(), indexed.slots, staging});
+  });
+  return std::async(
+      std::launch::deferred, [&device = device, &record = info.record, fields, count = stored, transfer] {
+        const std::byte *bytes = device.receive(*transfer);
+        const auto entry = [&](int64_t slot, int column) { return bytes + offsetOf(record, slot, column); };
+        Snapshot snapshot = copyFields(fields, count, [&](auto copy) {
+          for (int64_t slot = 0; slot < count; ++slot)
+            copy([&](int column) { return entry(slot, column); });
+        });
+        for (int64_t slot = 0; slot < count; ++slot)
+          snapshot.indices.push_back(load<int32_t>(entry(slot, 0)));
+        return snapshot;
+      });
+}
+
+void DeviceSet::write(const Incoming &values) {
+  const SetView indexed = viewForLoop(/*indexed=*/true);
+  std::vector<char> image = device.download(data.as(), bytesInUse());
+  const std::vector<int32_t> slotsById = device.download(indexed.slots, stored);
+  for (const int column : values.columns()) {
+    for (int64_t element = 0; element < stored; ++element)
+      storeEntry(image, info.record, slotsById[element], column, values.bits(element, column));
+    written[column] = 1;
+  }
+  device.upload(data, image, purpose);
+}
+
+void DeviceSet::replace(const Incoming &particles, int64_t laterId) {
+  emissions.clear();
+  removals.clear();
+  index.reset();
+  view.count = stored = particles.count();
+  nextId = laterId;
+  std::vector<char> image(bytesInUse());
+  std::vector<uint64_t> row = newRow;
+  for (int64_t slot = 0; slot < stored; ++slot) {
+    row[0] = particles.id(slot);
+    particles.fillRow(slot, row);
+    for (int column = 0; column < std::ssize(row); ++column)
+      storeEntry(image, info.record, slot, column, row[column]);
+  }
+  device.upload(data, image, purpose);
+  moveStamp = ++clock;
+}
+
+} // namespace mote::runtime::gpu

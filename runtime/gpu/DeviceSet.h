@@ -1,0 +1,64 @@
+// A set of particles in device memory. What serial code emits and removes is held back until it matters.
+#pragma once
+
+#include "runtime/core/SlotIndex.h"
+#include "runtime/core/Storage.h"
+#include "runtime/gpu/Device.h"
+
+#include <optional>
+
+namespace mote::runtime::gpu {
+
+std::vector<ColumnShape> shapesOf(const abi::Record &record);
+
+/// Scans some columns of `count` elements, which are stored column by column in groups.
+bool scanForNan(Device &device, const abi::Record &record, std::span<const int> columns, char *data,
+                int64_t count, int64_t groupElements);
+
+class DeviceSet final : public StoredSet {
+public:
+  /// Keeps the count and the `written` flags of serial code's view current. Its `data` stays null.
+  DeviceSet(const abi::Set &description, abi::SetView &serialView, Device &device);
+
+  std::future<Snapshot> read(const Fields &fields) override;
+  void write(const Incoming &values) override;
+  void copyColumns(int source, int target, int count) override;
+  void remove(const Index &element) override;
+  /// Unlike `remove`, it needs no index on the host.
+  void removeAll(std::span<const Index> elements) override;
+  bool mayHoldNan(std::span<const int> columns) override;
+  int32_t emit(std::span<const uint64_t> values) override;
+  void replace(const Incoming &particles, int64_t laterId) override;
+
+  /// Carries out what has been held back. So do `storage` and `viewForLoop`.
+  void flush();
+
+  SetStorage storage();
+  SetView viewForLoop(bool indexed);
+  size_t bytesInUse() const { return size_t(bytesFor(stored)); }
+  /// Keeps the particles of the first `kept` slots of `order`, in that order.
+  void reorder(const int32_t *order, int64_t kept);
+
+  SlotIndex &hostIndex();
+  /// The device address of an entry, or null if there is no such particle.
+  char *find(int32_t id, int column);
+
+  const Purpose purpose;
+
+private:
+  ByteCount bytesFor(int64_t particles) const;
+  SetStorage storageAsIs() const;
+  SetView indexedView();
+  void append(int64_t count, const std::vector<uint64_t> &rows, int64_t stride);
+  void flushEmissions();
+
+  Device &device;
+  DeviceBuffer data, spare, columns, ids, slots, uploaded, marked;
+  int64_t stored = 0; ///< The slots in use on the device.
+  std::vector<uint64_t> newRow, emissions;
+  std::vector<int32_t> removals;
+  std::optional<SlotIndex> index;
+  uint64_t indexedMove = 0;
+};
+
+} // namespace mote::runtime::gpu

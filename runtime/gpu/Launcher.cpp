@@ -1,0 +1,195 @@
+#include "runtime/gpu/Launcher.h"
+
+namespace mote::runtime::gpu {
+namespace {
+
+using ViewKind = abi::GpuView::Kind;
+
+constexpr int64_t kFirstLogWords = 1 << 12;
+/// The host folds a total from every warp, so a loop with totals gets fewer blocks.
+constexpr int64_t kTotalBlocksPerMultiprocessor = 4;
+constexpr int64_t kBlockWarps = kBlockThreads / kWarpLanes;
+
+template <class T>
+void append(std::vector<uint64_t> &words, const T &item) {
+  static_assert(sizeof item % sizeof(uint64_t) == 0);
+  words.resize(words.size() + sizeof item / sizeof(uint64_t));
+  store(words.data() + words.size() - sizeof item / sizeof(uint64_t), item);
+}
+
+/// Grids that share a bit only grow together.
+uint64_t overflowBit(int grid) { return uint64_t{1} << grid % 64; }
+
+GridView withOverflowBit(GridView view, int grid) {
+  view.overflowBit = overflowBit(grid);
+  return view;
+}
+
+} // namespace
+
+void Launcher::run(const LoopCall &call, uint64_t seed, Outcome &outcome) {
+  Run run{call, world.loops[call.index], outcome, {"this loop", call.loop.trace}};
+  run.launch.seed = seed;
+  execute(run);
+  outcome.elements = run.launch.count;
+  if (!outcome.totals.empty())
+    foldTotals(run);
+}
+
+void Launcher::chooseElements(Run &run) {
+  const abi::Loop &loop = run.loop;
+  Launch &launch = run.launch;
+  if (loop.kind == abi::Loop::Kind::Particles) {
+    world.sets[loop.owner].flush();
+    launch.count = world.sets[loop.owner].count();
+    if (loop.orderSearch >= 0)
+      launch.order = world.searches.order(loop.orderSearch);
+  } else if (loop.kind == abi::Loop::Kind::Box) {
+    launch.count = run.iterations;
+    for (int axis = 0; launch.count > 0 && axis < loop.rank; ++axis) {
+      launch.low[axis] = run.box.low[axis];
+      launch.size[axis] = run.box.size(axis);
+    }
+  } else if (world.grids[loop.owner].isSparse()) {
+    run.blocks = device.blocksFor(world.grids[loop.owner].mostCells());
+    return;
+  } else {
+    launch.count = abi::entryCount(world.description.grids[loop.owner].shape);
+  }
+  run.blocks = device.blocksFor(launch.count);
+}
+
+void Launcher::execute(Run &run) {
+  const abi::Loop &loop = run.loop;
+  run.launch.status = world.failures.status();
+  run.launch.failures = world.failures.slots();
+  run.launch.failureWords = run.plan.failureWords;
+  chooseElements(run);
+  const std::vector<int> clears = loop.clears();
+  for (const abi::GpuView &view : run.plan.views)
+    if (view.kind == ViewKind::GridBefore)
+      world.grids[view.number].keepBefore(std::ranges::count(clears, view.number));
+  for (const int grid : clears)
+    if (std::ranges::none_of(run.plan.views, [&](const abi::GpuView &view) {
+          return view.kind == ViewKind::GridBefore && view.number == grid;
+        }))
+      world.grids[grid].clear();
+  if (run.blocks == 0)
+    return;
+
+  if (run.plan.binSide) {
+    Bins &ours = bins[loop.owner];
+    ours.refresh(world.sets[loop.owner], loop.family, run.plan, device, [&](int32_t *keys) {
+      run.launch.keys = keys;
+      launch(run, loop.keyFunction, run.blocks, 0);
+    });
+    run.launch.pieces = ours.pieces();
+    run.launch.pieceCount = ours.pieceCount();
+    // Only the device knows how many pieces there are.
+    run.blocks = std::min(run.launch.count, device.maxBlocks());
+  }
+  if (!loop.totals.empty()) {
+    run.blocks = std::min(run.blocks, kTotalBlocksPerMultiprocessor * device.info().multiprocessors);
+    run.launch.totals =
+        totals.reserve<PartialTotal>(device, run.blocks * kBlockWarps * loop.totals.size(), run.purpose);
+  }
+  const auto mayOverflow = [&](const abi::GpuView &view) {
+    return view.kind == ViewKind::Grid && view.written && world.grids[view.number].mayOverflow();
+  };
+  if (run.plan.logs || std::ranges::any_of(run.plan.views, mayOverflow))
+    launchUntilItFits(run);
+  else
+    launchBody(run);
+}
+
+void Launcher::launch(Run &run, const std::string &kernel, int64_t blocks, int64_t sharedBytes) {
+  std::vector<uint64_t> words;
+  append(words, run.launch);
+  std::copy_n(static_cast<const uint64_t *>(run.captures), run.plan.captures, std::back_inserter(words));
+  for (const abi::GpuView &view : run.plan.views) {
+    if (view.kind == ViewKind::Set)
+      append(words, world.sets[view.number].viewForLoop(view.indexed));
+    else if (view.kind == ViewKind::Grid)
+      append(words, withOverflowBit(world.grids[view.number].view(view.indexed, view.written), view.number));
+    else if (view.kind == ViewKind::GridBefore)
+      append(words, world.grids[view.number].viewBefore());
+    else
+      append(words, world.searches.view(view.number));
+  }
+  device.launch(kernel, blocks, sharedBytes, words.data());
+}
+
+void Launcher::launchBody(Run &run) {
+  run.launch.number = world.failures.expectLoop(run.index);
+  launch(run, run.loop.function, run.blocks, run.plan.sharedBytes);
+}
+
+std::vector<std::span<char>> Launcher::writtenState(const Run &run) {
+  std::vector<std::span<char>> parts;
+  for (const abi::GpuView &view : run.plan.views) {
+    if (view.written && view.kind == ViewKind::Set) {
+      DeviceSet &set = world.sets[view.number];
+      char *data = set.storage().data;
+      parts.emplace_back(data, set.bytesInUse());
+    } else if (view.written) {
+      // Readying a grid may move it, which must happen before the copy and not at the launch.
+      world.grids[view.number].view(view.indexed, /*written=*/false);
+      std::ranges::copy(world.grids[view.number].state(), std::back_inserter(parts));
+    }
+  }
+  return parts;
+}
+
+/// A kernel cannot allocate. If its log or a sparse grid turns out too small, it is undone and run again.
+void Launcher::launchUntilItFits(Run &run) {
+  world.failures.check();
+  for (uint64_t logWords = kFirstLogWords;;) {
+    run.launch.log = log.reserve<uint64_t>(device, logWords, run.purpose);
+    run.launch.logCapacity = log.size() / sizeof(uint64_t);
+    const std::vector<std::span<char>> parts = writtenState(run);
+    ByteCount bytes = 0;
+    for (const std::span<char> part : parts)
+      bytes += part.size();
+    for (char *kept = backup.reserve(device, bytes, run.purpose); const std::span<char> part : parts)
+      device.copy(std::exchange(kept, kept + part.size()), part.data(), part.size());
+
+    launchBody(run);
+    const Status status = world.failures.readStatus();
+    if (!status.outOfBlocks && status.logWords <= run.launch.logCapacity)
+      return reportEvents(run, status);
+
+    world.failures.reset();
+    for (char *kept = backup.as(); const std::span<char> part : parts)
+      device.copy(part.data(), std::exchange(kept, kept + part.size()), part.size());
+    logWords = std::max(logWords, status.logWords);
+    for (const abi::GpuView &view : run.plan.views)
+      if (view.kind == ViewKind::Grid && view.written && (status.outOfBlocks & overflowBit(view.number)) &&
+          world.grids[view.number].mayOverflow())
+        world.grids[view.number].grow();
+  }
+}
+
+void Launcher::reportEvents(const Run &run, const Status &status) {
+  loggedWords = device.download(log.as<uint64_t>(), status.logWords);
+  device.fill(&world.failures.status()->logWords, 0, sizeof(uint64_t));
+  // One thread runs an element, so its events lie in the log in order.
+  for (size_t first = 0; first < loggedWords.size();) {
+    const LoggedEvent logged = *run.outcome.events.extend(1) =
+        readEvent(world.description, &loggedWords[first]);
+    first += kEventHeaderWords + logged.values().size();
+  }
+  if (status.failedLaunch)
+    world.failures.report(run.index, run.outcome.events);
+}
+
+void Launcher::foldTotals(const Run &run) {
+  // Any failure is among the events, if there are some.
+  if (run.outcome.events.size() == 0)
+    world.failures.check();
+  std::vector<Partial> &sums = run.outcome.totals;
+  for (size_t item = 0; const PartialTotal partial :
+                        device.download(run.launch.totals, run.blocks * kBlockWarps * sums.size()))
+    sums[item++ % sums.size()].add(partial.bits, partial.error);
+}
+
+} // namespace mote::runtime::gpu

@@ -1,0 +1,76 @@
+#include "runtime/gpu/Searches.h"
+
+#include <numeric>
+
+namespace mote::runtime::gpu {
+
+void Searches::build(Tree &tree, int search) {
+  const abi::Search &info = description.searches[search];
+  DeviceSet &set = sets[info.set];
+  const int realBytes = abi::sizeOf(set.description().record.columns[info.positionColumn].type);
+  tree.count = set.count();
+  tree.leaves = int64_t(std::bit_ceil(uint64_t(ceilDiv(tree.count, kLeafParticles))));
+  char *boxes =
+      tree.boxes.reserve(device, ByteCount(2 * tree.leaves) * 2 * info.rank * realBytes, set.purpose);
+  const abi::gpu::Tree shape{set.storage(),       boxes,     tree.leaves,
+                             info.positionColumn, info.rank, realBytes == 8};
+  auto *order = tree.order.reserve<int32_t>(device, tree.count, set.purpose);
+  const auto fit = [&] {
+    device.run(tree.leaves * info.rank,
+               FitLeaves{shape, order, failures.status(), failures.expectSearch(search)});
+    for (int64_t first = tree.leaves / 2; first > 0; first /= 2)
+      device.run(first, FitLevel{shape, first});
+  };
+
+  // A tree in any order has the bounds at its root, and the Morton codes need those.
+  device.run(tree.count, Enumerate{order, tree.count});
+  fit();
+  device.run(tree.count, KeyByPosition{shape, device.unsorted(tree.count, set.purpose)});
+  device.copy(order, device.sort(tree.count, KeyByPosition::kBits, set.purpose).values,
+              tree.count * sizeof(int32_t));
+  fit();
+}
+
+void Searches::prepare(int number) {
+  const abi::Search &info = description.searches[number];
+  DeviceSet &set = sets[info.set];
+  Search &search = searches[number];
+  if (!search.tree) {
+    search.tree = &trees[{info.set, info.positionColumn}];
+    device.upload(search.columns, info.columns, set.purpose);
+    for (const int column : info.columns)
+      search.recordBytes += abi::sizeOf(set.description().record.columns[column].type);
+  }
+  set.flush();
+  const auto renews = [&](Stamp &stamp, std::span<const int> columns) {
+    const Stamp now{set.lastMove(), set.lastWrite(columns)};
+    return std::exchange(stamp, now) != now;
+  };
+  if (renews(search.tree->stamp, std::span(info.columns).subspan(1, info.rank)))
+    build(*search.tree, number);
+  if (renews(search.stamp, info.columns))
+    device.run(set.count(),
+               PackRecords{
+                   set.storage(), order(number), search.columns.as<int32_t>(), std::ssize(info.columns),
+                   search.recordBytes,
+                   search.records.reserve(device, ByteCount(set.count()) * search.recordBytes, set.purpose)});
+}
+
+SearchView Searches::view(int number) const {
+  const Search &search = searches[number];
+  return {search.records.as(), search.tree->boxes.as(), search.tree->count, search.tree->leaves};
+}
+
+abi::Candidates Searches::everyRecord(int number) {
+  failures.check();
+  Search &search = searches[number];
+  if (std::exchange(search.downloaded, search.stamp) != search.stamp) {
+    search.hostRecords = device.download(search.records.as(), search.tree->count * search.recordBytes);
+    search.hostPositions.resize(search.tree->count);
+    std::iota(search.hostPositions.begin(), search.hostPositions.end(), 0);
+  }
+  return {reinterpret_cast<const std::byte *>(search.hostRecords.data()), search.hostPositions.data(),
+          std::ssize(search.hostPositions)};
+}
+
+} // namespace mote::runtime::gpu

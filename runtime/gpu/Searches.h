@@ -1,0 +1,54 @@
+// The trees that `near` searches, built on the device and rebuilt when positions have changed.
+#pragma once
+
+#include "runtime/gpu/DeviceSet.h"
+#include "runtime/gpu/Failures.h"
+
+#include <deque>
+
+namespace mote::runtime::gpu {
+
+class Searches {
+public:
+  Searches(const abi::Description &description, std::deque<DeviceSet> &sets, Device &device,
+           Failures &failures)
+      : description(description), sets(sets), device(device), failures(failures),
+        searches(description.searches.size()) {}
+
+  void prepare(int search);
+  SearchView view(int search) const;
+  /// The slots in the order of the search's tree.
+  const int32_t *order(int search) const { return searches[search].tree->order.as<int32_t>(); }
+  /// For serial code, which tests every particle.
+  abi::Candidates everyRecord(int search);
+
+private:
+  /// A set's lastMove and lastWrite.
+  using Stamp = std::pair<uint64_t, uint64_t>;
+
+  struct Tree {
+    DeviceBuffer boxes, order;
+    int64_t count = 0, leaves = 0;
+    Stamp stamp{};
+  };
+
+  struct Search {
+    Tree *tree = nullptr;
+    DeviceBuffer columns, records;
+    int64_t recordBytes = 0;
+    Stamp stamp{}, downloaded{};
+    std::vector<char> hostRecords;
+    std::vector<int32_t> hostPositions;
+  };
+
+  void build(Tree &tree, int search);
+
+  const abi::Description &description;
+  std::deque<DeviceSet> &sets;
+  Device &device;
+  Failures &failures;
+  std::map<std::pair<int, int>, Tree> trees; ///< By set and position column.
+  std::vector<Search> searches;
+};
+
+} // namespace mote::runtime::gpu

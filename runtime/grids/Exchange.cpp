@@ -1,0 +1,86 @@
+// The members of grids that copy cells in and out for the core.
+#include "runtime/core/Nans.h"
+#include "runtime/grids/DenseGrid.h"
+#include "runtime/grids/SparseGrid.h"
+
+namespace mote::runtime {
+
+std::future<Snapshot> DenseGrid::read(const Fields &fields) {
+  const Box &cells = bounds();
+  std::byte *storage = find(cells.low).storage;
+  return arrived(copyFields(fields, cells.volume(), [&](auto copy) {
+    forEachRow(rank(), cells, toIndex(info.strides), {}, [&](int64_t row, int64_t) {
+      for (int64_t position = row; position < row + info.shape.back(); ++position)
+        copy([&](int column) { return address({storage, position}, column); });
+    });
+  }));
+}
+
+std::future<Snapshot> SparseGrid::read(const Fields &fields) {
+  // Sorting rows instead of cells keeps the list short.
+  struct BlockRow {
+    Index start;
+    Cell first;
+  };
+  settle();
+  int64_t side = info.levelSides.back();
+  std::vector<BlockRow> rows;
+  for (const Block &block : settledBlocks())
+    for (int64_t position = 0; position < cellsPerBlock(); position += side)
+      rows.push_back({cellsOf(block).at(position), {block.data, position}});
+  std::ranges::sort(rows, {}, &BlockRow::start);
+
+  const Box nameable = nameableCells(info);
+  auto forEachActiveCell = [&](auto visit) {
+    int active = info.activeColumn;
+    for (auto [index, cell] : rows)
+      for (int64_t step = 0; step < side; ++step, ++index[rank() - 1], ++cell.position)
+        if (nameable.contains(index) && (active < 0 || loadBits(address(cell, active), columnSize(active))))
+          visit(index, cell);
+  };
+  std::vector<int32_t> indices;
+  forEachActiveCell([&](const Index &index, Cell) {
+    indices.insert(indices.end(), index.begin(), index.begin() + rank());
+  });
+  Snapshot snapshot = copyFields(fields, std::ssize(indices) / rank(), [&](auto copy) {
+    forEachActiveCell(
+        [&](const Index &, Cell cell) { copy([&](int column) { return address(cell, column); }); });
+  });
+  snapshot.indices = std::move(indices);
+  return arrived(std::move(snapshot));
+}
+
+void Grid::write(const Incoming &values) {
+  const int activeColumn = info.activeColumn;
+  for (int64_t element = 0; element < values.count(); ++element) {
+    const Index index = values.cell(element);
+    const bool activates = values.listsCells() || std::ranges::any_of(values.columns(), [&](int column) {
+                             return values.bits(element, column);
+                           });
+    if (activates)
+      touch(Box::around(index));
+    const Cell cell = find(index);
+    if (activates && activeColumn >= 0)
+      store(address(cell, activeColumn), 1.0F);
+    // Untouched pages stay unwritten, and so does the block of zeros.
+    for (const int column : values.columns())
+      if (const uint64_t bits = values.bits(element, column);
+          bits != loadBits(address(cell, column), columnSize(column)))
+        storeBits(address(cell, column), columnSize(column), bits);
+  }
+}
+
+bool Grid::mayHoldNan(std::span<const int> columns) {
+  std::vector<uint8_t> isScanned(info.record.columns.size());
+  for (const int column : columns)
+    isScanned[column] = 1;
+  std::atomic<bool> found = false;
+  forEachWrittenRun([&](int column, Cell first, int64_t count) {
+    if (const int size = columnSize(column);
+        isScanned[column] && hasNan(address(first, column), count, size, size))
+      found.store(true, std::memory_order_relaxed);
+  });
+  return found;
+}
+
+} // namespace mote::runtime

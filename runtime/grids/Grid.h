@@ -1,0 +1,132 @@
+// What dense and sparse grids in the host's memory have in common: columns, a shape and a boundary.
+#pragma once
+
+#include "runtime/base/Team.h"
+#include "runtime/core/Storage.h"
+
+#include <memory>
+
+namespace mote::runtime {
+
+class DenseGrid;
+class SparseGrid;
+
+/// A range of a grid's first axis, after the boundary is applied.
+struct Slab {
+  int64_t low = -2 * kIndexLimit, high = 2 * kIndexLimit;
+};
+
+class Grid : public StoredGrid {
+public:
+  /// Where a cell is stored: in the one dense array or in a block, and how many cells from its start.
+  struct Cell {
+    std::byte *storage;
+    int64_t position;
+  };
+
+  /// A part of a box whose cells are evenly spaced in one array.
+  struct Piece {
+    Box box;
+    bool hasCells = true;
+    Index target{};  ///< The cell that `box.low` stands for.
+    Index strides{}; ///< In cells; 0 along an axis that is clamped.
+  };
+
+  static std::unique_ptr<Grid> create(const abi::Grid &description, abi::GridView &view, Team &team);
+
+  void write(const Incoming &values) override;
+  bool mayHoldNan(std::span<const int> columns) override;
+
+  const abi::Grid &description() const { return info; }
+  int rank() const { return int(info.origin.size()); }
+  const Box &bounds() const { return shape; }
+  bool foldsIndices() const {
+    return boundary == abi::Boundary::Periodic || boundary == abi::Boundary::Clamp;
+  }
+  DenseGrid *asDense();
+  SparseGrid *asSparse();
+
+  int columnSize(int column) const { return abi::sizeOf(info.record.columns[column].type); }
+  std::byte *address(Cell cell, int column) const {
+    return cell.storage + info.record.columns[column].offset * info.planeCells +
+           cell.position * columnSize(column);
+  }
+
+  /// Takes an index within the bounds. An inactive cell is found in the block of zeros.
+  virtual Cell find(const Index &index) const = 0;
+  /// Announces a write to the cells of a piece.
+  virtual void touch(const Box &cells) = 0;
+  /// Visits, on several threads, runs of each column that cover all the cells that may be nonzero.
+  using RunVisitor = FunctionRef<void(int column, Cell first, int64_t count)>;
+  virtual void forEachWrittenRun(RunVisitor visit) = 0;
+
+  /// Splits any box at the grid's edges and blocks, in row-major order, leaving out cells beyond the slab.
+  template <class Visit>
+  void forEachPiece(const Box &box, Slab slab, Visit visit) const {
+    Piece piece{box};
+    splitAxis<0>(box, slab, piece, visit);
+  }
+
+protected:
+  Grid(const abi::Grid &description, abi::GridView &view, Team &team);
+
+  void zeroCell(Cell cell) const;
+
+  const abi::Grid &info;
+  abi::GridView &view;
+  Team &team;
+  Purpose purpose;
+  Box shape;
+  Index cellStrides{};
+  int64_t blockSide = 0; ///< 0 for a dense grid, whose one array is not split.
+
+private:
+  /// Indices along one axis that stand for cells `target`, `target + step` and so on.
+  struct Segment {
+    int64_t length, target, step;
+    bool hasCells;
+  };
+
+  Segment segmentFrom(int axis, int64_t index, int64_t end) const {
+    int64_t low = shape.low[axis], high = shape.high[axis], target = index;
+    if (index < low || index >= high) {
+      if (boundary != abi::Boundary::Periodic)
+        return {(index < low ? std::min(end, low) : end) - index, index < low ? low : high - 1, 0,
+                boundary == abi::Boundary::Clamp};
+      target = low + floorMod(index - low, high - low);
+    }
+    if (blockSide)
+      high = std::min(high, roundDown(target, blockSide) + blockSide);
+    return {std::min(end - index, high - target), target, 1, true};
+  }
+
+  template <int Axis, class Visit>
+  void splitAxis(const Box &box, Slab slab, Piece &piece, Visit &visit) const {
+    bool outerHasCells = piece.hasCells;
+    for (int64_t index = box.low[Axis]; index < box.high[Axis];) {
+      Segment segment = segmentFrom(Axis, index, box.high[Axis]);
+      int64_t start = std::exchange(index, index + segment.length), from = 0, to = segment.length;
+      if (Axis == 0 && segment.step) {
+        from = std::max(from, slab.low - segment.target);
+        to = std::min(to, slab.high - segment.target);
+      }
+      if (Axis == 0 && (segment.step ? from >= to : segment.target < slab.low || segment.target >= slab.high))
+        continue;
+      piece.box.low[Axis] = start + from;
+      piece.box.high[Axis] = start + to;
+      piece.target[Axis] = segment.target + from;
+      piece.strides[Axis] = segment.step * cellStrides[Axis];
+      piece.hasCells = outerHasCells && segment.hasCells;
+      if (Axis + 1 == rank())
+        visit(std::as_const(piece));
+      else if constexpr (Axis + 1 < abi::kMaxRank)
+        splitAxis<Axis + 1>(box, slab, piece, visit);
+    }
+  }
+
+  abi::Boundary boundary;
+};
+
+using Grids = std::span<const std::unique_ptr<Grid>>;
+
+} // namespace mote::runtime

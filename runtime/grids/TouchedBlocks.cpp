@@ -1,0 +1,120 @@
+#include "runtime/grids/TouchedBlocks.h"
+
+#include "runtime/base/Scalars.h"
+
+namespace mote::runtime {
+namespace {
+
+constexpr int64_t kWordBits = 64;
+/// A run is one task, so long ones are cut. This many blocks are 4096 to 8192 cells.
+constexpr int64_t kMaxRunBlocks = 16;
+
+} // namespace
+
+TouchedBlocks::TouchedBlocks(int rank, const Box &shape)
+    : rank(rank), side(abi::binSide(rank)), shape(shape) {
+  for (int axis = 0; axis < rank; ++axis)
+    blocks.high[axis] = ceilDiv(shape.size(axis), side);
+  blockStrides = blocks.strides();
+  words.resize(ceilDiv(blocks.volume(), kWordBits));
+  reset();
+}
+
+void TouchedBlocks::mark(const Box &cells) {
+  Box range;
+  for (int axis = 0; axis < rank; ++axis) {
+    range.low[axis] = floorDiv(cells.low[axis] - shape.low[axis], side);
+    range.high[axis] = ceilDiv(cells.high[axis] - shape.low[axis], side);
+  }
+  int64_t first = offsetOf(range.low, {}, blockStrides), length = range.size(rank - 1), end = first;
+  forEachRow(rank, range, blockStrides, {}, [&](int64_t row, int64_t) {
+    end = first + row + length;
+    for (int64_t block = first + row; block < end; ++block)
+      words[block / kWordBits] |= uint64_t{1} << block % kWordBits;
+  });
+  firstWord = std::min<size_t>(firstWord, first / kWordBits);
+  endWord = std::max<size_t>(endWord, ceilDiv(end, kWordBits));
+  marked.include(cells);
+  listed = false;
+}
+
+void TouchedBlocks::include(const TouchedBlocks &other) {
+  if (other.firstWord >= other.endWord)
+    return;
+  for (size_t word = other.firstWord; word < other.endWord; ++word)
+    words[word] |= other.words[word];
+  firstWord = std::min(firstWord, other.firstWord);
+  endWord = std::max(endWord, other.endWord);
+  marked.include(other.marked);
+  listed = false;
+}
+
+void TouchedBlocks::reset() {
+  for (size_t word = firstWord; word < endWord; ++word)
+    words[word] = 0;
+  firstWord = words.size();
+  endWord = 0;
+  marked = Box::nothing();
+  listed = false;
+}
+
+std::span<const Box> TouchedBlocks::runs() {
+  listRuns();
+  return runList;
+}
+
+std::span<const int64_t> TouchedBlocks::cellsBefore() {
+  listRuns();
+  return runTotals;
+}
+
+int64_t TouchedBlocks::blockCount() const {
+  int64_t count = 0;
+  for (size_t word = firstWord; word < endWord; ++word)
+    count += std::popcount(words[word]);
+  return count;
+}
+
+Box TouchedBlocks::cellsOf(const Index &firstBlock, int64_t blockCount) const {
+  Box cells;
+  for (int axis = 0; axis < rank; ++axis) {
+    // Whole blocks on the last axis keep the vectors along it aligned.
+    bool last = axis == rank - 1;
+    const Box &limits = last ? shape : marked;
+    int64_t low = shape.low[axis] + firstBlock[axis] * side;
+    cells.low[axis] = std::max(low, limits.low[axis]);
+    cells.high[axis] = std::min(low + (last ? blockCount : 1) * side, limits.high[axis]);
+  }
+  return cells;
+}
+
+void TouchedBlocks::listRuns() {
+  if (listed)
+    return;
+  runList.clear();
+  runTotals.assign(1, 0);
+
+  Index start{};
+  int64_t begin = 0, end = 0, limit = 0;
+  auto finishRun = [&] {
+    if (begin == end)
+      return;
+    runList.push_back(cellsOf(start, end - begin));
+    runTotals.push_back(runTotals.back() + runList.back().volume());
+  };
+  for (size_t word = firstWord; word < endWord; ++word)
+    forEachBit(words[word], [&](int bit) {
+      int64_t block = int64_t(word) * kWordBits + bit;
+      if (block != end || block == limit) {
+        finishRun();
+        start = blocks.at(block);
+        begin = block;
+        limit = block + std::min(kMaxRunBlocks, blocks.high[rank - 1] - start[rank - 1]);
+      }
+      end = block + 1;
+    });
+  finishRun();
+  listed = true;
+}
+
+} // namespace mote::runtime

@@ -1,0 +1,73 @@
+// Turns a simulation's frames into files and a preview, on a thread of its own.
+#pragma once
+
+#include "runtime/output/Film.h"
+#include "runtime/output/RunFiles.h"
+#include "runtime/output/Series.h"
+
+#include <future>
+
+namespace mote::io {
+
+struct Frame {
+  int64_t number = 0;
+  runtime::Snapshot globals;
+  /// One for each of the recorder's subjects.
+  std::vector<runtime::Snapshot> snapshots;
+};
+
+/// Says the global `time`, if there is one.
+std::string captionOf(const runtime::Snapshot &globals, const std::string &otherwise);
+
+class Recorder {
+public:
+  struct Result {
+    std::string purpose;
+    std::filesystem::path path;
+  };
+
+  /// What it has recorded, from which a resumed run goes on.
+  struct History {
+    std::vector<Series::Entry> frames;
+    Film::Reel reel;
+  };
+
+  /// The description must outlive the recorder.
+  Recorder(const abi::Description &description, const RecorderOptions &options);
+
+  const std::vector<Subject> &subjects() const { return chosen; }
+  /// What a subject's snapshots must hold.
+  std::vector<std::string> fieldsOf(const Subject &subject) const;
+  /// What it writes in a run that ends at this frame.
+  RunFiles filesUpTo(int64_t lastFrame) const;
+
+  /// Takes a folder that has been claimed.
+  void open(const std::filesystem::path &claimed, History earlier);
+  /// Starts to write a frame once the last one is written, and throws if that one failed.
+  void add(Frame frame);
+
+  // These wait for the last frame.
+
+  History history();
+  /// Waits until the frames so far are on the disk, where a power cut cannot lose them.
+  void synchronize();
+  /// Draws the preview.
+  std::vector<Result> finish();
+
+private:
+  void write(Frame frame);
+  void wait();
+
+  RecorderOptions options;
+  std::vector<Subject> chosen;
+  Film film;
+  std::filesystem::path folder;
+  std::vector<Series::Entry> frames;
+  std::vector<std::unique_ptr<Series>> series;
+  std::vector<Result> results;
+  std::set<std::filesystem::path> unsynchronized;
+  /// Last, since its destructor waits for a thread that uses the other members.
+  std::future<void> writing;
+};
+
+} // namespace mote::io

@@ -1,0 +1,16 @@
+// The commands that do more than call the driver. They throw on failure.
+#pragma once
+
+#include "tools/mote/Options.h"
+
+namespace mote::tool {
+
+void run(const Options &options);
+void explain(const Options &options);
+void bench(const Options &options);
+void verify(const Options &options);
+void sample(const Options &options);
+void listExamples();
+void startFromExample(const Options &options);
+
+} // namespace mote::tool

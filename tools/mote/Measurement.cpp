@@ -1,0 +1,161 @@
+#include "tools/mote/Measurement.h"
+
+#include "runtime/base/Memory.h"
+#include "tools/mote/Excerpts.h"
+#include "tools/session/Session.h"
+
+#include <cmath>
+#include <numeric>
+#include <sys/resource.h>
+#include <thread>
+#include <unistd.h>
+
+namespace mote::tool {
+namespace {
+
+/// The total of some times, and their standard deviation as a fraction of their mean.
+class Samples {
+public:
+  void add(double seconds) {
+    const double fromOldMean = seconds - (count > 0 ? sum / count : seconds);
+    sum += seconds;
+    least = std::min(least, seconds);
+    ++count;
+    squares += fromOldMean * (seconds - sum / count);
+  }
+  double fastest() const { return least; }
+  double total() const { return sum; }
+  double spread() const {
+    return count > 1 && sum > 0 ? std::sqrt(squares / (count - 1)) / (sum / count) : 0;
+  }
+
+private:
+  double count = 0, sum = 0, squares = 0, least = INFINITY;
+};
+
+int64_t peakResidentBytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return int64_t{usage.ru_maxrss} * 1024;
+}
+
+double timeCall(Session &session, const char *kernel) {
+  const runtime::Stopwatch stopwatch;
+  session.call(kernel);
+  return stopwatch.seconds();
+}
+
+/// What a loop reads and writes of each element's own fields.
+int64_t ownBytes(const abi::Description &description, const abi::Loop &loop) {
+  int64_t bytes = 0;
+  for (const abi::Access &access : loop.accesses)
+    if (access.reach.kind == abi::Reach::Kind::Own || access.mode == abi::Mode::Store)
+      for (const int column : access.columns)
+        bytes += abi::sizeOf(description.view(access.owner).record->columns[column].type);
+  return bytes;
+}
+
+Json loopsOf(const runtime::Program &program, std::span<const Samples> perFrame) {
+  Json loops = Json::array();
+  for (size_t index = 0; index < perFrame.size(); ++index) {
+    const abi::Loop &loop = program.description().loops[index];
+    const runtime::LoopTime &time = program.loopTimes()[index];
+    const auto isFusion = [](const std::string &remark) { return remark.starts_with("fused"); };
+    if (time.runs > 0)
+      loops.push_back({{"place", spell(placeOf(loop))},
+                       {"fused", std::ranges::any_of(loop.remarks, isFusion)},
+                       {"kernel", loop.kernel},
+                       {"runs", time.runs},
+                       {"elements", time.elements},
+                       {"bytes", static_cast<double>(time.elements) *
+                                     static_cast<double>(ownBytes(program.description(), loop))},
+                       {"seconds", time.seconds},
+                       {"spread", perFrame[index].spread()}});
+  }
+  return loops;
+}
+
+Json setsOf(const runtime::Program &program) {
+  Json sets = Json::array();
+  for (int index = 0; const abi::Set &set : program.description().sets)
+    sets.push_back({{"name", set.name}, {"particles", program.count(abi::OwnerId::set(index++))}});
+  return sets;
+}
+
+Json gridsOf(const runtime::Program &program) {
+  Json grids = Json::array();
+  for (int index = 0; const abi::Grid &grid : program.description().grids) {
+    const runtime::GridUsage usage = program.gridUsage(index++);
+    grids.push_back({{"name", grid.name}, {"active_blocks", usage.activeBlocks}, {"bytes", usage.bytes}});
+  }
+  return grids;
+}
+
+} // namespace
+
+Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
+  runOptions.timeLoops = true;
+  Session session(options, std::move(runOptions));
+  const char *kernel = session.isSimulation() ? "frame" : "main";
+  const int64_t frames = session.isSimulation() ? session.frames() : 1;
+  if (frames < 1)
+    throw std::runtime_error("`param frames` leaves nothing to time; give --frames");
+  Json kernels = Json::array();
+  if (session.has("init"))
+    kernels.push_back(
+        {{"name", "init"}, {"calls", 1}, {"seconds", timeCall(session, "init")}, {"spread", 0}});
+  session.call("frame");
+
+  runtime::Program &program = session.program();
+  std::ranges::fill(program.loopTimes(), runtime::LoopTime{});
+  Samples whole;
+  std::vector<Samples> loops(program.loopTimes().size());
+  for (int64_t frame = 0; frame < frames; ++frame) {
+    whole.add(timeCall(session, kernel));
+    for (size_t index = 0; index < loops.size(); ++index)
+      loops[index].add(program.loopTimes()[index].seconds - loops[index].total());
+  }
+  session.refuseNan(1 + frames);
+  kernels.push_back(
+      {{"name", kernel}, {"calls", frames}, {"seconds", whole.total()}, {"spread", whole.spread()}});
+
+  return {{"program", options.compile.path},
+          {"cpu", session.code().cpu},
+          {"gpu", session.gpuName()},
+          {"lanes", session.code().lanes},
+          {"threads", program.threads()},
+          {"frames", frames},
+          {"seconds_per_frame", whole.total() / static_cast<double>(frames)},
+          {"fastest_frame_seconds", whole.fastest()},
+          {"compile_seconds", session.compileSeconds()},
+          {"cached", session.code().fromCache},
+          {"peak_bytes", peakResidentBytes()},
+          {"kernels", kernels},
+          {"loops", loopsOf(program, loops)},
+          {"sets", setsOf(program)},
+          {"grids", gridsOf(program)}};
+}
+
+double measureBandwidth(int threads) {
+  constexpr int kPasses = 2;
+  constexpr int64_t kLeastBytes = 64 << 20, kCachesPerArray = 4;
+  const int64_t bytes = std::max<int64_t>(kLeastBytes, kCachesPerArray * sysconf(_SC_LEVEL3_CACHE_SIZE));
+  const runtime::Mapping array(bytes, {"measuring the memory's speed", {}});
+  std::fill_n(array.data(), bytes, std::byte{1});
+  const int64_t half = bytes / threads / 2;
+  double fastest = INFINITY;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    const runtime::Stopwatch stopwatch;
+    {
+      std::vector<std::jthread> copiers;
+      copiers.reserve(threads);
+      for (int thread = 0; thread < threads; ++thread)
+        copiers.emplace_back(
+            [half, start = array.data() + 2 * half * thread] { std::copy_n(start, half, start + half); });
+    }
+    fastest = std::min(fastest, stopwatch.seconds());
+  }
+  return static_cast<double>(bytes) / fastest;
+}
+
+} // namespace mote::tool

@@ -1,0 +1,46 @@
+// A simulation's frames and checkpoints, in its folder.
+#pragma once
+
+#include "tools/mote/RunFolder.h"
+#include "tools/session/Session.h"
+
+namespace mote::tool {
+
+class RunOutput {
+public:
+  /// Claims a folder, or with `--resume` takes the run's own and loads its checkpoint.
+  RunOutput(const Options &options, Session &session);
+
+  /// The frame that the checkpoint was taken after, if there is one.
+  std::optional<int64_t> checkpointedFrame() const { return lastCheckpoint; }
+  /// Records the frame if it is one of those wanted, and takes a checkpoint if one is due.
+  void afterFrame(int64_t frame);
+  /// Completes the files and lists them. Unless the program has failed, it takes a checkpoint after
+  /// `lastFrame`, and records that frame if it is the run's last.
+  void finish(std::optional<int64_t> lastFrame);
+
+private:
+  void begin(io::Recorder::History history);
+  void record(int64_t frame);
+  void handOver();
+  /// False if checkpoints are off, or there is one of this frame.
+  bool wantsCheckpoint(int64_t frame) const;
+  /// Puts on the disk all that a checkpoint of this frame counts on, and gives its attachment.
+  std::string prepareCheckpoint(int64_t frame);
+  void checkpoint(int64_t frame, const std::string &attachment);
+
+  const Options &options;
+  Session &session;
+  runtime::Program &program;
+  io::Recorder recorder;
+  RunFolder folder;
+  bool hasBegun = false;
+  int64_t lastRecorded = -1;
+  std::optional<int64_t> lastCheckpoint;
+  runtime::Stopwatch sinceCheckpoint;
+  /// The frame that the recorder has not been given yet.
+  std::optional<io::Frame> pending;
+  std::vector<std::future<runtime::Snapshot>> arriving;
+};
+
+} // namespace mote::tool

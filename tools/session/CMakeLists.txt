@@ -1,0 +1,3 @@
+mote_library(MoteSession
+  EarlierFiles.cpp Session.cpp
+  LINK MoteCpu MoteCuda MoteDriver MoteEmulator)

@@ -1,0 +1,104 @@
+#include "tools/session/Session.h"
+
+#include "runtime/base/FloatSettings.h"
+#include "runtime/cpu/CpuBackend.h"
+#include "runtime/gpu/GpuBackend.h"
+#include "runtime/gpu/cuda/Cuda.h"
+#include "runtime/gpu/emulator/Emulator.h"
+#include "tools/session/EarlierFiles.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace mote::tool {
+namespace {
+
+std::vector<std::string> findEntryPoints(const Compilation &compilation, const std::string &path) {
+  std::vector<std::string> names;
+  const auto add = [&](const std::string &name) {
+    const auto arguments = compilation.argumentsOf(name);
+    if (arguments && !arguments->empty())
+      throw std::runtime_error(
+          fmt::format("{}: kernel `{}` cannot be run, because it takes the argument `{}`; "
+                      "make that a `param` and set it with -D",
+                      path, name, arguments->front()));
+    if (arguments)
+      names.push_back(name);
+    return arguments.has_value();
+  };
+  if (add("main"))
+    return names;
+  add("init");
+  if (!add("frame"))
+    throw std::runtime_error(fmt::format(
+        "{} has nothing to run: add `kernel main()`, or `kernel init()` and `kernel frame()`", path));
+  return names;
+}
+
+} // namespace
+
+Session::Session(const SessionOptions &options, runtime::RunOptions runOptions, Kernels kernels) {
+  // The compiler folds constants.
+  const runtime::DefaultFloatSettings floats;
+  CompileOptions compile = options.compile;
+  runtime::BackendFactory startBackend = runtime::startOnCpu;
+  if (compile.gpu) {
+    const runtime::gpu::Driver &driver =
+        compile.gpu->emulated ? emulator::driver() : runtime::gpu::loadCuda();
+    startBackend = runtime::gpu::startOn(driver);
+    const runtime::gpu::DeviceInfo device = runtime::gpu::findDevice(driver);
+    gpu = device.name;
+    compile.gpu->capability = options.gpuCapability.value_or(
+        *std::prev(std::ranges::upper_bound(kGpuCapabilities, device.capability)));
+  }
+  const runtime::Stopwatch stopwatch;
+  {
+    Compilation compilation(compile);
+    if (kernels == Kernels::ToRun) {
+      entryPoints = findEntryPoints(compilation, options.compile.path);
+      hash = compilation.fingerprint();
+    }
+    compiled = std::move(compilation).compile(entryPoints);
+  }
+  jit = std::make_unique<Jit>(compiled.object);
+  jit->find(abi::kDescriptionSymbol); // The first look-up links the object.
+  secondsToLink = stopwatch.seconds();
+  if (options.perfMap)
+    jit->writePerfMap(compiled.object);
+
+  if (kernels == Kernels::ToRun)
+    watchFiles(runOptions, options.overwrite);
+  runOptions.allowNan = options.allowNan;
+  runOptions.threads = options.threads;
+  runOptions.seed = options.seed;
+  loaded = std::make_unique<runtime::Program>([this](const std::string &name) { return jit->find(name); },
+                                              std::move(startBackend), std::move(runOptions));
+  frameCount = options.frames.value_or(loaded->description().frames);
+}
+
+void Session::watchFiles(runtime::RunOptions &runOptions, bool overwrite) {
+  runOptions.beforeLoad = [this](const std::filesystem::path &path) { inputs.insert(identityOf(path)); };
+  runOptions.beforeReplacing = [this, overwrite](const std::filesystem::path &path) {
+    if (!overwrite)
+      moveEarlierFileAside(path);
+    outputs.insert(identityOf(path));
+  };
+}
+
+bool Session::has(std::string_view kernel) const { return std::ranges::count(entryPoints, kernel) > 0; }
+
+void Session::call(std::string_view kernel) {
+  if (has(kernel))
+    loaded->call(kernel);
+}
+
+void Session::refuseNan(int64_t frame) const {
+  if (const std::optional<runtime::Nan> nan = isSimulation() ? loaded->findUnwantedNan() : std::nullopt)
+    throw runtime::RunError(
+        fmt::format("{} after {}; --check-finite finds where it arises, and --allow-nan lets it pass",
+                    nan->description, frame > 0 ? fmt::format("frame {}", frame) : "`init`"),
+        nan->declaration);
+}
+
+} // namespace mote::tool
