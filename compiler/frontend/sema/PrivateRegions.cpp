@@ -62,7 +62,7 @@ Affine IndexAnalysis::cover(const Affine &a, const Affine &b) {
   int64_t step = std::abs(b.constant - a.constant);
   for (const int64_t factor : llvm::make_first_range(digits))
     step = factor > 1 ? step % factor : step;
-  if (uint64_t(step) > spanOf(both))
+  if (const uint64_t span = spanOf(both); span > 0 && uint64_t(step) > span)
     digits.try_emplace(step);
   for (int64_t left = b.constant - a.constant; auto &[factor, sides] : digits) {
     sides[1].constant = left / factor;
