@@ -51,7 +51,7 @@ void loadAndCheck(std::string_view bytes, std::string_view ending, const abi::Ow
           (snapshot.indices.empty() && (!source.grid || snapshot.count == 6)));
   require(!snapshot.fields.empty());
   for (const auto &[field, values] : snapshot.fields)
-    require(std::ssize(values) == snapshot.count * io::entryCount(field) * abi::sizeOf(field.type));
+    require(std::ssize(values) == snapshot.count * entryCount(field) * abi::sizeOf(field.type));
 }
 
 void sampleAndCheck(std::string_view bytes, std::string_view ending, int pointsPerAxis) {
