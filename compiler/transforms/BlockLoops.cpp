@@ -18,6 +18,10 @@ namespace {
 /// Biases this close are the same but for rounding.
 constexpr double kBiasRounding = 1e-3;
 
+/// What it takes, per particle, to sort a set into another order and back.
+constexpr int64_t kSortingNanoseconds = 100;
+constexpr double kGuessedTrips = 30;
+
 /// Loops whose anchors have one form bin by the same key, so that they do not undo each other's bins.
 struct Family {
   FlatSymbolRefAttr set;
@@ -164,14 +168,49 @@ void rewriteAccesses(const Footprint &footprint, ForParticlesOp loop, unsigned w
   }
 }
 
+/// Roughly the nanoseconds per particle that tiles save: one for each entry read, and two for each added to.
+int64_t savingOf(const LoopFootprint &plan) {
+  int64_t saving = 0;
+  for (const Footprint &footprint : plan.footprints) {
+    int64_t nodes = 1;
+    for (const AnchorAxis &axis : footprint.axes)
+      nodes *= axis.high - axis.low + 1;
+    saving += nodes * (std::ssize(footprint.reads) + 2 * std::ssize(footprint.adds));
+  }
+  return saving;
+}
+
+struct Candidate {
+  llvm::hash_code form() const { return plan.footprints.front().form; }
+
+  ForParticlesOp loop;
+  LoopFootprint plan;
+};
+
+/// Among one kernel's loops over one set, the first with the form of anchor whose tiles save most.
+const Candidate &chooseOrder(ArrayRef<Candidate> rivals) {
+  const auto savingWith = [&](const Candidate &chosen) {
+    double saving = 0;
+    for (const Candidate &other : rivals) {
+      double runs = other.form() == chosen.form();
+      for (Operation *outer = other.loop; (outer = outer->getParentOp());)
+        runs *= isa<scf::ForOp, scf::WhileOp>(outer) ? kGuessedTrips : 1;
+      saving += runs * double(savingOf(other.plan));
+    }
+    return saving;
+  };
+  return *std::ranges::max_element(rivals, {}, savingWith);
+}
+
 struct BlockLoops : impl::BlockLoopsBase<BlockLoops> {
   void runOnOperation() override {
     const Schema schema(getOperation());
     families.clear();
+    llvm::MapVector<std::pair<Operation *, Attribute>, std::vector<Candidate>> byKernelAndSet;
     for (ForParticlesOp loop : collect<ForParticlesOp>(getOperation())) {
       if (loop.getWindows() || ParallelLoop(loop).lanes() > 1)
         continue;
-      const LoopFootprint plan = analyseFootprint(loop, schema);
+      LoopFootprint plan = analyseFootprint(loop, schema);
       for (Refusal refusal : plan.refusals)
         addRemark(loop, fmt::format("no block-local storage for {} at {}: {}",
                                     refusal.op.getFieldAttr().getValue().str(), lineOf(refusal.op),
@@ -179,9 +218,28 @@ struct BlockLoops : impl::BlockLoopsBase<BlockLoops> {
       if (plan.footprints.empty())
         continue;
       if (collect<NearOp>(loop).empty())
-        apply(loop, plan, schema);
+        byKernelAndSet[{loop->getParentOfType<FunctionOpInterface>(), loop.getSetAttr()}].push_back(
+            {loop, std::move(plan)});
       else
         addRemark(loop, "no block-local storage: the loop runs in the order of its neighbour search");
+    }
+    for (const std::vector<Candidate> &rivals : llvm::make_second_range(byKernelAndSet))
+      applyWherePaying(rivals, schema);
+  }
+
+  void applyWherePaying(ArrayRef<Candidate> rivals, const Schema &schema) {
+    const Candidate &chosen = chooseOrder(rivals);
+    for (const Candidate &candidate : rivals) {
+      if (candidate.form() != chosen.form() && savingOf(candidate.plan) < kSortingNanoseconds) {
+        addRemark(candidate.loop, "no block-local storage: it would save less than it costs to sort the "
+                                  "particles, which stay in the order of the loop at " +
+                                      lineOf(chosen.loop));
+        continue;
+      }
+      if (candidate.form() != chosen.form())
+        addRemark(candidate.loop,
+                  "sorts the particles each time that it follows the loop at " + lineOf(chosen.loop));
+      apply(candidate.loop, candidate.plan, schema);
     }
   }
 

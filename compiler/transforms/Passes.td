@@ -71,7 +71,8 @@ def BlockLoops : Mote_Pass<"mote-block-loops"> {
   let summary = "Bin particles by block, and send their grid accesses through block-local tiles";
   let description = [{
     Needs the footprint analysis to find an anchor; accesses that it refuses stay as they are. Adds the loop's
-    key and windows. It changes the order of a scatter's terms.
+    key and windows. Where a kernel's loops want different orders of one set, it keeps the order that saves most,
+    and refuses a loop that saves less than a sort costs. It changes the order of a scatter's terms.
   }];
 }
 
@@ -129,7 +130,8 @@ def Vectorize : Mote_Pass<"mote-vectorize"> {
   let summary = "Run each parallel loop on a batch of elements, one per SIMD lane";
   let description = [{
     Uniform values and control flow stay scalar. Divergent branches and loops run under masks. A loop that
-    mostly computes in 64 bits gets half the lanes. Sums over elements change their order.
+    mostly computes in 64 bits gets half the lanes. Refuses a loop that does little but gather in inner loops of
+    uneven length. Sums over elements change their order.
   }];
   let options = [Option<"lanes", "lanes", "int", "8", "The f32 lanes of a vector">];
 }

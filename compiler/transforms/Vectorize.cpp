@@ -40,6 +40,23 @@ void convertToWhile(scf::ForOp loop) {
   rewriter.replaceOp(loop, converted.getResults().drop_front());
 }
 
+/// Compares scalar operations per element. A gather takes two for each lane, and in a loop of uneven length
+/// half the lanes are idle.
+bool isFasterScalar(ParallelLoop loop, ArrayRef<scf::ForOp> uneven, const Uniformity &uniformity,
+                    int64_t lanes) {
+  constexpr int64_t kGuessedTrips = 10;
+  double scalar = 0, vector = 0;
+  loop.body().walk([&](Operation *op) {
+    const bool isInner = llvm::any_of(uneven, [&](scf::ForOp inner) { return inner->isProperAncestor(op); });
+    const bool gathers = isInner && isa<LoadOp>(op) && uniformity.varies(op->getResult(0));
+    scalar += isInner ? kGuessedTrips : 1;
+    vector += (isInner ? 2 * kGuessedTrips : 1) * (gathers ? 2 : 1 / double(lanes));
+  });
+  // Searches, tiles and queues all work best on whole batches.
+  return scalar < vector && collect<AccumulateOp>(loop).empty() && collect<NearOp>(loop).empty() &&
+         collect<LocateOp>(loop).empty();
+}
+
 /// Rewrites one loop in place. A value's type tells whether it has been widened.
 class Widener {
 public:
@@ -302,9 +319,14 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
       const Uniformity asWritten(loop, schema);
       SmallVector<scf::ForOp> divergent = collect<scf::ForOp>(loop);
       llvm::erase_if(divergent, [&](scf::ForOp inner) { return !asWritten.diverges(inner); });
+      const int64_t width = std::max<int64_t>(isMostlyDouble(loop) ? lanes / 2 : lanes, kMinLanes);
+      if (isFasterScalar(loop, divergent, asWritten, width)) {
+        addRemark(loop, "lanes would not pay: the loop at " + lineOf(divergent.front()) +
+                            " mostly gathers, and its length varies");
+        continue;
+      }
       llvm::for_each(divergent, convertToWhile);
 
-      const int64_t width = std::max<int64_t>(isMostlyDouble(loop) ? lanes / 2 : lanes, kMinLanes);
       const Uniformity uniformity(loop, schema);
       Widener widener(loop, uniformity, width);
       for (Region &region : loop->getRegions())

@@ -51,6 +51,10 @@ struct SetView {
   int64_t capacity; ///< In slots, a multiple of kChunkLanes. Every slot of a chunk in use may be accessed.
   int64_t count;
   uint8_t *written; ///< Per column. Serial code sets the flag on a store.
+  /// For a loop on the CPU that finds particles by id: all ids in order, each followed by its slot. `idCount`
+  /// is their number if they have no gap, and otherwise 0.
+  const int32_t *idsAndSlots;
+  int32_t firstId, idCount;
 };
 
 /// A sparse grid's `data` is its root table. A table is a row-major array of pointers to the next level's
@@ -109,9 +113,9 @@ struct Services {
   /// Carries out an Event in each lane of the mask. `rows` has the element, then the event's values.
   /// Gives the new id for an Emit in serial code.
   int32_t (*event)(Worker *, int32_t event, uint32_t mask, const Row *rows);
-  /// Queues a Scatter in each lane of the mask. `rows` has the target, then the value. The target is an i32
-  /// id for a set, an i64 `sum((index - origin) * stride)` for a dense grid, and a row of i32 per axis for a
-  /// sparse one, with the boundary applied.
+  /// Queues a Scatter in each lane of the mask. `rows` has the target, then a value per column. The target is
+  /// an i32 slot for a set, an i64 `sum((index - origin) * stride)` for a dense grid, and a row of i32 per
+  /// axis for a sparse one, with the boundary applied.
   void (*scatter)(Worker *, int32_t scatter, uint32_t mask, const Row *rows);
   /// The lanes whose (phase, element) comes before this worker's first failure. `rows` has the element.
   uint32_t (*alive)(Worker *, int32_t phase, const Row *rows);
@@ -128,7 +132,7 @@ struct Services {
   uint32_t (*activeBlocks)(Worker *, int32_t grid, uint32_t mask, const Row *indices);
   /// The cells in a sparse grid's blocks, as they were when the current loop began.
   int64_t (*countCells)(Worker *, int32_t grid);
-  /// The id of a set's particle in id order, or the indices of one of countCells' cells.
+  /// The indices of one of countCells' cells or, in serial code, the id of a set's particle in id order.
   void (*nth)(Worker *, int32_t owner, int64_t position, int32_t *indices);
   /// Serial. Readies a Search, before its `near` or the loop around it. `period` has a length per axis.
   void (*prepareSearch)(Worker *, int32_t search, const double *period);
@@ -162,7 +166,7 @@ struct Worker {
   Row *partials;
 };
 
-static_assert(sizeof(Row) == 128 && sizeof(SetView) == 32 && sizeof(GridView) == 24);
+static_assert(sizeof(Row) == 128 && sizeof(SetView) == 48 && sizeof(GridView) == 24);
 static_assert(sizeof(WindowState) == 52 && sizeof(Task) == 88 && sizeof(Worker) == 72);
 
 } // namespace mote::abi

@@ -26,7 +26,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, tr
                                    orderSearch, keyFunction, family, keyColumns, windows, tileBytes,
                                    writtenAnywhere)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scatter, owner, column, combiner)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scatter, owner, column, combiner, columnCount)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Value, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, function, arguments, results)

@@ -183,9 +183,14 @@ struct Event {
 
 /// Contributions that bypass tiles. They may be applied, in task order, while later tasks have yet to run.
 struct Scatter {
+  static constexpr int kMaxColumns = 4;
+  bool operator==(const Scatter &) const = default;
+
   OwnerId owner;
   int column = 0;
   Combiner combiner{};
+  /// From `column` on, all of one type.
+  int columnCount = 1;
 };
 
 struct Search {

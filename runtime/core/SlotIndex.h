@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace mote::runtime {
@@ -24,7 +25,7 @@ public:
   }
 
   /// Needs the gaps to be closed.
-  int32_t nthId(int64_t position) const { return entries[position].id; }
+  std::span<const Entry> inIdOrder() const { return entries; }
 
   void add(int32_t id, int32_t slot) { entries.push_back({id, slot}); }
   /// Threads may move different particles at once.

@@ -6,7 +6,7 @@ namespace {
 /// Tasks run in waves, between which their totals and scatters are taken, so memory stays bounded. Everything
 /// is combined in task order, so the size of a wave does not affect results.
 constexpr int64_t kMaxWaveTasks = 16384;
-constexpr size_t kWaveScattersPerThread = 32768;
+constexpr size_t kWaveWordsPerThread = 65536;
 /// A loop whose patches outgrow this sums them wave by wave. Whether it does is the same for any waves.
 constexpr size_t kMaxPatchBytes = 32 << 20;
 constexpr int64_t kMaxWindowedWaveTasks = 256;
@@ -21,11 +21,12 @@ void call(abi::LoopFunction function, CpuWorker &worker, const abi::Task &task, 
 
 bool findsById(const abi::Access &access) {
   using Kind = abi::Reach::Kind;
-  if (!access.owner.isSet() || access.reach.kind == Kind::Own)
-    return false;
   // A search's records hold what is read of the particles that it finds.
-  return access.mode == abi::Mode::Read ? access.reach.kind != Kind::WithinRadius
-                                        : access.writesColumns() || access.mode == abi::Mode::Find;
+  if (access.mode == abi::Mode::Read && access.reach.kind == Kind::WithinRadius)
+    return false;
+  if (access.mode == abi::Mode::Read || access.mode == abi::Mode::Store)
+    return access.owner.isSet() && access.reach.kind != Kind::Own;
+  return access.owner.isSet() && (access.writesColumns() || access.mode == abi::Mode::Find);
 }
 
 /// What a loop's patches will take if no particle strays.
@@ -96,8 +97,11 @@ void LoopRunner::run(const LoopCall &call, Outcome &outcome) {
   sumsWide = patchesPileUp(loop, plan, world.grids);
   sumsPatches = sumsWide || expectedPatchBytes(loop, plan) > kMaxPatchBytes;
   bool shared = plan.size() > 1 && world.team.isWorthSharing(double(plan.elements()) * double(loop.cost));
+  if (loop.queuesScatters)
+    scatters.begin(loop, shared);
   runWaves(run, plan, shared);
-  scatters.finish();
+  if (loop.queuesScatters)
+    scatters.finish();
 
   if (!anyLog(&EventLog::hasFailed))
     finishWindows(run, plan, shared);
@@ -141,16 +145,16 @@ void LoopRunner::prepare(const Run &run) {
     });
   for (const abi::Access &access : loop.accesses)
     if (findsById(access))
-      world.sets[access.owner.number]->slotIndex().closeGaps();
-  if (loop.queuesScatters)
-    scatters.prepare();
+      world.sets[access.owner.number]->shareSlotIndex();
   for (SparseGrid *grid : world.sparseGrids)
     grid->settle();
 }
 
 void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
   const abi::Loop &loop = run.loop;
-  int64_t threads = shared ? world.team.size() : 1, waveSize = loop.queuesScatters ? threads : kMaxWaveTasks;
+  int64_t threads = shared ? world.team.size() : 1;
+  int64_t &waveSize = code[run.index].waveSize;
+  waveSize = loop.queuesScatters ? std::max(waveSize, threads) : kMaxWaveTasks;
   // Only this thread may ask the host, and the one that is stuck may be a helper.
   std::function<void()> whileWaiting;
   if (poller.hasHost())
@@ -175,8 +179,8 @@ void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
     if (plan.followsElementOrder() && anyLog(&EventLog::hasFailedInFirstPhase))
       return;
     if (loop.queuesScatters)
-      waveSize = std::clamp(queued < threads * kWaveScattersPerThread ? 2 * waveSize : waveSize / 2, threads,
-                            kMaxWaveTasks);
+      waveSize = std::clamp<int64_t>(count * threads * kWaveWordsPerThread / (queued + 1), threads,
+                                     std::min(2 * waveSize, kMaxWaveTasks));
   }
 }
 
@@ -218,11 +222,14 @@ size_t LoopRunner::finishWave(const Run &run, int64_t first, int64_t count) {
     return 0;
 
   size_t queued = 0;
-  for (const TaskOutput &output : std::span(outputs).subspan(run.loop.windows.empty() ? 0 : first, count)) {
-    const Scatters::Contribution *queue = output.worker->queue.data();
-    scatters.apply({queue + output.firstScatter, queue + output.endScatter});
-    queued += output.endScatter - output.firstScatter;
-  }
+  waveBatches.clear();
+  for (const TaskOutput &output : std::span(outputs).subspan(run.loop.windows.empty() ? 0 : first, count))
+    queued += waveBatches
+                  .emplace_back(output.worker->queue.data() + output.firstScatter,
+                                output.endScatter - output.firstScatter)
+                  .size();
+  if (queued > 0)
+    scatters.apply(waveBatches);
   for (CpuWorker &worker : workers)
     worker.queue.clear();
   return queued;

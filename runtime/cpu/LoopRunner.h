@@ -21,6 +21,8 @@ private:
   struct LoopCode {
     abi::LoopFunction body, key;
     std::vector<int> clears;
+    /// How many tasks last filled the queues.
+    int64_t waveSize = 0;
   };
 
   struct Run : LoopCall {
@@ -38,7 +40,7 @@ private:
   void prepare(const Run &run);
   void runWaves(const Run &run, const TaskPlan &plan, bool shared);
   void runTask(const Run &run, const TaskPlan &plan, CpuWorker &worker, int64_t task, int64_t place);
-  /// Returns how many scatters the wave had queued.
+  /// Returns how many words the wave had queued.
   size_t finishWave(const Run &run, int64_t first, int64_t count);
   /// Hands the merger the patches of the tasks before `end` that it has not had.
   void takePatches(const TaskPlan &plan, int64_t end, bool toSums);
@@ -60,6 +62,7 @@ private:
   uint64_t runs = 0;
   std::vector<TaskOutput> outputs; ///< Per task of a wave, or of the whole loop if it has windows.
   std::vector<Partial> taskTotals;
+  std::vector<Scatters::Batches> waveBatches;
 };
 
 } // namespace mote::runtime

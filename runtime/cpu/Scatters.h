@@ -1,5 +1,5 @@
-// Contributions that bypass tiles. Threads work out their addresses, and one thread applies them in task
-// order.
+// Contributions that bypass tiles. Tasks queue them, and then each thread applies those for its own share of
+// the targets. So every target gets its contributions in task order, however many threads there are.
 #pragma once
 
 #include "runtime/cpu/WideSums.h"
@@ -9,48 +9,65 @@ namespace mote::runtime {
 
 class Scatters {
 public:
-  struct Contribution {
-    std::byte *address;
-    uint64_t bits;
-    int32_t scatter;
-  };
-  using Queue = Buffer<Contribution>;
+  /// Batches one after another: a header, and then for each lane a target and its values.
+  using Queue = Buffer<uint64_t>;
+  /// A task's part of one.
+  using Batches = std::span<const uint64_t>;
 
   explicit Scatters(World &world);
 
   /// Must come before a loop that queues, once its particles have stopped moving.
-  void prepare();
+  void begin(const abi::Loop &loop, bool shared);
   /// See abi::Services::scatter.
-  void enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::Row *rows) const {
-    const Route &route = routes[scatter];
-    if (!route.dense)
-      return enqueueByLookUp(queue, route, scatter, mask, rows);
-    forEachBit(mask, [&](int lane) {
-      *queue.extend(1) = {route.plane + getLane<int64_t>(rows[0], lane) * route.size,
-                          laneBits(rows[1], lane, route.size), scatter};
-    });
-  }
-  void apply(std::span<const Contribution> contributions);
+  void enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::Row *rows) const;
+  void apply(std::span<const Batches> tasks);
   /// Must come after a loop's last `apply`, before any element moves or goes.
-  void finish() { wideSums.finish(); }
+  void finish();
 
 private:
-  /// One of the three owners is set.
+  struct Route;
+  struct Share;
+  using Packer = void (*)(uint64_t *items, uint32_t mask, const int64_t *targets, const abi::Row *values);
+  using Applier = void (*)(const Route &, Share &, const uint64_t *items, int count, uint64_t stripes);
+
+  /// Some columns of one owner, and what is done to them. A target is a slot, a dense cell's position, or a
+  /// sparse cell's distance from the block of zeros.
   struct Route {
-    abi::Scalar type;
-    abi::Combiner combiner;
-    int column, size;
-    DenseGrid *dense = nullptr;
-    std::byte *plane = nullptr;
-    SparseGrid *sparse = nullptr;
-    ParticleSet *set = nullptr;
+    std::byte *address(int64_t target, int column) const {
+      return first + floorDiv(target, abi::kChunkLanes) * chunkBytes +
+             floorMod(target, abi::kChunkLanes) * laneBytes + column * columnBytes;
+    }
+
+    abi::Scatter scatter;
+    int number, size, itemWords;
+    Packer pack;
+    Applier apply;
+    Grid *grid;
+    std::byte *first;
+    int64_t chunkBytes, laneBytes, columnBytes;
   };
 
-  static void enqueueByLookUp(Queue &queue, const Route &route, int32_t scatter, uint32_t mask,
-                              const abi::Row *rows);
+  /// Targets lie in 64 stripes, which are dealt out to the shares.
+  struct alignas(2 * kCacheLineBytes) Share {
+    uint64_t stripes = 0;
+    /// Per route, made on first use.
+    std::vector<std::unique_ptr<WideSums>> sums;
+  };
 
+  template <class T, int Columns>
+  static void applyItems(const Route &route, Share &share, const uint64_t *items, int count,
+                         uint64_t stripes);
+  template <class Visit>
+  void forEachBatch(std::span<const Batches> tasks, Visit visit) const;
+  void locate(Route &route) const;
+
+  World &world;
   std::vector<Route> routes;
-  WideSums wideSums;
+  /// Scatters that do the same to the same columns have one route, and so one sum.
+  std::vector<int> routeOfScatter;
+  std::vector<Share> shares;
+  int sharesInUse = 1;
+  std::vector<Route *> routesInUse;
 };
 
 } // namespace mote::runtime

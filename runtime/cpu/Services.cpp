@@ -105,9 +105,8 @@ void nth(abi::Worker *worker, int32_t packed, int64_t position, int32_t *indices
   const auto owner = abi::OwnerId::unpack(packed);
   if (owner.isSet()) {
     SlotIndex &index = slotIndex(worker, owner.number);
-    if (isSerial(worker))
-      index.closeGaps();
-    *indices = index.nthId(position);
+    index.closeGaps();
+    *indices = index.inIdOrder()[position].id;
     return;
   }
   SparseGrid &grid = settledGrid(worker, owner.number);

@@ -1,58 +1,68 @@
-// Sums what a loop adds to any f32 in f64 until it ends. Added one by one in f32, a million equal terms come
-// out 1% short.
+// Sums what a loop adds to some f32 columns in f64 until it ends. Added one by one in f32, a million equal
+// terms come out 1% short.
 #pragma once
 
 #include "runtime/base/Memory.h"
-
-#include <array>
-#include <cstdint>
+#include "runtime/base/Scalars.h"
 
 #include <tsl/robin_map.h>
 
 namespace mote::runtime {
 
-/// Each page of memory that is added to gets a page of doubles. Addresses never affect the result.
+/// Elements are named by any numbers, and get their sums a page at a time.
 class WideSums {
 public:
-  void add(float *target, float term) {
-    const uintptr_t entry = reinterpret_cast<uintptr_t>(target) / sizeof(float), inPage = entry % kPageFloats;
-    const Recent &known = recent[recentSlot(target - inPage)];
-    const size_t number = known.first == target - inPage ? known.page : findPage(target - inPage);
-    Page &page = pages.data()[number];
-    page.sums[inPage] += term;
-    page.usedGroups |= uint64_t{1} << inPage / kGroupFloats;
+  explicit WideSums(int columns) : columns(columns) {}
+
+  /// The element's sums, which stay in place until the next call.
+  template <int Columns>
+  double *of(int64_t element) {
+    const int64_t number = element >> kPageBits, inPage = element & (kPageElements - 1);
+    const Recent &known = recent[number & (kRecentPages - 1)];
+    const size_t page = known.number == number ? known.page : findPage(number);
+    pages[page].used |= uint64_t{1} << inPage;
+    return sums.data() + (page * kPageElements + inPage) * Columns;
   }
 
-  /// Adds the sums to their targets, and forgets them.
-  void finish();
+  /// Calls `deliver(element, its sums)` for each that has some, and forgets them.
+  template <class Deliver>
+  void finish(Deliver deliver) {
+    for (double *first = sums.data(); const Page page : pages) {
+      forEachBit(page.used, [&](int inPage) {
+        deliver(page.number * kPageElements + inPage, first + int64_t{inPage} * columns);
+      });
+      recent[page.number & (kRecentPages - 1)] = {};
+      first += kPageElements * columns;
+    }
+    positions.clear();
+    pages.clear();
+    sums.clear();
+  }
 
 private:
-  static constexpr size_t kGroupFloats = 16, kPageFloats = 64 * kGroupFloats, kRecentPages = 4096;
+  static constexpr int64_t kPageBits = 6, kPageElements = 1 << kPageBits, kRecentPages = 1024;
 
-  /// Its sums are zero between loops.
   struct Page {
-    float *first;
-    uint64_t usedGroups;
-    std::array<double, kPageFloats> sums;
+    int64_t number;
+    uint64_t used;
   };
   struct Recent {
-    float *first;
-    size_t page;
+    int64_t number = std::numeric_limits<int64_t>::min();
+    size_t page = 0;
   };
-  /// The planes of a grid are often a power of two apart, so the high bits must reach the low ones.
+  /// Rows of a grid are often a power of two apart, so the high bits must reach the low ones.
   struct Hash {
-    size_t operator()(float *first) const {
-      return reinterpret_cast<uintptr_t>(first) / (kPageFloats * sizeof(float)) * 0x9e3779b97f4a7c15 >> 32;
-    }
+    size_t operator()(int64_t number) const { return uint64_t(number) * 0x9e3779b97f4a7c15 >> 32; }
   };
 
-  static size_t recentSlot(float *first) { return Hash()(first) % kRecentPages; }
-  size_t findPage(float *first);
+  size_t findPage(int64_t number);
 
-  Buffer<Page> pages;
-  tsl::robin_map<float *, size_t, Hash> positions;
+  int columns;
+  std::vector<Page> pages;
+  Buffer<double> sums;
+  tsl::robin_map<int64_t, size_t, Hash> positions;
   /// A direct-mapped cache in front of `positions`.
-  std::array<Recent, kRecentPages> recent{};
+  std::array<Recent, kRecentPages> recent;
 };
 
 } // namespace mote::runtime

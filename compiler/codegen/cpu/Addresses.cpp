@@ -87,6 +87,40 @@ Address particleAddress(CpuFunction &f, const ColumnPlace &place, Value slots) {
           f.compare(IntTest::sge, slots, 0)};
 }
 
+/// The address of an id, which its slot follows.
+static Value pairAt(CpuFunction &f, abi::OwnerId set, Value position) {
+  return f.at(f.setMember(set, f.pointerType(), MOTE_MEMBER(SetView, idsAndSlots)),
+              f.multiply(f.resize(position, 64), 2 * sizeof(int32_t)));
+}
+
+Values lowerNthParticle(CpuFunction &f, NthOp op) {
+  const abi::OwnerId set = f.memory.ownerOf(op.getOwnerAttr());
+  const Value pair = pairAt(f, set, op.getPosition());
+  const Value id = f.load(f.getI32Type(), pair);
+  // Without a sign bit, the slot needs no test of whether it exists.
+  f.knownSlots[{set.number, id}] =
+      f.binary<arith::AndIOp>(f.load(f.getI32Type(), f.at(pair, sizeof(int32_t))), INT32_MAX);
+  return {id};
+}
+
+Value CpuFunction::findSlots(abi::OwnerId set, Value ids, Value mask) {
+  const auto ask = [&] { return Values{HostFunction::findSlots(set, ids, mask)}; };
+  if (!batch)
+    return ask()[0];
+  if (const Value known = knownSlots.lookup({set.number, ids}))
+    return known;
+  const Value idCount = setMember(set, getI32Type(), MOTE_MEMBER(SetView, idCount));
+  const auto lookUp = [&] {
+    const Value position = subtract(ids, setMember(set, getI32Type(), MOTE_MEMBER(SetView, firstId)));
+    const Address slot{at(pairAt(*this, set, position), sizeof(int32_t)),
+                       compare(IntTest::ult, position, idCount)};
+    return Values{
+        select(slot.valid, loadFrom(*this, slot, ids.getType(), nullptr), spread(i32(-1), lanesOf(ids)))};
+  };
+  return remember(LookUp::Slot, set.number, ids, lookUpMask(ids, mask),
+                  [&] { return choose(compare(IntTest::ne, idCount, 0), lookUp, ask)[0]; });
+}
+
 Address ownParticle(CpuFunction &f, const ColumnPlace &place) {
   const Batch &batch = *f.batch;
   if (batch.slots)

@@ -33,6 +33,7 @@ public:
   using HostFunction::HostFunction;
 
   void outline(const OutlinedLoop &outlined) override;
+  Value findSlots(abi::OwnerId set, Value ids, Value mask) override;
   Values elementRows() override;
   Value batchOfSearch(NearOp op) override;
 
@@ -42,10 +43,18 @@ public:
   std::optional<Batch> batch;
   /// The blocks around a task's, by grid and steps along each axis.
   std::map<std::pair<int, llvm::SmallVector<int64_t>>, Value> nearbyBlocks;
+  /// By set and id, for the particles that an inner loop counts through.
+  llvm::DenseMap<std::pair<int, Value>, Value> knownSlots;
+  /// The values of `accumulate`s that wait to be queued together with the next.
+  Values heldTerms;
 
 private:
   std::optional<Values> lowerOp(mlir::Operation *op) override;
 };
+
+// Addresses.cpp
+/// Takes a set, in a parallel loop.
+Values lowerNthParticle(CpuFunction &f, NthOp op);
 
 // Fields.cpp
 Values lower(CpuFunction &f, LoadOp op);

@@ -34,6 +34,8 @@ std::optional<Values> CpuFunction::lowerOp(Operation *op) {
   if (auto access = dyn_cast<FieldAccess>(op);
       access && (access.getIndices().empty() || (isa<LoadOp>(op) && searchThatFinds(access, schema))))
     return HostFunction::lowerOp(op);
+  if (auto nth = dyn_cast<NthOp>(op); nth && batch && schema.set(nth.getOwnerAttr()))
+    return lowerNthParticle(*this, nth);
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
       .Case<AccumulateOp, AliveOp, GatherOp, LoadOp, LocateOp, ReduceOp, ScatterOp, StoreOp, TileAddOp,
             TileLoadOp>([&](auto known) { return lower(*this, known); })

@@ -174,6 +174,14 @@ SlotIndex &ParticleSet::slotIndex() {
   return *index;
 }
 
+void ParticleSet::shareSlotIndex() {
+  slotIndex().closeGaps();
+  const std::span<const SlotIndex::Entry> entries = slotIndex().inIdOrder();
+  view.idsAndSlots = reinterpret_cast<const int32_t *>(entries.data());
+  view.firstId = entries.empty() ? 0 : entries.front().id;
+  view.idCount = !entries.empty() && entries.back().id - view.firstId == count() - 1 ? int32_t(count()) : 0;
+}
+
 void ParticleSet::noteKeys(Bin &bin, const Box &seen, bool drifted) {
   bin.seen.include(seen);
   bin.stale |= drifted;

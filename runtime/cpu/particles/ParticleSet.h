@@ -65,6 +65,8 @@ public:
 
   /// Built on first use, and then kept current.
   SlotIndex &slotIndex();
+  /// Readies it for a loop, and shows it in the view.
+  void shareSlotIndex();
   /// For loops, which must not build it.
   SlotIndex &builtSlotIndex() { return index.value(); }
   std::vector<SlotIndex::Entry> listById();

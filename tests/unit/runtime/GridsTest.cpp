@@ -24,6 +24,7 @@ Rig gridRig(const abi::Grid &grid) {
                            makeLoop(abi::Loop::Kind::Box, -1, rank)};
   rig.description.loops[kTouchedLoop].touchedOnly = true;
   rig.description.loops[kBoxLoop].queuesScatters = true;
+  rig.description.loops[kBoxLoop].accesses = {{abi::OwnerId::grid(0), abi::Mode::Add, {kValue}}};
   rig.description.scatters = {{abi::OwnerId::grid(0), kValue, abi::Combiner::Add}};
   rig.description.events = {
       {abi::Event::Kind::Remove, {}, abi::OwnerId::grid(0), 0, "", std::vector(rank, Scalar::I32)}};

@@ -26,6 +26,8 @@ protected:
                                 {abi::OwnerId::set(0), kMark, abi::Combiner::Min}};
     rig.description.loops = {makeLoop(abi::Loop::Kind::Particles, 0)};
     rig.description.loops[0].queuesScatters = true;
+    rig.description.loops[0].accesses = {{abi::OwnerId::set(0), abi::Mode::Add, {kValue}},
+                                         {abi::OwnerId::set(0), abi::Mode::Min, {kMark}}};
     rig.start(threads);
   }
 
@@ -100,9 +102,8 @@ TEST_P(Particles, QueuedScattersAreAppliedInElementOrder) {
   Body body = [&](abi::Worker *worker, const abi::Task &task) {
     forEachParticle(task, [&](int32_t slot, int64_t) {
       int32_t id = rig.particle<int32_t>(worker, slot, 0);
-      worker->services->scatter(worker, 0, 1, rowsOf(id % kTargets, share(id)).data());
-      worker->services->scatter(worker, 1, 1, rowsOf(id % kTargets, -id).data());
-      worker->services->scatter(worker, 1, 1, rowsOf(kCount + id, -id).data());
+      worker->services->scatter(worker, 0, 1, rowsOf(slotOf(worker, id % kTargets), share(id)).data());
+      worker->services->scatter(worker, 1, 1, rowsOf(slotOf(worker, id % kTargets), -id).data());
     });
   };
   for (int threads : {1, 2, 5}) {
