@@ -141,8 +141,16 @@ Values readNode(DeviceFunction &k, ArrayRef<ColumnAttr> columns, Type type, Valu
 
 void addToNode(DeviceFunction &k, ArrayRef<ColumnAttr> columns, ValueRange values, ValueRange indices) {
   for (auto [column, value] : llvm::zip(columns, values)) {
-    const Entry address = entryAt(k, column, indices, /*written=*/true);
-    k.when(address.valid, [&] { k.combineAtomically(Combiner::Add, value, address.pointer); });
+    // Where flags say which cells are active, a zero would only take a block that none of them needs.
+    Value matters;
+    if (const Value zero = k.zero(value.getType());
+        k.memory.grid(k.memory.placeOf(column).owner).activeColumn >= 0)
+      matters = isa<FloatType>(value.getType()) ? k.compare(FloatTest::UNE, value, zero)
+                                                : k.compare(IntTest::ne, value, zero);
+    k.when(matters, [&] {
+      const Entry address = entryAt(k, column, indices, /*written=*/true);
+      k.when(address.valid, [&] { k.combineAtomically(Combiner::Add, value, address.pointer); });
+    });
   }
 }
 
