@@ -71,7 +71,7 @@ private:
   template <class Op>
     requires llvm::is_one_of<Op, ParticlesOp, GridOp, FieldOp, ForCellsOp, ForBoxOp, YieldOp, ReduceOp,
                              PickOp, ToIntOp, RandomOp, AbsentOp, TileLoadOp, TileAddOp, GatherOp, ScatterOp,
-                             AliveOp, StageOp>::value
+                             AliveOp, StageOp, ArrayLoadOp, ArrayStoreOp>::value
   void note(Op) {}
 
   void note(LoadOp load) {

@@ -13,7 +13,7 @@ struct Effects {
   Columns ownReads, ownWrites;
   /// Reads that see the value from before the loop: directly, through a tile, or as a neighbour's.
   Columns otherReads, tileReads, neighbourReads;
-  /// Scatters through tiles appear when the loop ends; queued ones at any time before.
+  /// Scatters appear when the loop ends, but on a GPU those that bypass tiles may appear at any time before.
   Columns tileAdds, queuedScatters;
   /// Cleared, or replaced by a copy or a file, in every element.
   Columns wiped;
@@ -26,8 +26,8 @@ struct Effects {
     return otherReads.contains(column) || tileReads.contains(column) || neighbourReads.contains(column);
   }
   /// Whether a read, other than a neighbour's, could see a change that it must not.
-  bool changesUnder(ColumnAttr column, bool isOwn) const {
-    return queuedScatters.contains(column) || (!isOwn && ownWrites.contains(column));
+  bool changesUnder(ColumnAttr column, bool isOwn, bool onGpu) const {
+    return (onGpu && queuedScatters.contains(column)) || (!isOwn && ownWrites.contains(column));
   }
   Columns writes() const;
   Columns accesses() const;

@@ -20,24 +20,45 @@ constexpr int64_t kMaxShift = 1 << 20;
 /// Scales are told apart to this many steps per doubling, so that `x / dx` and `x * n` count as one.
 constexpr double kScaleSteps = 1 << 16;
 
-/// Moves one operation with a constant from the position into the scale and bias.
-bool peelConstant(AnchorAxis &axis) {
+/// How many cells a shift of the position is, if that is a constant.
+std::optional<double> inCells(const AnchorAxis &axis, Value shift) {
+  APFloat constant(1.0);
+  if (!axis.unit)
+    return matchPattern(shift, m_ConstantFloat(&constant)) ? std::optional(constant.convertToDouble())
+                                                           : std::nullopt;
+  auto product = shift.getDefiningOp<arith::MulFOp>();
+  const bool isInUnits = shift == axis.unit || (product && product.getLhs() == axis.unit &&
+                                                matchPattern(product.getRhs(), m_ConstantFloat(&constant)));
+  return axis.dividesByUnit && isInUnits ? std::optional(constant.convertToDouble()) : std::nullopt;
+}
+
+/// Moves one operation from the position into the scale, unit or bias.
+bool peel(AnchorAxis &axis, llvm::function_ref<bool(Value)> isUniform) {
   Operation *op = axis.position.getDefiningOp();
-  APFloat constant(0.0);
-  if (!isa_and_nonnull<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp>(op) ||
-      !matchPattern(op->getOperand(1), m_ConstantFloat(&constant)))
+  if (!isa_and_nonnull<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp>(op))
     return false;
-  const double value = constant.convertToDouble();
-  if (isa<arith::AddFOp, arith::SubFOp>(op))
-    axis.bias += axis.scale * (isa<arith::AddFOp>(op) ? value : -value);
-  else
-    axis.scale *= isa<arith::MulFOp>(op) ? value : 1 / value;
-  axis.position = op->getOperand(0);
+  Value inner = op->getOperand(0), other = op->getOperand(1);
+  if (isa<arith::AddFOp, arith::MulFOp>(op) && isUniform(inner))
+    std::swap(inner, other);
+  if (isa<arith::AddFOp, arith::SubFOp>(op)) {
+    const std::optional<double> shift = inCells(axis, other);
+    if (!shift)
+      return false;
+    axis.bias += axis.scale * (isa<arith::AddFOp>(op) ? *shift : -*shift);
+  } else if (APFloat constant(0.0); matchPattern(other, m_ConstantFloat(&constant))) {
+    axis.scale *= isa<arith::MulFOp>(op) ? constant.convertToDouble() : 1 / constant.convertToDouble();
+  } else if (!axis.unit && isUniform(other)) {
+    axis.unit = other;
+    axis.dividesByUnit = isa<arith::DivFOp>(op);
+  } else {
+    return false;
+  }
+  axis.position = inner;
   return true;
 }
 
 /// Splits an anchor that is a rounded float into its position and bias.
-void findPosition(AnchorAxis &axis) {
+void findPosition(AnchorAxis &axis, llvm::function_ref<bool(Value)> isUniform) {
   auto cast = axis.terms.size() == 1 && axis.terms[0].factor == 1
                   ? axis.terms[0].value.getDefiningOp<ToIntOp>()
                   : nullptr;
@@ -47,7 +68,7 @@ void findPosition(AnchorAxis &axis) {
   if (auto floor = axis.position.getDefiningOp<math::FloorOp>())
     axis.position = floor.getOperand();
   for (AnchorAxis inner = axis;
-       peelConstant(inner) && std::abs(inner.bias) < kMaxShift && std::isnormal(inner.scale);)
+       peel(inner, isUniform) && std::abs(inner.bias) < kMaxShift && std::isnormal(inner.scale);)
     axis = inner;
 }
 
@@ -81,6 +102,11 @@ public:
   }
 
 private:
+  struct Traits {
+    bool varies = false;
+    SmallVector<Value, 2> captures;
+  };
+
   void addAccess(FieldAccess access) {
     auto add = dyn_cast<AccumulateOp>(*access);
     if (!isa<LoadOp>(*access) && (!add || add.getCombiner() != Combiner::Add))
@@ -118,7 +144,11 @@ private:
     Footprint &footprint = result.footprints.emplace_back();
     for (const SplitIndex &along : index)
       findPosition(
-          footprint.axes.emplace_back(AnchorAxis{along.anchor, nullptr, 1, 0, along.low, along.high}));
+          footprint.axes.emplace_back(AnchorAxis{along.anchor, nullptr, 1, 0, along.low, along.high}),
+          [&](Value value) {
+            Traits traits;
+            return formOf(value, traits) && !traits.varies;
+          });
     return footprint;
   }
 
@@ -149,18 +179,21 @@ private:
   }
 
   /// Hashes how `value` is computed, or gives nothing if a key function could not compute it.
-  std::optional<llvm::hash_code> formOf(Value value, bool &varies) const {
+  std::optional<llvm::hash_code> formOf(Value value, Traits &traits) const {
     llvm::DenseMap<Value, llvm::hash_code> forms;
     const auto hashOf = [&](Value operand) -> llvm::hash_code {
       if (const auto column = result.storedTo.find(operand); column != result.storedTo.end()) {
-        varies = true;
+        traits.varies = true;
         return hash_value(column->second);
       }
       if (const auto known = forms.find(operand); known != forms.end())
         return known->second;
       if (Attribute constant; matchPattern(operand, m_Constant(&constant)))
         return hash_value(constant);
-      varies |= isDefinedIn(operand, loop);
+      if (isDefinedIn(operand, loop))
+        traits.varies = true;
+      else
+        traits.captures.push_back(operand);
       return llvm::hash_value(isDefinedIn(operand, loop));
     };
     if (isa<BlockArgument>(value) && isDefinedIn(value, loop) && value.getParentBlock() != loop.getBody())
@@ -181,19 +214,22 @@ private:
 
   /// Sets the footprint's form, or says why it has none.
   const char *findForm(Footprint &footprint) const {
-    bool varies = false;
+    Traits traits;
     for (const AnchorAxis &axis : footprint.axes) {
+      if (axis.unit)
+        footprint.form = llvm::hash_combine(footprint.form, formOf(axis.unit, traits), axis.dividesByUnit);
       footprint.form =
           llvm::hash_combine(footprint.form, axis.terms.size(), bool(axis.position), std::signbit(axis.scale),
                              std::llround(kScaleSteps * std::log2(std::abs(axis.scale))));
       for (const Term &term : axis.terms) {
-        const auto form = formOf(axis.position ? axis.position : term.value, varies);
+        const auto form = formOf(axis.position ? axis.position : term.value, traits);
         if (!form)
           return "its index is not a function of the particle's own fields plus a small offset";
         footprint.form = llvm::hash_combine(footprint.form, *form, term.factor);
       }
     }
-    return varies ? nullptr : "its index is the same for all particles";
+    footprint.captures = traits.captures;
+    return traits.varies ? nullptr : "its index is the same for all particles";
   }
 
   void refuse(const Footprint &footprint, const char *reason) {
@@ -213,11 +249,12 @@ private:
     if (footprints.empty())
       return;
     std::iter_swap(footprints.begin(), std::ranges::max_element(footprints, {}, gain));
-    const llvm::hash_code best = footprints.front().form;
+    const auto best = std::pair(footprints.front().form, footprints.front().captures);
     llvm::erase_if(footprints, [&](const Footprint &footprint) {
-      if (footprint.form != best)
+      const bool differs = std::pair(footprint.form, footprint.captures) != best;
+      if (differs)
         refuse(footprint, "the particles are binned by another, unrelated index");
-      return footprint.form != best;
+      return differs;
     });
   }
 

@@ -19,6 +19,9 @@ struct AnchorAxis {
   double scale = 1, bias = 0;
   /// The halo: the least and greatest offset.
   int64_t low = 0, high = 0;
+  /// A factor that is known only at run time, such as a `var dx`, or null. It multiplies or divides `scale`.
+  mlir::Value unit{};
+  bool dividesByUnit = false;
 };
 
 struct AnchoredAccess {
@@ -33,6 +36,9 @@ struct Footprint {
   llvm::SetVector<ColumnAttr> reads, adds;
   /// Equal for anchors that are the same function of a particle's fields, biases aside.
   llvm::hash_code form = 0;
+  /// The values from outside the loop that it is computed from. `form` takes them all for equal, since loops
+  /// in different kernels have their own.
+  llvm::SmallVector<mlir::Value, 2> captures;
 };
 
 struct Refusal {

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -31,24 +32,66 @@ scf::ForOp constantLoopOf(Value value) {
   return loop && value == loop.getInductionVar() && constantTrips(loop) ? loop : nullptr;
 }
 
+ConstantIntRanges Indices::rangeInLoops(Value value) {
+  Indices indices;
+  indices.knowsLoops = true;
+  return indices.rangeOf(value);
+}
+
+bool Indices::staysWithin(Value value, int64_t first, int64_t last) {
+  const ConstantIntRanges range = rangeInLoops(value);
+  return range.smin().sge(first) && range.smax().sle(last);
+}
+
+ConstantIntRanges Indices::rangeOfVariable(BlockArgument variable, unsigned depth) {
+  const unsigned width = ConstantIntRanges::getStorageBitwidth(variable.getType()),
+                 axis = variable.getArgNumber();
+  const auto upTo = [&](Value low, Value high) {
+    const APInt first = rangeOf(low, depth + 1).smin(), end = rangeOf(high, depth + 1).smax();
+    return first.slt(end) ? ConstantIntRanges::fromSigned(first, end - 1)
+                          : ConstantIntRanges::maxRange(width);
+  };
+  // Lowering also asks about the blocks of ops that it has yet to create.
+  Operation *owner = variable.getOwner()->getParentOp();
+  if (!owner)
+    return ConstantIntRanges::maxRange(width);
+  if (auto loop = dyn_cast<scf::ForOp>(owner);
+      loop && axis == 0 && isOneInteger(loop.getStep()) && !loop.getUnsignedCmp())
+    return upTo(loop.getLowerBound(), loop.getUpperBound());
+  if (auto box = dyn_cast<ForBoxOp>(owner); box && axis < box.getLow().size())
+    return upTo(box.getLow()[axis], box.getHigh()[axis]);
+  if (auto cells = dyn_cast<ForCellsOp>(owner); cells && axis < ParallelLoop(cells).element().size()) {
+    const auto [first, last] =
+        SymbolTable::lookupNearestSymbolFrom<GridOp>(cells, cells.getGridAttr()).getCellRange(axis);
+    return ConstantIntRanges::fromSigned(APInt(width, first, /*isSigned=*/true),
+                                         APInt(width, last, /*isSigned=*/true));
+  }
+  return ConstantIntRanges::maxRange(width);
+}
+
 ConstantIntRanges Indices::rangeOf(Value value, unsigned depth) {
   if (auto known = ranges.find(value); known != ranges.end())
     return known->second;
   const unsigned width = ConstantIntRanges::getStorageBitwidth(value.getType());
   ConstantIntRanges range = ConstantIntRanges::maxRange(width);
-  if (depth > kMaxDepth || !value.getType().isInteger())
+  const auto isInteger = [&](Type type) {
+    return (knowsLoops ? getElementTypeOrSelf(type) : type).isInteger();
+  };
+  if (depth > kMaxDepth || !isInteger(value.getType()))
     return range;
 
   if (scf::ForOp loop = constantLoopOf(value)) {
     if (const Trips trips = *constantTrips(loop); trips.count > 0)
       range = ConstantIntRanges::fromSigned(APInt(width, trips.first, /*isSigned=*/true),
                                             APInt(width, trips.at(trips.count - 1), /*isSigned=*/true));
+  } else if (const auto variable = dyn_cast<BlockArgument>(value); variable && knowsLoops) {
+    range = rangeOfVariable(variable, depth);
   } else if (auto pick = value.getDefiningOp<PickOp>()) {
     range = rangeOf(pick.getValues().front(), depth + 1);
     for (const Value other : pick.getValues().drop_front())
       range = range.rangeUnion(rangeOf(other, depth + 1));
   } else if (auto op = value.getDefiningOp<InferIntRangeInterface>()) {
-    if (llvm::all_of(op->getOperandTypes(), llvm::IsaPred<IntegerType>)) {
+    if (llvm::all_of(op->getOperandTypes(), isInteger)) {
       SmallVector<IntegerValueRange, 3> operands;
       for (const Value operand : op->getOperands())
         operands.emplace_back(rangeOf(operand, depth + 1));

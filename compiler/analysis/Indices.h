@@ -37,12 +37,20 @@ public:
   /// Offsets that span more cells than this are taken for anchors.
   static constexpr int64_t kMaxOffsetSpan = 8;
 
+  /// Also knows the ranges of cells' indices and of other loops' variables. They hold only in the lanes that
+  /// have an element, and they would make the index of a small grid an offset, so it is not for `split`.
+  static mlir::ConstantIntRanges rangeInLoops(mlir::Value value);
+  /// Whether that range lies within `first..last`, both included.
+  static bool staysWithin(mlir::Value value, int64_t first, int64_t last);
+
   mlir::ConstantIntRanges rangeOf(mlir::Value value, unsigned depth = 0);
   SplitIndex split(mlir::Value index);
 
 private:
   void addTerms(SplitIndex &index, mlir::Value value, int64_t factor, unsigned depth);
+  mlir::ConstantIntRanges rangeOfVariable(mlir::BlockArgument variable, unsigned depth);
 
+  bool knowsLoops = false;
   llvm::DenseMap<mlir::Value, mlir::ConstantIntRanges> ranges;
 };
 

@@ -13,8 +13,8 @@ namespace {
 
 class LoopRules {
 public:
-  LoopRules(ParallelLoop loop, const Schema &schema, bool hasCopies)
-      : loop(loop), schema(schema), effects(effectsOf(loop, schema)), hasCopies(hasCopies) {}
+  LoopRules(ParallelLoop loop, const Schema &schema, bool hasCopies, bool onGpu)
+      : loop(loop), schema(schema), effects(effectsOf(loop, schema)), hasCopies(hasCopies), onGpu(onGpu) {}
 
   LogicalResult verify() {
     const auto visit = [&](FieldAccess access) { return WalkResult(check(access)); };
@@ -25,7 +25,7 @@ private:
   LogicalResult check(FieldAccess access) {
     const ColumnAttr column = columnOf(access);
     const bool isOwn = access->hasAttr("own"), isLoad = isa<LoadOp>(*access);
-    if (isLoad && hasCopies && !searchThatFinds(access, schema) && effects.changesUnder(column, isOwn))
+    if (isLoad && hasCopies && !searchThatFinds(access, schema) && effects.changesUnder(column, isOwn, onGpu))
       return access->emitOpError("reads what the loop changes, and so needs a copy from before the loop");
     if (isLoad && (!isOwn || !effects.ownWrites.contains(column)))
       return success();
@@ -100,7 +100,7 @@ private:
       Value value = pending.pop_back_val();
       Operation *op = isa<OpResult>(value) ? value.getDefiningOp() : value.getParentBlock()->getParentOp();
       if (!sources.insert(value).second || !loop->isProperAncestor(op) ||
-          isa<FieldAccess, ToIntOp, NearOp, NthOp>(op))
+          isa<FieldAccess, ArrayLoadOp, ToIntOp, NearOp, NthOp>(op))
         continue;
       llvm::append_range(pending, op->getOperands());
       for (Region &region : op->getRegions())
@@ -112,7 +112,7 @@ private:
 
   LogicalResult checkTiles() {
     for (const ColumnAttr column : effects.tileReads)
-      if (hasCopies && effects.changesUnder(column, /*isOwn=*/false))
+      if (hasCopies && effects.changesUnder(column, /*isOwn=*/false, onGpu))
         return loop->emitOpError(
             "fills a tile with what it changes, and so needs a copy from before the loop");
     return success();
@@ -121,7 +121,7 @@ private:
   ParallelLoop loop;
   const Schema &schema;
   Effects effects;
-  bool hasCopies;
+  bool hasCopies, onGpu;
   Indices indices;
   /// Each scattered column's combiner or constant.
   llvm::DenseMap<ColumnAttr, Attribute> actions;
@@ -130,10 +130,10 @@ private:
 
 } // namespace
 
-LogicalResult verifyLoopRules(ModuleOp module, bool hasCopies) {
+LogicalResult verifyLoopRules(ModuleOp module, bool hasCopies, bool onGpu) {
   const Schema schema(module);
   const auto visit = [&](ParallelLoop loop) {
-    return WalkResult(LoopRules(loop, schema, hasCopies).verify());
+    return WalkResult(LoopRules(loop, schema, hasCopies, onGpu).verify());
   };
   return failure(module.walk(visit).wasInterrupted());
 }

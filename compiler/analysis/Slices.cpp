@@ -28,8 +28,18 @@ SmallVector<Operation *> sliceOf(Value value, Operation *scope, llvm::function_r
 }
 
 Value cloneSlice(OpBuilder &builder, Value value, Operation *scope, IRMapping &mapping) {
-  for (Operation *op : sliceOf(value, scope, [&](Value next) { return mapping.contains(next); }))
-    builder.clone(*op, mapping);
+  for (Operation *op : sliceOf(value, scope, [&](Value next) { return mapping.contains(next); })) {
+    // The slice stops at an op with regions, so what that uses has yet to be cloned, and may include later
+    // ops.
+    if (op->getNumRegions() > 0)
+      op->walk([&](Operation *inner) {
+        for (const Value operand : inner->getOperands())
+          if (!isDefinedIn(operand, op))
+            cloneSlice(builder, operand, scope, mapping);
+      });
+    if (!llvm::all_of(op->getResults(), [&](Value result) { return mapping.contains(result); }))
+      builder.clone(*op, mapping);
+  }
   return mapping.lookupOrDefault(value);
 }
 

@@ -17,12 +17,11 @@ Uniformity::Uniformity(ParallelLoop loop, const Schema &schema) {
         raise(argument, alongRow ? Spread::Consecutive : Spread::Varying);
 
   loop->walk([&](Operation *op) {
-    if (isa<AliveOp, LocateOp, NearOp>(op))
+    if (isa<AliveOp, ArrayLoadOp, LocateOp, NearOp>(op))
       for (const Value result : op->getResults())
         raise(result, Spread::Varying);
-    // All lanes look at one candidate at a time, so only its id is uniform.
     if (auto near = dyn_cast<NearOp>(op))
-      for (const Value argument : near.getBody()->getArguments().drop_front())
+      for (const Value argument : near.getBody()->getArguments())
         raise(argument, Spread::Varying);
   });
   while (!pending.empty())

@@ -52,6 +52,13 @@ def Mote_LevelAttr : AttrDef<Mote_Dialect, "Level"> {
   let assemblyFormat = "`<` $kind `,` $side `>`";
 }
 
+def Mote_ColumnAttr : AttrDef<Mote_Dialect, "Column"> {
+  let mnemonic = "column";
+  let summary = "One entry of a field";
+  let parameters = (ins "::mlir::FlatSymbolRefAttr":$field, "unsigned":$entry);
+  let assemblyFormat = "`<` $field `,` $entry `>`";
+}
+
 def Mote_Scalar : AnyTypeOf<[I1, I32, I64, F32, F64], "any scalar">;
 class Mote_Lanes<list<Type> types, string name>
     : AnyTypeOf<!listconcat(types, [FixedVectorOfRankAndType<[1], types>]), name # ", or one per lane">;

@@ -104,15 +104,27 @@ def Mote_NearOp : Mote_Op<"near", [AttrSizedOperandSegments, Mote_Masked, Mote_U
     vectorized, the mask of the lanes for which this is a neighbour. `period` is empty or has a length per
     axis, and is defined outside any parallel loop. All floats have the field's type. The op fails on a
     position or `at` that is not finite, and on a radius that is negative, not finite or over half a period.
+
+    `reach` and `extent` promise that the body does nothing for a neighbour that is farther than
+    `abs(reach) + extent_scale * abs(its extent)`, so the search may leave such neighbours out.
   }];
   let arguments = (ins FlatSymbolRefAttr:$field, Variadic<Mote_Float>:$at, Mote_Float:$radius,
-                       Variadic<AnyTypeOf<[F32, F64]>>:$period, Variadic<Mote_Value>:$inits, Mote_Mask:$mask);
+                       Variadic<AnyTypeOf<[F32, F64]>>:$period, Variadic<Mote_Value>:$inits, Mote_Mask:$mask,
+                       Optional<Mote_Float>:$reach, OptionalAttr<Mote_ColumnAttr>:$extent,
+                       DefaultValuedAttr<F64Attr, "1.0">:$extent_scale);
+  let builders = [OpBuilder<(ins "::mlir::TypeRange":$results, "::llvm::StringRef":$field, "::mlir::ValueRange":$at,
+                                 "::mlir::Value":$radius, "::mlir::ValueRange":$period, "::mlir::ValueRange":$inits,
+                                 "::mlir::Value":$mask), [{
+    build($_builder, $_state, results, ::mlir::FlatSymbolRefAttr::get($_builder.getContext(), field), at, radius,
+          period, inits, mask, nullptr, nullptr, ::mlir::FloatAttr());
+  }]>];
   let results = (outs Variadic<Mote_Value>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $field `at` `[` $at `:` type($at) `]` `radius` $radius `:` type($radius)
     (`period` `[` $period^ `:` type($period) `]`)? (`carry` `(` $inits^ `:` type($inits) `)`)?
-    (`mask` $mask^ `:` type($mask))? (`->` type($results)^)? attr-dict-with-keyword $region
+    (`mask` $mask^ `:` type($mask))? (`reach` $reach^ `:` type($reach))? (`->` type($results)^)?
+    attr-dict-with-keyword $region
   }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
@@ -198,6 +210,33 @@ def Mote_ClearOp : Mote_Op<"clear", [Mote_UsesSymbols, MemoryEffects<[MemWrite]>
   }];
   let arguments = (ins FlatSymbolRefAttr:$target);
   let assemblyFormat = "$target attr-dict";
+}
+
+//===- Arrays -===//
+
+class Mote_ArrayOp<string mnemonic, MemoryEffect effect>
+    : Mote_Op<mnemonic, [Mote_Masked, MemoryEffects<[effect]>]> {
+  dag entry = (ins I32Attr:$array, ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<4096>]>:$size, Mote_Index:$position);
+  string place = "$array `[` $position `:` type($position) `]` `of` $size";
+}
+
+def Mote_ArrayLoadOp : Mote_ArrayOp<"array_load", MemRead> {
+  let summary = "Reads an entry of an array that belongs to one iteration of a parallel loop, or to serial code";
+  let description = [{
+    Such an array holds a large local tensor that is reached at positions known only at run time, such as a stack.
+    The ops of one loop, or of one kernel's serial code, with the same number, size and type use the same array, whose entries hold anything until they
+    are stored. A position outside the array stands for its last entry.
+  }];
+  let arguments = !con(entry, (ins Mote_Mask:$mask));
+  let results = (outs Mote_Value:$result);
+  let assemblyFormat = place # " `:` type($result)" # maskFormat;
+}
+
+def Mote_ArrayStoreOp : Mote_ArrayOp<"array_store", MemWrite> {
+  let summary = "Writes an entry of the array that `mote.array_load` reads";
+  let description = "The front end checks the position with a `mote.check`, so this op cannot fail.";
+  let arguments = !con(entry, (ins Mote_Value:$value, Mote_Mask:$mask));
+  let assemblyFormat = place # " `=` $value `:` type($value)" # maskFormat;
 }
 
 //===- Elements -===//

@@ -1,12 +1,5 @@
 // The ops and attributes that passes introduce.
 
-def Mote_ColumnAttr : AttrDef<Mote_Dialect, "Column"> {
-  let mnemonic = "column";
-  let summary = "One entry of a field";
-  let parameters = (ins "::mlir::FlatSymbolRefAttr":$field, "unsigned":$entry);
-  let assemblyFormat = "`<` $field `,` $entry `>`";
-}
-
 def Mote_TileAttr : AttrDef<Mote_Dialect, "Tile"> {
   let mnemonic = "tile";
   let summary = "Up to four grid columns of one type, held side by side per node, to be read or added to";
@@ -122,9 +115,12 @@ def Mote_ScatterOp : Mote_TileOp<"scatter", [MemWrite]> {
 
 def Mote_CopyOp : Mote_Op<"copy", [Mote_UsesSymbols, MemoryEffects<[MemWrite]>]> {
   let summary = "Copies a field into another of the same owner and type, in serial code";
-  let description = "It keeps the values from before a loop, for the reads of a loop that also changes them.";
-  let arguments = (ins FlatSymbolRefAttr:$source, FlatSymbolRefAttr:$target);
-  let assemblyFormat = "$source `to` $target attr-dict";
+  let description = [{
+    It keeps the values from before a loop, for the reads of a loop that also changes them. With `swap`, which
+    needs a dense grid, the source may hold anything afterwards, so the two fields can just trade their memory.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$source, FlatSymbolRefAttr:$target, UnitAttr:$swap);
+  let assemblyFormat = "(`swap` $swap^)? $source `to` $target attr-dict";
 }
 
 def Mote_AliveOp : Mote_Op<"alive", [MemoryEffects<[MemRead]>]> {

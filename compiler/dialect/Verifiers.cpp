@@ -167,6 +167,15 @@ LogicalResult NearOp::verifySymbolUses(SymbolTableCollection &symbols) {
       std::cmp_not_equal(position->getEntryCount(), getAt().size()) ||
       position->getElementType() != getElementTypeOrSelf(getRadius()))
     return emitOpError("needs a particle field with the shape and type of `at`");
+  if (!getExtent() && !getReach())
+    return success();
+  auto extent = getExtent() ? lookUp<FieldOp>(*this, symbols, getExtent()->getField()) : nullptr;
+  if (!extent || !getReach() || extent.getOwner() != position->getOwner() ||
+      getExtent()->getEntry() >= extent.getEntryCount() ||
+      extent.getElementType() != position->getElementType() ||
+      getElementTypeOrSelf(getReach()) != position->getElementType() ||
+      !std::isnormal(getExtentScale().convertToDouble()) || getExtentScale().isNegative())
+    return emitOpError("needs a reach and an extent of the position's type together, and a positive scale");
   return success();
 }
 
@@ -229,6 +238,9 @@ LogicalResult CopyOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (!source || !target || !source.getOwner() || source.getOwner() != target.getOwner() ||
       source.getShape() != target.getShape() || source.getElementType() != target.getElementType())
     return emitOpError("needs two fields of one owner and type");
+  if (auto grid = lookUp<GridOp>(*this, symbols, source.getOwnerAttr());
+      getSwap() && (!grid || grid.isSparse()))
+    return emitOpError("can swap only the fields of a dense grid");
   return success();
 }
 

@@ -5,6 +5,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -16,7 +17,7 @@ namespace {
 /// The code arrives inlined, unrolled and vectorized, so LLVM only has to tidy it.
 constexpr const char *kPipeline =
     "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg,adce),globaldce";
+    "loop-mssa(loop-rotate,licm),early-cse<memssa>,jump-threading,simplifycfg,adce),globaldce";
 
 void setAttributes(llvm::Function &function, const Target &target) {
   function.addFnAttr("target-cpu", target.cpu);
@@ -28,6 +29,20 @@ void setAttributes(llvm::Function &function, const Target &target) {
   }
   // The runtime's exceptions unwind through generated code.
   function.setUWTableKind(llvm::UWTableKind::Default);
+}
+
+/// Selecting and scheduling a block's instructions takes time by the square of their number.
+void splitLongBlocks(llvm::Function &function) {
+  constexpr size_t kLongestBlock = 4000, kPieceLength = 200;
+  for (llvm::BasicBlock *block : llvm::to_vector(llvm::make_pointer_range(function))) {
+    if (block->size() <= kLongestBlock)
+      continue;
+    const auto instructions = llvm::to_vector(
+        llvm::make_pointer_range(llvm::make_range(block->getFirstNonPHIOrDbgOrAlloca(), block->end())));
+    // From the end, so that each split moves only one piece. A block whose address is taken stays apart.
+    for (size_t end = instructions.size(); end > kPieceLength; end -= kPieceLength)
+      llvm::BlockAddress::get(block->splitBasicBlock(instructions[end - kPieceLength]));
+  }
 }
 
 } // namespace
@@ -99,7 +114,10 @@ CodeGenerator::CodeGenerator(mlir::ModuleOp lowered, const Target &target,
       setAttributes(function, target);
 }
 
-void CodeGenerator::optimize() { runPasses(*module, *machine, kPipeline); }
+void CodeGenerator::optimize() {
+  runPasses(*module, *machine, kPipeline);
+  llvm::for_each(*module, splitLongBlocks);
+}
 
 void CodeGenerator::link(std::unique_ptr<llvm::Module> other) {
   if (llvm::Linker::linkModules(*module, std::move(other)))

@@ -18,7 +18,8 @@ namespace mote {
 using namespace instrumentation;
 using namespace transforms;
 
-static void addUsersPasses(mlir::OpPassManager &passes, const AddedPasses &added, PassPoint point) {
+static void addUsersPasses(mlir::OpPassManager &passes, const PipelineOptions &options, PassPoint point) {
+  const AddedPasses &added = options.added;
   if (added.pipeline.empty() || added.point != point)
     return;
   mote::registerPasses();
@@ -27,7 +28,7 @@ static void addUsersPasses(mlir::OpPassManager &passes, const AddedPasses &added
       mlir::failed(mlir::parsePassPipeline(added.pipeline, passes, out)))
     throw std::invalid_argument("cannot add `" + added.pipeline +
                                 "`: " + llvm::StringRef(problem).trim().str());
-  passes.addPass(createVerifyLoops({/*hasCopies=*/point == PassPoint::Vectorized}));
+  passes.addPass(createVerifyLoops({/*hasCopies=*/point == PassPoint::Vectorized, options.gpu}));
 }
 
 /// These see the program as written, so what they add means the same with any set of optimizations.
@@ -59,7 +60,7 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   fold();
   // Forwarding comes last in a round, and the stores that it has just forwarded may be constants.
   fold();
-  addUsersPasses(passes, options.added, PassPoint::Folded);
+  addUsersPasses(passes, options, PassPoint::Folded);
 
   // These add accesses and tests that the passes below should see.
   passes.addPass(createTrackActivity());
@@ -88,13 +89,18 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   if (options.fuse)
     passes.addPass(createFuseLoops());
   fold();
-  addUsersPasses(passes, options.added, PassPoint::Fused);
+  addUsersPasses(passes, options, PassPoint::Fused);
 
-  // For the same reason copies are decided last, and nothing after this may move an access.
-  passes.addPass(createKeepCopies());
+  // For the same reason copies are decided last, and nothing after this may move an access past a change to
+  // its column.
+  passes.addPass(createKeepCopies({options.gpu}));
+  if (options.fold)
+    passes.addPass(createDelayValues());
+  if (options.fold && !options.gpu)
+    passes.addPass(createNarrowSearches());
   if (options.vectorize && !options.gpu)
     passes.addPass(createVectorize({options.lanes}));
-  addUsersPasses(passes, options.added, PassPoint::Vectorized);
+  addUsersPasses(passes, options, PassPoint::Vectorized);
   if (options.watch >= Watch::Loops)
     passes.addPass(createReportLoops());
   // Its loops are part of the one before them, so they go in ahead of that one's report.
@@ -113,7 +119,7 @@ void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &optio
     passes.addPass(mlir::createReconcileUnrealizedCastsPass());
     return;
   }
-  passes.addPass(codegen::createLowerToCpu({options.lanes, strictMath}));
+  passes.addPass(codegen::createLowerToCpu({options.lanes, strictMath, /*chainSweeps=*/options.fuse}));
   passes.addPass(mlir::createCSEPass());
   passes.addPass(createSplitStrips());
   passes.addPass(codegen::createConvertToLLVM({options.x86 ? options.lanes : 0}));

@@ -20,6 +20,8 @@ constexpr double kBiasRounding = 1e-3;
 
 /// What it takes, per particle, to sort a set into another order and back.
 constexpr int64_t kSortingNanoseconds = 100;
+/// And to keep it in one order as it moves.
+constexpr int64_t kUpkeepNanoseconds = 4;
 constexpr double kGuessedTrips = 30;
 
 /// Loops whose anchors have one form bin by the same key, so that they do not undo each other's bins.
@@ -54,8 +56,10 @@ void buildKey(ForParticlesOp loop, const LoopFootprint &plan, const Family &fami
       const auto constant = [&](double value) {
         return arith::ConstantOp::create(builder, loc, builder.getFloatAttr(axis.position.getType(), value));
       };
-      const Value scaled =
-          builder.createOrFold<arith::MulFOp>(loc, rebuild(axis.position), constant(axis.scale));
+      Value scaled = builder.createOrFold<arith::MulFOp>(loc, rebuild(axis.position), constant(axis.scale));
+      if (axis.unit)
+        scaled = axis.dividesByUnit ? builder.createOrFold<arith::DivFOp>(loc, scaled, rebuild(axis.unit))
+                                    : builder.createOrFold<arith::MulFOp>(loc, scaled, rebuild(axis.unit));
       const Value shifted = arith::AddFOp::create(builder, loc, scaled, constant(bias));
       key.push_back(
           ToIntOp::create(builder, loc, id.getType(), math::FloorOp::create(builder, loc, shifted)));
@@ -69,14 +73,26 @@ void buildKey(ForParticlesOp loop, const LoopFootprint &plan, const Family &fami
   YieldOp::create(builder, loc, key);
 }
 
-void packTiles(ArrayRef<ColumnAttr> columns, bool adds, const Schema &schema,
+/// Columns that are added to under one test, such as those of one material, are kept together if they fill
+/// most of a tile. A particle then passes over only its own tiles.
+void packTiles(const Footprint &footprint, bool adds, const Schema &schema,
                SmallVectorImpl<TileAttr> &tiles) {
-  llvm::MapVector<Type, SmallVector<ColumnAttr>> byType;
-  for (const ColumnAttr column : columns)
-    byType[schema.field(column.getField()).getElementType()].push_back(column);
-  for (auto &[type, all] : byType)
+  constexpr int64_t kLeastColumnsApart = 3;
+  const ArrayRef<ColumnAttr> columns = (adds ? footprint.adds : footprint.reads).getArrayRef();
+  llvm::DenseMap<ColumnAttr, Value> tests;
+  for (const AnchoredAccess &access : footprint.accesses)
+    if (auto branch = dyn_cast<scf::IfOp>(access.op->getParentOp());
+        branch && adds && isa<AccumulateOp>(*access.op))
+      tests.try_emplace(columnOf(access.op), branch.getCondition());
+  llvm::MapVector<std::pair<Type, Value>, SmallVector<ColumnAttr>> groups;
+  for (const ColumnAttr column : columns) {
+    const Value test = tests.lookup(column);
+    const bool isApart = llvm::count(llvm::make_second_range(tests), test) >= kLeastColumnsApart;
+    groups[{schema.field(column.getField()).getElementType(), isApart ? test : Value()}].push_back(column);
+  }
+  for (const SmallVector<ColumnAttr> &all : llvm::make_second_range(groups))
     for (size_t first = 0; first < all.size(); first += abi::kNodeColumns)
-      tiles.push_back(TileAttr::get(type.getContext(), adds,
+      tiles.push_back(TileAttr::get(all.front().getContext(), adds,
                                     ArrayRef(all).drop_front(first).take_front(abi::kNodeColumns)));
 }
 
@@ -88,8 +104,8 @@ WindowAttr planWindow(const Footprint &footprint, const Family &family, const Sc
     shiftHigh.push_back(axis.low + static_cast<int64_t>(std::ceil(axis.bias - bias - kBiasRounding)));
   }
   SmallVector<TileAttr> tiles;
-  packTiles(footprint.reads.getArrayRef(), /*adds=*/false, schema, tiles);
-  packTiles(footprint.adds.getArrayRef(), /*adds=*/true, schema, tiles);
+  packTiles(footprint, /*adds=*/false, schema, tiles);
+  packTiles(footprint, /*adds=*/true, schema, tiles);
   return WindowAttr::get(family.set.getContext(), extent, shiftLow, shiftHigh, tiles);
 }
 
@@ -187,6 +203,14 @@ struct Candidate {
   LoopFootprint plan;
 };
 
+/// Whether all the loops with this form of anchor together save more than it costs to keep their order.
+bool repaysUpkeep(const Candidate &candidate, ArrayRef<Candidate> rivals) {
+  int64_t saving = 0;
+  for (const Candidate &other : rivals)
+    saving += other.form() == candidate.form() ? savingOf(other.plan) : 0;
+  return saving >= kUpkeepNanoseconds;
+}
+
 /// Among one kernel's loops over one set, the first with the form of anchor whose tiles save most.
 const Candidate &chooseOrder(ArrayRef<Candidate> rivals) {
   const auto savingWith = [&](const Candidate &chosen) {
@@ -197,7 +221,7 @@ const Candidate &chooseOrder(ArrayRef<Candidate> rivals) {
         runs *= isa<scf::ForOp, scf::WhileOp>(outer) ? kGuessedTrips : 1;
       saving += runs * double(savingOf(other.plan));
     }
-    return saving;
+    return repaysUpkeep(chosen, rivals) ? saving : 0;
   };
   return *std::ranges::max_element(rivals, {}, savingWith);
 }
@@ -230,6 +254,11 @@ struct BlockLoops : impl::BlockLoopsBase<BlockLoops> {
   void applyWherePaying(ArrayRef<Candidate> rivals, const Schema &schema) {
     const Candidate &chosen = chooseOrder(rivals);
     for (const Candidate &candidate : rivals) {
+      if (!repaysUpkeep(chosen, rivals)) {
+        addRemark(candidate.loop,
+                  "no block-local storage: it would save less than it costs to keep the particles sorted");
+        continue;
+      }
       if (candidate.form() != chosen.form() && savingOf(candidate.plan) < kSortingNanoseconds) {
         addRemark(candidate.loop, "no block-local storage: it would save less than it costs to sort the "
                                   "particles, which stay in the order of the loop at " +

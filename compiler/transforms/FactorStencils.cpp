@@ -29,14 +29,20 @@ struct NodeBox {
   bool operator==(const NodeBox &) const = default;
 };
 
-/// The loops from `nest` down to `op`, or nothing if anything else lies between.
-std::optional<SmallVector<scf::ForOp>> loopsAround(Operation *op, scf::ForOp nest) {
+/// The sides of branches that an op lies in.
+using Sides = SmallVector<std::pair<Value, bool>, 1>;
+
+/// The loops from `nest` down to `op`, or nothing if anything else lies between. With `sides`, branches may.
+std::optional<SmallVector<scf::ForOp>> loopsAround(Operation *op, scf::ForOp nest, Sides *sides = nullptr) {
   SmallVector<scf::ForOp> loops;
-  while (op != nest) {
-    auto loop = dyn_cast<scf::ForOp>(op = op->getParentOp());
-    if (!loop || !constantTrips(loop) || constantTrips(loop)->count == 0)
+  for (; op != nest; op = op->getParentOp()) {
+    auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+    if (auto branch = dyn_cast<scf::IfOp>(op->getParentOp()); branch && sides)
+      sides->emplace_back(branch.getCondition(), op->getBlock() == branch.thenBlock());
+    else if (loop && constantTrips(loop) && constantTrips(loop)->count > 0)
+      loops.push_back(loop);
+    else
       return std::nullopt;
-    loops.push_back(loop);
   }
   return loops;
 }
@@ -150,21 +156,27 @@ public:
       : nest(nest), loop(nest->getParentOfType<ParallelLoop>()), algebra(nest, schema) {}
 
   void factorScatters() {
-    SmallVector<std::pair<NodeBox, SmallVector<TileAddOp>>> groups;
+    SmallVector<ScatterGroup, 1> groups;
     for (TileAddOp add : collect<TileAddOp>(nest)) {
-      const auto loops = loopsAround(add, nest);
-      const auto box =
-          loops && isa<FloatType>(add.getValues().front().getType()) ? boxOf(add, *loops) : std::nullopt;
+      Sides sides;
+      const auto loops = loopsAround(add, nest, &sides);
+      for (Value &condition : llvm::make_first_range(sides))
+        condition = algebra.hoist(condition);
+      const bool fits = loops && isa<FloatType>(add.getValues().front().getType()) &&
+                        !llvm::is_contained(llvm::make_first_range(sides), Value());
+      const auto box = fits ? boxOf(add, *loops) : std::nullopt;
       if (!box) {
-        refuse("scatter", add, "it is under a branch, not of floats, or its loops are not one per axis");
+        refuse("scatter", add,
+               "it is under a test of the node, not of floats, or its loops are not one per axis");
         continue;
       }
-      auto *group = llvm::find_if(groups, [&](const auto &other) { return other.first == *box; });
-      (group == groups.end() ? groups.emplace_back(*box, SmallVector<TileAddOp>()) : *group)
-          .second.push_back(add);
+      auto *group = llvm::find_if(
+          groups, [&](const ScatterGroup &other) { return other.box == *box && other.sides == sides; });
+      (group == groups.end() ? groups.emplace_back(ScatterGroup{*box, sides, {}}) : *group)
+          .adds.push_back(add);
     }
-    for (const auto &[box, adds] : groups)
-      factorScatter(box, adds);
+    for (const ScatterGroup &group : groups)
+      factorScatter(group);
   }
 
   void factorSums() {
@@ -180,6 +192,11 @@ public:
   }
 
 private:
+  struct ScatterGroup {
+    NodeBox box;
+    Sides sides;
+    SmallVector<TileAddOp> adds;
+  };
   /// A monomial of a sum, and the term of a stencil that it needs, if it has a load.
   struct Part {
     Monomial monomial;
@@ -210,7 +227,7 @@ private:
     for (TileAddOp add : adds)
       for (auto [column, value] : llvm::zip(add.getColumns(), add.getValues())) {
         const auto terms = algebra.expand(value, expansion);
-        if (!terms || llvm::any_of(*terms, [](const Monomial &term) { return term.load != nullptr; }))
+        if (!terms || llvm::any_of(*terms, [](const Monomial &term) { return term.load || term.guard; }))
           return std::nullopt;
         algebra.add(columns[column], *terms, value.getType());
         for (const Monomial &term : *terms)
@@ -219,7 +236,9 @@ private:
     return stencil.terms.size() <= kMaxTerms ? std::optional(columns) : std::nullopt;
   }
 
-  void factorScatter(const NodeBox &box, ArrayRef<TileAddOp> adds) {
+  void factorScatter(const ScatterGroup &group) {
+    const NodeBox &box = group.box;
+    const ArrayRef<TileAddOp> adds = group.adds;
     std::optional<Stencil> best;
     SmallVector<Polynomial, 4> columns;
     for (const Expansion expansion : kExpansions) {
@@ -242,7 +261,12 @@ private:
       for (const Monomial &term : terms)
         values[best->termOf(term.atoms) * columns.size() + column] = algebra.orOne(term.coefficient, type);
     const StencilAttr stencil = best->build(algebra, type, weights);
-    ScatterOp::create(algebra.builder, first.getLoc(), box.tile, box.node, stencil, weights, values, Value());
+    OpBuilder builder = algebra.builder;
+    for (const auto [condition, holds] : group.sides) {
+      auto branch = scf::IfOp::create(builder, first.getLoc(), condition, /*withElseRegion=*/!holds);
+      builder.setInsertionPointToStart(holds ? branch.thenBlock() : branch.elseBlock());
+    }
+    ScatterOp::create(builder, first.getLoc(), box.tile, box.node, stencil, weights, values, Value());
     addRemark(loop, "scatter at " + lineOf(first) + ": " + best->describe());
     for (TileAddOp add : adds)
       add.erase();
@@ -257,8 +281,10 @@ private:
       Part &part = parts.emplace_back(Part{monomial, addend.loops});
       if (!monomial.load)
         continue;
+      // A gather sums in its tile's type, which must not be narrower than the program's sum.
       const auto box = boxOf(monomial.load.getDefiningOp<TileLoadOp>(), addend.loops);
-      if (!box)
+      if (!box ||
+          monomial.load.getType().getIntOrFloatBitWidth() < addend.value.getType().getIntOrFloatBitWidth())
         return failure();
       part.stencil =
           llvm::find_if(stencils, [&](const Stencil &other) { return other.box == *box; }) - stencils.begin();
@@ -324,7 +350,12 @@ private:
           moment =
               gathers[part.stencil].getResult(part.term * stencil.columnCount() + load.getResultNumber());
         }
-        sum = plus(sum, algebra.times(part.monomial.coefficient, moment ? moment : sumOfWeights(part, type)));
+        Value term = algebra.times(part.monomial.coefficient,
+                                   moment ? algebra.convert(moment, type) : sumOfWeights(part, type));
+        if (part.monomial.guard)
+          term = arith::SelectOp::create(algebra.builder, nest.getLoc(), part.monomial.guard, term,
+                                         buildZero(algebra.builder, nest.getLoc(), type));
+        sum = plus(sum, term);
       }
       nest.getResult(result).replaceAllUsesWith(sum);
     }

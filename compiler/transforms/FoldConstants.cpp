@@ -21,10 +21,21 @@ namespace {
 LogicalResult decideComparison(arith::CmpIOp compare, PatternRewriter &rewriter) {
   if (!compare.getType().isInteger(1))
     return failure();
-  const std::optional<APInt> outcome = Indices().rangeOf(compare).getConstantValue();
+  const std::optional<APInt> outcome = Indices::rangeInLoops(compare).getConstantValue();
   if (!outcome)
     return failure();
   rewriter.replaceOpWithNewOp<arith::ConstantOp>(compare, rewriter.getBoolAttr(outcome->isOne()));
+  return success();
+}
+
+LogicalResult dropPassingCheck(CheckIndexOp check, PatternRewriter &rewriter) {
+  auto grid = SymbolTable::lookupNearestSymbolFrom<GridOp>(check, check.getOwnerAttr());
+  if (!grid)
+    return failure();
+  for (auto [axis, index] : llvm::enumerate(check.getIndices()))
+    if (const auto [first, last] = grid.getLegalRange(axis); !Indices::staysWithin(index, first, last))
+      return failure();
+  rewriter.eraseOp(check);
   return success();
 }
 
@@ -70,7 +81,7 @@ struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
     for (const RegisteredOperationName name : context->getRegisteredOperations())
       if (isa<arith::ArithDialect, math::MathDialect, scf::SCFDialect, MoteDialect>(name.getDialect()))
         name.getCanonicalizationPatterns(all, context);
-    all.add(decideComparison).add(flattenBranch).add(multiplyByReciprocal);
+    all.add(decideComparison).add(dropPassingCheck).add(flattenBranch).add(multiplyByReciprocal);
     patterns = std::move(all);
     return success();
   }

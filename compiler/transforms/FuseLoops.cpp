@@ -4,6 +4,7 @@
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Utilities.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -18,18 +19,10 @@ namespace {
 /// LLVM's time grows faster than a function's size, so fusion stops here.
 constexpr int64_t kMaxFusedOps = 6000;
 
-/// A serial loop's body as `head; middle; tail`, where the head ends and the tail starts with a particle
-/// loop.
-struct Rotation {
-  scf::ForOp steps;
-  ForParticlesOp opening, closing;
-  SmallVector<Operation *> head, middle, tail;
-};
-
 /// Remarks on a refusal, unless `which` is empty.
-bool mayFuse(ForParticlesOp first, ArrayRef<Operation *> between, ForParticlesOp second, const Schema &schema,
+bool mayFuse(ParallelLoop first, ArrayRef<Operation *> between, ParallelLoop second, const Schema &schema,
              StringRef which) {
-  if (!first || !second || first.getSet() != second.getSet())
+  if (!visitSameElements(first, second))
     return false;
   const char *obstacle = countOps(first) + countOps(second) > kMaxFusedOps
                              ? "together they are too large"
@@ -52,134 +45,144 @@ bool willShareBins(ForParticlesOp first, ForParticlesOp second, const Schema &sc
 }
 
 void fuseNeighbours(Block &block, const Schema &schema, bool beforeBlocking) {
-  ForParticlesOp previous;
-  for (const ParallelLoop loop : llvm::to_vector(block.getOps<ParallelLoop>())) {
-    auto next = dyn_cast<ForParticlesOp>(*loop);
-    bool fuses = previous && next && (!beforeBlocking || willShareBins(previous, next, schema));
-    if (fuses)
-      fuses = mayFuse(previous, opsIn(std::next(previous->getIterator()), loop->getIterator()), next, schema,
-                      beforeBlocking ? "" : "the");
+  ParallelLoop previous;
+  for (const ParallelLoop next : llvm::to_vector(block.getOps<ParallelLoop>())) {
+    bool fuses = visitSameElements(previous, next);
+    if (fuses && beforeBlocking && isa<ForParticlesOp>(*next))
+      fuses = willShareBins(cast<ForParticlesOp>(*previous), cast<ForParticlesOp>(*next), schema);
+    fuses = fuses && mayFuse(previous, opsIn(std::next(previous->getIterator()), next->getIterator()), next,
+                             schema, beforeBlocking ? "" : "the");
     previous = fuses ? fuse(previous, next, schema) : next;
   }
 }
 
-std::optional<Rotation> planRotation(scf::ForOp steps, const Schema &schema) {
-  Block &body = *steps.getBody();
+Block &bodyOf(Operation *steps) { return steps->getRegions().back().front(); }
+
+/// Whether the particle loop that ends a serial loop's body can fuse with the one that starts it.
+bool mayRotate(Operation *steps, const Schema &schema) {
+  Block &body = bodyOf(steps);
   const auto loops = llvm::to_vector(body.getOps<ParallelLoop>());
-  if (loops.size() < 2 || steps.getUnsignedCmp())
-    return std::nullopt;
-  const auto afterHead = std::next(loops.front()->getIterator()), atTail = loops.back()->getIterator();
-  Rotation plan{steps,
-                dyn_cast<ForParticlesOp>(*loops.front()),
-                dyn_cast<ForParticlesOp>(*loops.back()),
-                opsIn(body.begin(), afterHead),
-                opsIn(afterHead, atTail),
-                opsIn(atTail, std::prev(body.end()))};
+  auto counted = dyn_cast<scf::ForOp>(steps);
+  if (loops.size() < 2 || !isa<ForParticlesOp>(*loops.front()) ||
+      (counted && (counted.getUnsignedCmp() || !isOneInteger(counted.getStep()))))
+    return false;
   // The yield hands values to the next trip's head, so it counts as lying between the two loops.
-  SmallVector<Operation *> between = opsIn(std::next(atTail), body.end());
-  llvm::append_range(between, ArrayRef(plan.head).drop_back());
-  return mayFuse(plan.closing, between, plan.opening, schema, "the next trip's") ? std::optional(plan)
-                                                                                 : std::nullopt;
+  SmallVector<Operation *> between = opsIn(std::next(loops.back()->getIterator()), body.end());
+  if (auto tested = dyn_cast<scf::WhileOp>(steps)) {
+    llvm::append_range(between, llvm::make_pointer_range(*tested.getBeforeBody()));
+    if (!tested.getBefore().getOps<ClearOp>().empty())
+      return false;
+  }
+  llvm::append_range(between, opsIn(body.begin(), loops.front()->getIterator()));
+  return mayFuse(loops.back(), between, loops.front(), schema, "the next trip's");
 }
 
-/// Drops the fused loop's stores to columns that the next trip overwrites before anything reads them.
-void dropHandOvers(ForParticlesOp fused, const Rotation &plan, const Schema &schema) {
-  std::vector<Effects> readers{effectsOf(fused, schema), effectsOf(plan.closing, schema)};
-  for (Operation *op : plan.middle)
-    readers.push_back(effectsOf(op, schema));
-  Columns overwritten;
-  for (StoreOp store : ForParticlesOp(plan.closing).getRegion().getOps<StoreOp>())
-    if (store.getOwn() && isThroughElement(store, schema) &&
-        llvm::none_of(readers, [&](const Effects &effects) { return effects.reads(columnOf(store)); }))
-      overwritten.insert(columnOf(store));
-  llvm::SetVector<StringRef> names;
-  for (StoreOp store : collect<StoreOp>(fused))
-    if (overwritten.contains(columnOf(store))) {
-      names.insert(store.getField());
-      store.erase();
-    }
-  if (!names.empty())
-    addRemark(fused, "hands " + llvm::join(names, " ") + " over in registers, without storing");
-}
-
-/// Makes `for { head; middle; tail }` into `head; for { middle; if last { tail } else { tail; head } }`.
+/// Makes `while test { head; middle; tail }` into
+/// `if test { head; do { middle; more = test; if more { tail; head } else { tail } } while more }`.
+/// The head ends with a particle loop, and the tail is one with the clears after it.
 class Rotator {
 public:
-  explicit Rotator(const Rotation &plan)
-      : plan(plan), steps(plan.steps), loc(steps.getLoc()), builder(steps) {
-    llvm::append_range(state, steps.getRegionIterArgs());
-    for (Operation *op : plan.head)
+  explicit Rotator(scf::WhileOp steps) : steps(steps), loc(steps.getLoc()), builder(steps) {
+    Block &body = *steps.getAfterBody();
+    const auto loops = llvm::to_vector(body.getOps<ParallelLoop>());
+    // What follows the closing loop is needed for the test, and so goes before it.
+    hoistGlobalLoads(loops.back());
+    head = opsIn(body.begin(), std::next(loops.front()->getIterator()));
+    for (Operation *op : opsIn(std::next(loops.front()->getIterator()), std::prev(body.end())))
+      (op == loops.back() || (!tail.empty() && isa<ClearOp>(op)) ? tail : middle).push_back(op);
+    llvm::append_range(state, body.getArguments());
+    for (Operation *op : head)
       llvm::append_range(state, op->getResults());
   }
 
   void run(const Schema &schema) {
-    const Value runs = compare(arith::CmpIPredicate::slt, steps.getLowerBound(), steps.getUpperBound());
-    auto guard = scf::IfOp::create(builder, loc, steps.getResultTypes(), runs, true, true);
+    const SmallVector<Value> first = cloneTest(steps.getInits());
+    const ValueRange carried = ValueRange(first).drop_front();
+    auto guard = scf::IfOp::create(builder, loc, steps.getResultTypes(), first.front(), true, true);
     builder.setInsertionPointToEnd(guard.elseBlock());
-    scf::YieldOp::create(builder, loc, steps.getInitArgs());
+    scf::YieldOp::create(builder, loc, carried);
     builder.setInsertionPointToEnd(guard.thenBlock());
-    const SmallVector<Value> first = cloneHead(steps.getLowerBound(), steps.getInitArgs());
-    auto rotated =
-        scf::ForOp::create(builder, loc, steps.getLowerBound(), steps.getUpperBound(), steps.getStep(), first,
-                           [](OpBuilder &, Location, Value, ValueRange) {});
+    const SmallVector<Value> start = cloneHead(carried);
+    auto rotated = scf::WhileOp::create(
+        builder, loc, ValueRange(start).getTypes(), start, nullptr,
+        [](OpBuilder &inside, Location at, ValueRange values) { scf::YieldOp::create(inside, at, values); });
     scf::YieldOp::create(builder, loc, rotated.getResults().take_front(steps.getNumResults()));
 
-    const auto loops = llvm::to_vector(buildTrip(rotated).getOps<ForParticlesOp>());
-    ForParticlesOp fused = fuse(loops[0], loops[1], schema);
+    const auto loops = llvm::to_vector(buildTrip(rotated).getOps<ParallelLoop>());
+    ParallelLoop fused = fuse(loops[0], loops[1], schema);
     addRemark(fused, "runs for all but the last trip of the loop at " + lineOf(steps));
-    dropHandOvers(fused, plan, schema);
+    dropHandOvers(fused, schema);
     steps.replaceAllUsesWith(guard.getResults());
     steps.erase();
   }
 
 private:
-  Value compare(arith::CmpIPredicate predicate, Value left, Value right) {
-    return arith::CmpIOp::create(builder, loc, predicate, left, right);
-  }
-
-  SmallVector<Value> cloneAll(ArrayRef<Operation *> ops, IRMapping mapping, ValueRange wanted) {
+  SmallVector<Value> cloneAll(ArrayRef<Operation *> ops, IRMapping &mapping, ValueRange wanted) {
     for (Operation *op : ops)
       builder.clone(*op, mapping);
     return llvm::map_to_vector(wanted, [&](Value value) { return mapping.lookupOrDefault(value); });
   }
 
-  SmallVector<Value> cloneHead(Value variable, ValueRange carried) {
+  /// Gives the condition, and then what the body is handed.
+  SmallVector<Value> cloneTest(ValueRange carried) {
+    Block &test = *steps.getBeforeBody();
     IRMapping mapping;
-    mapping.map(steps.getInductionVar(), variable);
-    mapping.map(steps.getRegionIterArgs(), carried);
-    return cloneAll(plan.head, mapping, state);
+    mapping.map(test.getArguments(), carried);
+    return cloneAll(opsIn(test.begin(), std::prev(test.end())), mapping, test.getTerminator()->getOperands());
+  }
+
+  SmallVector<Value> cloneHead(ValueRange carried) {
+    IRMapping mapping;
+    mapping.map(steps.getAfterArguments(), carried);
+    return cloneAll(head, mapping, state);
   }
 
   /// Gives the block in which the tail and the next head follow each other.
-  Block &buildTrip(scf::ForOp rotated) {
-    builder.setInsertionPointToEnd(rotated.getBody());
-    const Value variable = rotated.getInductionVar();
+  Block &buildTrip(scf::WhileOp rotated) {
+    builder.setInsertionPointToEnd(rotated.getBeforeBody());
     IRMapping mapping;
-    mapping.map(steps.getInductionVar(), variable);
-    mapping.map(state, rotated.getRegionIterArgs());
-    for (Operation *op : plan.middle)
-      builder.clone(*op, mapping);
-    const Value left = arith::SubIOp::create(builder, loc, steps.getUpperBound(), variable);
-    auto choice = scf::IfOp::create(builder, loc, rotated.getResultTypes(),
-                                    compare(arith::CmpIPredicate::ugt, left, steps.getStep()), true, true);
-    scf::YieldOp::create(builder, loc, choice.getResults());
+    mapping.map(state, rotated.getBeforeArguments());
+    const SmallVector<Value> next = cloneTest(cloneAll(middle, mapping, steps.getYieldOp().getResults()));
+    auto choice = scf::IfOp::create(builder, loc, rotated.getResultTypes(), next.front(), true, true);
+    scf::ConditionOp::create(builder, loc, next.front(), choice.getResults());
 
     builder.setInsertionPointToEnd(choice.elseBlock());
-    SmallVector<Value> last = cloneAll(plan.tail, mapping, steps.getYieldedValues());
-    llvm::append_range(last, rotated.getRegionIterArgs().drop_front(last.size()));
+    IRMapping again = mapping;
+    cloneAll(tail, again, {});
+    SmallVector<Value> last(llvm::drop_begin(next));
+    llvm::append_range(last, rotated.getBeforeArguments().drop_front(last.size()));
     scf::YieldOp::create(builder, loc, last);
 
     builder.setInsertionPointToEnd(choice.thenBlock());
-    const SmallVector<Value> carried = cloneAll(plan.tail, mapping, steps.getYieldedValues());
-    const Value next = arith::AddIOp::create(builder, loc, variable, steps.getStep());
-    scf::YieldOp::create(builder, loc, cloneHead(next, carried));
+    cloneAll(tail, mapping, {});
+    scf::YieldOp::create(builder, loc, cloneHead(ValueRange(next).drop_front()));
     return *choice.thenBlock();
   }
 
-  const Rotation &plan;
-  scf::ForOp steps;
+  /// Drops the fused loop's stores to columns that the next trip overwrites before anything reads them.
+  void dropHandOvers(ParallelLoop fused, const Schema &schema) {
+    std::vector<Effects> readers{effectsOf(fused, schema), effectsOf(tail.front(), schema)};
+    for (Operation *op : middle)
+      readers.push_back(effectsOf(op, schema));
+    Columns overwritten;
+    for (StoreOp store : tail.front()->getRegion(0).getOps<StoreOp>())
+      if (store.getOwn() && isThroughElement(store, schema) &&
+          llvm::none_of(readers, [&](const Effects &effects) { return effects.reads(columnOf(store)); }))
+        overwritten.insert(columnOf(store));
+    llvm::SetVector<StringRef> names;
+    for (StoreOp store : collect<StoreOp>(fused))
+      if (overwritten.contains(columnOf(store))) {
+        names.insert(store.getField());
+        store.erase();
+      }
+    if (!names.empty())
+      addRemark(fused, "hands " + llvm::join(names, " ") + " over in registers, without storing");
+  }
+
+  scf::WhileOp steps;
   Location loc;
   OpBuilder builder;
+  SmallVector<Operation *> head, middle, tail;
   /// What one trip's head hands to the rest of that trip.
   SmallVector<Value> state;
 };
@@ -190,15 +193,16 @@ struct FuseLoops : impl::FuseLoopsBase<FuseLoops> {
   void runOnOperation() override {
     const Schema schema(getOperation());
     llvm::SetVector<Block *> blocks;
-    getOperation().walk([&](ForParticlesOp loop) { blocks.insert(loop->getBlock()); });
+    getOperation().walk([&](ParallelLoop loop) { blocks.insert(loop->getBlock()); });
     for (Block *block : blocks)
       fuseNeighbours(*block, schema, beforeBlocking);
     if (beforeBlocking)
       return;
     // Inner loops come first, because rotating a loop copies those inside it.
-    for (const scf::ForOp steps : collect<scf::ForOp>(getOperation()))
-      if (const auto plan = planRotation(steps, schema))
-        Rotator(*plan).run(schema);
+    for (Operation *steps : collect<LoopLikeOpInterface>(getOperation()))
+      if (isa<scf::ForOp, scf::WhileOp>(steps) && mayRotate(steps, schema))
+        Rotator(isa<scf::ForOp>(steps) ? convertToWhile(cast<scf::ForOp>(steps)) : cast<scf::WhileOp>(steps))
+            .run(schema);
   }
 };
 

@@ -1,3 +1,4 @@
+#include "compiler/dialect/Dialect.h"
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Utilities.h"
 
@@ -13,6 +14,8 @@ namespace mote::transforms {
 
 namespace {
 
+constexpr int64_t kLargestCopiedProgram = 20'000;
+
 struct InlineKernels : impl::InlineKernelsBase<InlineKernels> {
   using Base::Base;
 
@@ -25,8 +28,18 @@ struct InlineKernels : impl::InlineKernelsBase<InlineKernels> {
     for (auto kernel : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
       SmallVector<func::CallOp> calls = collect<func::CallOp>(getOperation());
       llvm::erase_if(calls, [&](func::CallOp call) { return call.getCallee() != kernel.getName(); });
-      if (calls.size() == 1)
-        inlineCall(calls.front(), kernel);
+      // Each copy is compiled anew, which pays only where fusion can then join one step to the next.
+      constexpr size_t kMostCopies = 3;
+      if (calls.size() > 1)
+        llvm::erase_if(calls, [&](func::CallOp call) {
+          return !isa<scf::ForOp, scf::WhileOp>(call->getParentOp()) ||
+                 collect<ForParticlesOp>(kernel).size() < 2 ||
+                 countOps(getOperation()) > kLargestCopiedProgram;
+        });
+      for (const func::CallOp call : calls.size() <= kMostCopies ? ArrayRef(calls) : ArrayRef<func::CallOp>())
+        inlineCall(call, kernel);
+      if (kernel.isPrivate() && SymbolTable::symbolKnownUseEmpty(kernel, getOperation()))
+        kernel.erase();
     }
   }
 
@@ -45,7 +58,7 @@ struct InlineKernels : impl::InlineKernelsBase<InlineKernels> {
   }
 
   static void inlineCall(func::CallOp call, func::FuncOp kernel) {
-    func::FuncOp source = kernel.isPublic() ? kernel.clone() : kernel;
+    func::FuncOp source = kernel.clone();
     for (auto [argument, value] : llvm::zip(source.getArguments(), call.getOperands()))
       argument.replaceAllUsesWith(value);
     call.replaceAllUsesWith(moveBodyBefore(source.front(), call));

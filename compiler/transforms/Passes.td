@@ -7,10 +7,10 @@ class Mote_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
 }
 
 def InlineKernels : Mote_Pass<"mote-inline-kernels"> {
-  let summary = "Drop the kernels that no entry point reaches, and inline those that are called once";
+  let summary = "Drop the kernels that no entry point reaches, and inline those that make up a time step";
   let description = [{
     This puts the loops of a time step next to each other. A kernel with several callers stays a function, so
-    that its loops are compiled once. Rounding is unchanged.
+    that its loops are compiled once, unless it is a step of several particle loops that up to three serial loops call. Rounding is unchanged.
   }];
   let options = [ListOption<"entryPoints", "entry-points", "std::string", "The kernels to keep; all if empty">];
 }
@@ -35,8 +35,8 @@ def GuardLoops : Mote_Pass<"mote-guard-loops"> {
 def FoldConstants : Mote_Pass<"mote-fold-constants"> {
   let summary = "Fold constants, decided comparisons and repeated work";
   let description = [{
-    Runs every folder and canonicalization, decides comparisons from integer ranges, turns small branches
-    into selects, and merges equal expressions. Rounding is unchanged.
+    Runs every folder and canonicalization, decides comparisons and bounds checks from integer ranges, turns small
+    branches into selects, and merges equal expressions. Rounding is unchanged.
   }];
 }
 
@@ -81,8 +81,8 @@ def FactorStencils : Mote_Pass<"mote-factor-stencils"> {
   let description = [{
     Needs rolled stencil loops over tiles. Each scattered value, and each term of a gathered sum, is
     multiplied out into per-axis tables times values that are the same at every node. Refuses accesses under a
-    branch, and terms that mix axes in other ways than `+ - *` and division by what is the same at
-    every node. It distributes and reassociates those sums.
+    test that differs between nodes, and terms that mix axes in other ways than `+ - *`, casts, and division or
+    choice by what is the same at every node. It distributes and reassociates those sums.
   }];
 }
 
@@ -94,13 +94,21 @@ def MergeStencils : Mote_Pass<"mote-merge-stencils"> {
   }];
 }
 
+def NarrowSearches : Mote_Pass<"mote-narrow-searches"> {
+  let summary = "Let a search skip the neighbours that a test of their own size would reject";
+  let description = [{
+    Needs a test of `norm(d)` or `dot(d, d)` against a sum of one field of the neighbour and values from outside
+    the search, such as `p.r + q.r`, on which all that the body does depends. Rounding is unchanged.
+  }];
+}
+
 def SweepTouched : Mote_Pass<"mote-sweep-touched"> {
   let summary = "Let loops over dense grids skip the cells that nothing has written";
   let description = "Refuses a loop that may have any effect on a cell whose fields are all zero.";
 }
 
 def FuseLoops : Mote_Pass<"mote-fuse-loops"> {
-  let summary = "Fuse consecutive loops over one set, also from one trip of a serial loop to the next";
+  let summary = "Fuse consecutive loops over one set or grid; those over a set also from one trip of a serial loop to the next";
   let description = [{
     Clears between two loops are put off until the fused loop's scatters appear. Stores that the next trip
     overwrites unread are dropped. Refuses loops where one needs what the other does to other elements, and
@@ -113,8 +121,18 @@ def FuseLoops : Mote_Pass<"mote-fuse-loops"> {
 def KeepCopies : Mote_Pass<"mote-keep-copies"> {
   let summary = "Copy the fields that a parallel loop both changes and reads through other elements";
   let description = [{
-    Required. Those reads must see the values from before the loop. No copy is needed where the changes go
-    through tiles, or the reads through a neighbour search, which has its own.
+    Required. Those reads must see the values from before the loop. No copy is needed where the changes are
+    scatters that wait for the loop's end, or the reads go through a neighbour search, which has its own. On the
+    CPU, a sweep of a dense grid is made to write every cell, so that the field and its copy can be swapped.
+  }];
+  let options = [Option<"gpu", "gpu", "bool", "false", "Only scatters through tiles wait, and nothing is swapped">];
+}
+
+def DelayValues : Mote_Pass<"mote-delay-values"> {
+  let summary = "In blocks with hundreds of accesses, compute each value just before it is needed";
+  let description = [{
+    The front end reads all of a tensor before it stores any. For a wide one that keeps thousands of values alive,
+    which is slow to compile and to run. It must follow `mote-keep-copies`. Rounding is unchanged.
   }];
 }
 
@@ -177,5 +195,6 @@ def VerifyLoops : Mote_Pass<"mote-verify-loops"> {
     trusts any other `own`.
   }];
   let options = [Option<"hasCopies", "has-copies", "bool", "false",
-                        "Also refuse the reads that mote-keep-copies would have redirected">];
+                        "Also refuse the reads that mote-keep-copies would have redirected">,
+                 Option<"gpu", "gpu", "bool", "false", "As it would have for a GPU">];
 }

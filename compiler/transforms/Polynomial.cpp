@@ -3,6 +3,7 @@
 #include "compiler/analysis/Effects.h"
 #include "compiler/analysis/Indices.h"
 #include "compiler/analysis/Slices.h"
+#include "compiler/transforms/Utilities.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -13,6 +14,14 @@ namespace mote::transforms {
 static constexpr size_t kMaxMonomials = 128;
 static constexpr unsigned kMaxDepth = 64;
 static constexpr size_t kMaxLoops = 60;
+
+static bool isPureBranch(Operation *op) {
+  const auto isPlain = [](Operation *inner) {
+    return isa<scf::IfOp>(inner) ||
+           (inner->getNumRegions() == 0 && isPure(inner) && !isa<TileLoadOp, GatherOp>(inner));
+  };
+  return isa<scf::IfOp>(op) && llvm::all_of(collect<Operation *>(op), isPlain);
+}
 
 static int64_t middleOf(scf::ForOp loop) {
   const Trips trips = *constantTrips(loop);
@@ -26,10 +35,17 @@ NestAlgebra::NestAlgebra(scf::ForOp nest, const Schema &schema) : builder(nest),
     for (const Value operand : op->getOperands())
       on |= dependenceOf(operand);
     auto load = dyn_cast<LoadOp>(op);
-    if (isa<TileLoadOp>(op))
+    if (isPureBranch(op)) {
+      // Its values from inside are not known yet, and add nothing to those from outside.
+      op->walk([&](Operation *inner) {
+        for (const Value operand : inner->getOperands())
+          on |= dependenceOf(operand);
+      });
+    } else if (isa<TileLoadOp>(op)) {
       on |= kOnLoad;
-    else if (op->getNumRegions() > 0 || (load ? written.contains(columnOf(load)) : !isPure(op)))
+    } else if (op->getNumRegions() > 0 || (load ? written.contains(columnOf(load)) : !isPure(op))) {
       on |= kOpaque;
+    }
     for (const Value result : op->getResults())
       dependence[result] = on;
     for (Region &region : op->getRegions())
@@ -56,6 +72,23 @@ Value NestAlgebra::times(Value left, Value right) {
   return builder.createOrFold<arith::MulFOp>(nest.getLoc(), left, right);
 }
 
+Value NestAlgebra::hoist(Value value) {
+  return dependenceOf(value) == 0 ? cloneSlice(builder, value, nest, hoisted) : nullptr;
+}
+
+Value NestAlgebra::both(Value left, Value right) {
+  if (!left || !right)
+    return left ? left : right;
+  return builder.createOrFold<arith::AndIOp>(nest.getLoc(), left, right);
+}
+
+Value NestAlgebra::convert(Value value, Type type) {
+  if (!value || value.getType() == type)
+    return value;
+  return type.isF64() ? builder.createOrFold<arith::ExtFOp>(nest.getLoc(), type, value)
+                      : builder.createOrFold<arith::TruncFOp>(nest.getLoc(), type, value);
+}
+
 Polynomial NestAlgebra::negate(Polynomial terms, Type type) {
   for (Monomial &term : terms)
     term.coefficient = builder.createOrFold<arith::NegFOp>(nest.getLoc(), orOne(term.coefficient, type));
@@ -64,8 +97,9 @@ Polynomial NestAlgebra::negate(Polynomial terms, Type type) {
 
 void NestAlgebra::add(Polynomial &sum, const Polynomial &terms, Type type) {
   for (const Monomial &term : terms) {
-    auto *like = llvm::find_if(
-        sum, [&](const Monomial &other) { return other.atoms == term.atoms && other.load == term.load; });
+    auto *like = llvm::find_if(sum, [&](const Monomial &other) {
+      return other.atoms == term.atoms && other.load == term.load && other.guard == term.guard;
+    });
     if (like == sum.end())
       sum.push_back(term);
     else
@@ -82,7 +116,10 @@ std::optional<Polynomial> NestAlgebra::multiply(const Polynomial &left, const Po
     for (const Monomial &second : right) {
       if ((first.load && second.load) || first.atoms.size() + second.atoms.size() > kMaxMonomials)
         return std::nullopt;
-      Monomial term{{}, first.load ? first.load : second.load, times(first.coefficient, second.coefficient)};
+      Monomial term{{},
+                    first.load ? first.load : second.load,
+                    times(first.coefficient, second.coefficient),
+                    both(first.guard, second.guard)};
       std::ranges::merge(first.atoms, second.atoms, std::back_inserter(term.atoms));
       add(product, {term}, type);
     }
@@ -121,7 +158,39 @@ std::optional<Polynomial> NestAlgebra::expandCast(Value value, bool getsConstant
   return terms;
 }
 
+/// Expands a choice among grid values, such as that of a particle's own material.
+std::optional<Polynomial> NestAlgebra::expandChoice(Operation *op, Expansion expansion, unsigned depth) {
+  const Value chooser = depth <= kMaxDepth ? hoist(op->getOperand(0)) : nullptr;
+  if (!chooser)
+    return std::nullopt;
+  const OperandRange options = op->getOperands().drop_front();
+  const auto compare = [&](arith::CmpIPredicate test, int64_t number) {
+    return builder.createOrFold<arith::CmpIOp>(
+        nest.getLoc(), test, chooser,
+        arith::ConstantIntOp::create(builder, nest.getLoc(), chooser.getType(), number));
+  };
+  Polynomial sum;
+  for (const auto [number, option] : llvm::enumerate(options)) {
+    std::optional<Polynomial> terms = expand(option, expansion, depth + 1);
+    if (!terms || sum.size() + terms->size() > kMaxMonomials)
+      return std::nullopt;
+    // A pick that is out of range follows a failed check, and may give anything.
+    const Value chosen =
+        compare(arith::CmpIPredicate::eq, isa<PickOp>(op) ? static_cast<int64_t>(number) : number == 0);
+    for (Monomial &term : *terms)
+      term.guard = both(term.guard, chosen);
+    llvm::append_range(sum, *terms);
+  }
+  return sum;
+}
+
 std::optional<Polynomial> NestAlgebra::expandArithmetic(Operation *op, Expansion expansion, unsigned depth) {
+  if (isa_and_nonnull<arith::ExtFOp, arith::TruncFOp>(op) && depth <= kMaxDepth) {
+    std::optional<Polynomial> terms = expand(op->getOperand(0), expansion, depth + 1);
+    for (Monomial &term : terms ? MutableArrayRef(*terms) : MutableArrayRef<Monomial>())
+      term.coefficient = convert(term.coefficient, op->getResult(0).getType());
+    return terms;
+  }
   if (!isa_and_nonnull<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp, arith::NegFOp>(op) ||
       depth > kMaxDepth || (isa<arith::DivFOp>(op) && dependenceOf(op->getOperand(1)) != 0))
     return std::nullopt;
@@ -162,9 +231,11 @@ std::optional<Polynomial> NestAlgebra::expand(Value value, Expansion expansion, 
   if (on & kOpaque) {
     terms = std::nullopt;
   } else if (on == 0) {
-    terms = {{{}, nullptr, cloneSlice(builder, value, nest, hoisted)}};
+    terms = {{{}, nullptr, hoist(value)}};
   } else if (isa_and_nonnull<TileLoadOp>(op)) {
     terms = {{{}, value, nullptr}};
+  } else if (on & kOnLoad && isa<arith::SelectOp, PickOp>(op)) {
+    terms = expandChoice(op, expansion, depth);
   } else if (!llvm::has_single_bit(on) || on == kOnLoad) {
     terms = expandArithmetic(op, expansion, depth);
   } else {
@@ -200,7 +271,7 @@ Value NestAlgebra::evaluate(const Atoms &atoms, scf::ForOp loop, int64_t trip, T
       mapping.map(
           loop.getInductionVar(),
           arith::ConstantIntOp::create(builder, nest.getLoc(), loop.getInductionVar().getType(), variable));
-      product = times(product, cloneSlice(builder, value, nest, mapping));
+      product = times(product, convert(cloneSlice(builder, value, nest, mapping), type));
     } else if (const int64_t centred = variable - middleOf(loop); std::abs(centred) <= 1) {
       sign *= centred;
     } else {

@@ -20,6 +20,8 @@ struct Monomial {
   mlir::Value load;
   /// Defined before the nest. Null stands for 1.
   mlir::Value coefficient;
+  /// Defined before the nest too. Where it is false the term is absent, even if its load is NaN. May be null.
+  mlir::Value guard{};
 };
 using Polynomial = llvm::SmallVector<Monomial, 4>;
 
@@ -32,10 +34,15 @@ public:
   /// Builds everything in front of `nest`.
   NestAlgebra(mlir::scf::ForOp nest, const Schema &schema);
 
-  /// Gives nothing if the value mixes loops by other ops than `+ - *` and division by what is the same at
-  /// every node, or multiplies two loads.
+  /// Gives nothing if the value mixes loops by other ops than `+ - *`, casts, and division or choice by what
+  /// is the same at every node, or multiplies two loads.
   std::optional<Polynomial> expand(mlir::Value value, Expansion expansion, unsigned depth = 0);
 
+  /// The value, computed before the nest, or null unless it is the same at every node.
+  mlir::Value hoist(mlir::Value value);
+  /// A null condition is true.
+  mlir::Value both(mlir::Value left, mlir::Value right);
+  mlir::Value convert(mlir::Value value, mlir::Type type);
   Polynomial negate(Polynomial terms, mlir::Type type);
   void add(Polynomial &sum, const Polynomial &terms, mlir::Type type);
   mlir::Value times(mlir::Value left, mlir::Value right);
@@ -58,6 +65,7 @@ private:
   Monomial atom(mlir::Value value);
   std::optional<Polynomial> expandCast(mlir::Value value, bool getsConstant);
   std::optional<Polynomial> expandArithmetic(mlir::Operation *op, Expansion expansion, unsigned depth);
+  std::optional<Polynomial> expandChoice(mlir::Operation *op, Expansion expansion, unsigned depth);
   std::optional<Polynomial> multiply(const Polynomial &left, const Polynomial &right, mlir::Type type);
 
   mlir::scf::ForOp nest;

@@ -44,10 +44,17 @@ llvm::DenseSet<Operation *> findStencilLoops(ModuleOp module) {
   return loops;
 }
 
+/// An op on a tile becomes code for each lane.
+int64_t sizeOf(scf::ForOp loop) {
+  constexpr int64_t kOpsPerTileOp = 60;
+  return countOps(loop) +
+         kOpsPerTileOp * (std::ssize(collect<TileLoadOp>(loop)) + std::ssize(collect<TileAddOp>(loop)));
+}
+
 bool isWorthUnrolling(scf::ForOp loop, int64_t trips) {
   if (trips > kMaxTrips || isCold(loop))
     return false;
-  const int64_t size = trips * countOps(loop);
+  const int64_t size = trips * sizeOf(loop);
   if (loop->getParentOfType<ParallelLoop>())
     return size <= kParallelBudget;
   if (collect<ParallelLoop>(loop).empty())
@@ -94,7 +101,7 @@ struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
       const auto trips = constantTrips(loop);
       if (!trips || kept.contains(loop) || !isWorthUnrolling(loop, trips->count))
         continue;
-      const int64_t growth = (trips->count - 1) * countOps(loop);
+      const int64_t growth = (trips->count - 1) * sizeOf(loop);
       if (added + growth > kProgramBudget && growth > kAlwaysAffordable)
         continue;
       added += growth;

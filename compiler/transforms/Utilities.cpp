@@ -45,6 +45,37 @@ std::string lineOf(Operation *op) {
   return place ? "line " + std::to_string(place.getLine()) : "an unknown line";
 }
 
+bool isGlobalAccess(Operation *op) {
+  auto access = dyn_cast<FieldAccess>(op);
+  return access && access.getIndices().empty();
+}
+
+void hoistGlobalLoads(Operation *loop) {
+  for (const LoadOp load : collect<LoadOp>(loop))
+    if (isGlobalAccess(load))
+      load->moveBefore(loop);
+}
+
+scf::WhileOp convertToWhile(scf::ForOp loop) {
+  IRRewriter rewriter(loop);
+  SmallVector<Value> inits{loop.getLowerBound()};
+  llvm::append_range(inits, loop.getInitArgs());
+  const auto test = [&](OpBuilder &builder, Location loc, ValueRange state) {
+    const Value more =
+        arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::slt, state[0], loop.getUpperBound());
+    scf::ConditionOp::create(builder, loc, more, state);
+  };
+  auto converted =
+      scf::WhileOp::create(rewriter, loop.getLoc(), ValueRange(inits).getTypes(), inits, test, nullptr);
+  Operation *yield = loop.getBody()->getTerminator();
+  rewriter.setInsertionPoint(yield);
+  yield->insertOperands(
+      0, {arith::AddIOp::create(rewriter, loop.getLoc(), loop.getInductionVar(), loop.getStep())});
+  converted.getAfter().takeBody(loop.getRegion());
+  rewriter.replaceOp(loop, converted.getResults().drop_front());
+  return converted;
+}
+
 Value buildZero(OpBuilder &builder, Location loc, Type type) {
   return arith::ConstantOp::create(builder, loc, builder.getZeroAttr(type));
 }

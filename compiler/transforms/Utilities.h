@@ -3,6 +3,7 @@
 
 #include "runtime/abi/Description.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Builders.h"
 
 namespace mote {
@@ -27,6 +28,13 @@ abi::Trace traceOf(mlir::Location loc);
 
 /// Such as "line 12", for remarks.
 std::string lineOf(mlir::Operation *op);
+
+bool isGlobalAccess(mlir::Operation *op);
+/// Makes a parallel loop read its globals just before it starts.
+void hoistGlobalLoads(mlir::Operation *loop);
+
+/// Replaces a loop with a signed counter, which becomes the first carried value.
+mlir::scf::WhileOp convertToWhile(mlir::scf::ForOp loop);
 
 mlir::Value buildZero(mlir::OpBuilder &builder, mlir::Location loc, mlir::Type type);
 

@@ -16,29 +16,9 @@ namespace {
 
 /// A divergent branch of more ops than this is skipped when no lane takes it.
 constexpr int64_t kMaxUnguardedOps = 40;
-/// A candidate neighbour is in range of some lane, so a branch on it is seldom skipped.
+/// Some lane nearly always has a neighbour, so a branch on it is seldom skipped.
 constexpr int64_t kMaxUnguardedOpsPerNeighbour = 200;
 constexpr int64_t kMinLanes = 4;
-
-/// Lanes leave such a loop at different times, as they do a `while`.
-void convertToWhile(scf::ForOp loop) {
-  IRRewriter rewriter(loop);
-  SmallVector<Value> inits{loop.getLowerBound()};
-  llvm::append_range(inits, loop.getInitArgs());
-  const auto test = [&](OpBuilder &builder, Location loc, ValueRange state) {
-    const Value more =
-        arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::slt, state[0], loop.getUpperBound());
-    scf::ConditionOp::create(builder, loc, more, state);
-  };
-  auto converted =
-      scf::WhileOp::create(rewriter, loop.getLoc(), ValueRange(inits).getTypes(), inits, test, nullptr);
-  Operation *yield = loop.getBody()->getTerminator();
-  rewriter.setInsertionPoint(yield);
-  yield->insertOperands(
-      0, {arith::AddIOp::create(rewriter, loop.getLoc(), loop.getInductionVar(), loop.getStep())});
-  converted.getAfter().takeBody(loop.getRegion());
-  rewriter.replaceOp(loop, converted.getResults().drop_front());
-}
 
 /// Compares scalar operations per element. A gather takes two for each lane, and in a loop of uneven length
 /// half the lanes are idle.
@@ -241,20 +221,24 @@ private:
     const Location loc = loop.getLoc();
     scf::ConditionOp test = loop.getConditionOp();
     builder.setInsertionPoint(test);
-    for (OpOperand &result : test.getArgsMutable())
-      result.set(
-          blend(testMask, result.get(), loop.getBeforeBody()->addArgument(result.get().getType(), loc)));
+    SmallVector<OpResult> used =
+        llvm::filter_to_vector(loop.getResults(), [](OpResult result) { return !result.use_empty(); });
+    for (const OpResult result : used) {
+      OpOperand &next = test.getArgsMutable()[result.getResultNumber()];
+      next.set(blend(testMask, next.get(), loop.getBeforeBody()->addArgument(result.getType(), loc)));
+    }
     const Value going = both(testMask, test.getCondition());
     test.getConditionMutable().set(any(going));
     test.getArgsMutable().append(going);
     loop.getYieldOp().getResultsMutable().append(bodyMask);
-    loop.getYieldOp().getResultsMutable().append(ValueRange(loop.getAfterArguments().drop_back()));
+    for (const OpResult result : used)
+      loop.getYieldOp().getResultsMutable().append(loop.getAfterArguments()[result.getResultNumber()]);
 
     builder.setInsertionPoint(loop);
     SmallVector<Value> inits = loop.getInits();
     inits.push_back(mask);
-    for (const Type type : loop.getResultTypes())
-      inits.push_back(buildZero(builder, loc, type));
+    for (const OpResult result : used)
+      inits.push_back(buildZero(builder, loc, result.getType()));
     auto masked = scf::WhileOp::create(builder, loc, test.getArgs().getTypes(), inits);
     masked.getBefore().takeBody(loop.getBefore());
     masked.getAfter().takeBody(loop.getAfter());
@@ -325,6 +309,7 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
                             " mostly gathers, and its length varies");
         continue;
       }
+      // Lanes leave such loops at different times, as they do a `while`.
       llvm::for_each(divergent, convertToWhile);
 
       const Uniformity uniformity(loop, schema);

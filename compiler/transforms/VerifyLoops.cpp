@@ -12,7 +12,7 @@ struct VerifyLoops : impl::VerifyLoopsBase<VerifyLoops> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(verifyLoopRules(getOperation(), hasCopies)))
+    if (failed(verifyLoopRules(getOperation(), hasCopies, gpu)))
       signalPassFailure();
     markAllAnalysesPreserved();
   }

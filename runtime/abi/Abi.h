@@ -7,7 +7,7 @@
 //   set, aosoa    slot / n * n * recordBytes + offset * n + slot % n * size
 //   set, soa      offset * capacity + slot * size
 //   set, aos      slot * recordBytes + offset
-//   dense grid    offset * planeCells + sum((index - origin) * stride) * size
+//   dense grid    GridView::planeOffsets[column] + sum((index - origin) * stride) * size
 //   sparse block  offset * planeCells + (row-major position in the block) * size
 //   globals       offset
 //
@@ -55,6 +55,7 @@ struct SetView {
   /// is their number if they have no gap, and otherwise 0.
   const int32_t *idsAndSlots;
   int32_t firstId, idCount;
+  int64_t slotsFollowIds; ///< With an `idCount`: nonzero if each slot is its id less `firstId`.
 };
 
 /// A sparse grid's `data` is its root table. A table is a row-major array of pointers to the next level's
@@ -64,6 +65,8 @@ struct GridView {
   std::byte *zeroBlock; ///< Sparse grids only.
   /// Dense grids only. Nonzero if cells may have been written that are not marked as touched.
   int64_t writtenAnywhere;
+  /// Per column. Each starts as `offset * planeCells`, and changes only when its field is swapped.
+  const int64_t *planeOffsets;
 };
 
 /// Where a window lies for the bin in hand. A corner with `corner - low <= span` (unsigned) on every axis is
@@ -87,10 +90,30 @@ struct Task {
   std::array<int64_t, kMaxRank> low, high;
   /// Sparse grids: the block. Key functions: where to write the keys, as i32[chunk][axis][kChunkLanes].
   std::byte *data;
+  const std::byte *nextData; ///< Sparse grids: a block that is worth prefetching.
 };
 inline constexpr int kPrefetchChunks = 4;
 
-/// The candidates of one `near`, as positions in its search's records.
+/// The columns that one Scatter may cover.
+inline constexpr int kScatterColumns = 4;
+
+/// What a task has contributed to one of its loop's Scatters. Generated code appends a whole batch at a time.
+struct alignas(64) ScatterQueue {
+  /// Once it holds this many, it must be drained. One more batch always fits.
+  static constexpr int64_t kFull = 2048, kCapacity = kFull + kChunkLanes;
+  /// The target of an idle lane.
+  static constexpr int64_t kNoTarget = INT64_MIN;
+
+  /// A slot, a dense cell's `sum((index - origin) * stride)`, or how many entries of its column a sparse cell
+  /// lies after the first of the block of zeros.
+  std::array<int64_t, kCapacity> targets;
+  /// Per column, packed by the value's own size.
+  std::array<std::array<std::byte, kCapacity * 8>, kScatterColumns> values;
+  int64_t count;
+};
+
+/// The candidates of one `near`: `count` rows, each with a position in the search's records per lane. A lane
+/// that has run out gets a record whose position is NaN. Records may be read up to 64 bytes past their end.
 struct Candidates {
   const std::byte *records;
   const int32_t *positions;
@@ -108,15 +131,17 @@ struct Services {
   void (*runLoop)(Worker *, int32_t loop, const void *captures, const int64_t *box, void *totals);
   /// Serial. Zeroes `count` columns from `first`, or the whole grid if `count` is 0.
   void (*clear)(Worker *, int32_t grid, int32_t first, int32_t count);
-  /// Serial. Copies `count` columns. An `owner` is a packed OwnerId.
-  void (*copy)(Worker *, int32_t owner, int32_t source, int32_t target, int32_t count);
+  /// Serial. Copies `count` columns for the sake of a loop. An `owner` is a packed OwnerId.
+  void (*copy)(Worker *, int32_t loop, int32_t owner, int32_t source, int32_t target, int32_t count);
+  /// Serial, on the CPU. Swaps two fields of a dense grid, of `count` columns each, without moving them.
+  void (*swap)(Worker *, int32_t grid, int32_t first, int32_t second, int32_t count);
+  /// Serial. Must follow chained loops, before anything else reaches their grids.
+  void (*wait)(Worker *);
   /// Carries out an Event in each lane of the mask. `rows` has the element, then the event's values.
   /// Gives the new id for an Emit in serial code.
   int32_t (*event)(Worker *, int32_t event, uint32_t mask, const Row *rows);
-  /// Queues a Scatter in each lane of the mask. `rows` has the target, then a value per column. The target is
-  /// an i32 slot for a set, an i64 `sum((index - origin) * stride)` for a dense grid, and a row of i32 per
-  /// axis for a sparse one, with the boundary applied.
-  void (*scatter)(Worker *, int32_t scatter, uint32_t mask, const Row *rows);
+  /// Empties the queue of one of the loop's Scatters.
+  void (*drainQueue)(Worker *, int32_t scatter);
   /// The lanes whose (phase, element) comes before this worker's first failure. `rows` has the element.
   uint32_t (*alive)(Worker *, int32_t phase, const Row *rows);
   /// For corners outside a window: grows it or lends spare patches, and replaces those lanes of `nodes`.
@@ -136,10 +161,11 @@ struct Services {
   void (*nth)(Worker *, int32_t owner, int64_t position, int32_t *indices);
   /// Serial. Readies a Search, before its `near` or the loop around it. `period` has a length per axis.
   void (*prepareSearch)(Worker *, int32_t search, const double *period);
-  /// Lists, in a fixed order, at least every particle in range of some lane. `rows` has `at` per axis and the
-  /// radius, all valid. `batch` is the batch's position in the loop, under which the list may be kept for
-  /// reuse, or -1, as it must be inside another `near`. The list stays valid until this worker asks for the
-  /// same search again, or for another with a `batch`.
+  /// Lists for each lane, in the order of the records, at least every particle in its range. `rows` has `at`
+  /// per axis and the radius, all valid, and then the reach if the Search has an extent. `batch` is the
+  /// batch's position in the loop, under which the list may be kept for reuse, or -1, as it must be inside
+  /// another `near`. The list stays valid until this worker asks for the same search again, or for another
+  /// with a `batch`.
   void (*findCandidates)(Worker *, int32_t search, int64_t batch, uint32_t mask, const Row *rows,
                          Candidates *);
   /// Lets the host interrupt a long serial loop, be it inside a parallel one.
@@ -164,9 +190,10 @@ struct Worker {
   /// it. An f32 sum is held as f64. The runtime sets them to the identity before a task and folds them after
   /// it.
   Row *partials;
+  ScatterQueue *queues; ///< One per Scatter of the loop.
 };
 
-static_assert(sizeof(Row) == 128 && sizeof(SetView) == 48 && sizeof(GridView) == 24);
-static_assert(sizeof(WindowState) == 52 && sizeof(Task) == 88 && sizeof(Worker) == 72);
+static_assert(sizeof(Row) == 128 && sizeof(SetView) == 56 && sizeof(GridView) == 32);
+static_assert(sizeof(WindowState) == 52 && sizeof(Task) == 96 && sizeof(Worker) == 80);
 
 } // namespace mote::abi

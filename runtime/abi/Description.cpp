@@ -21,17 +21,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OwnerId, kind, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, kind, low, high, anchorColumns, search)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, owner, mode, columns, reach)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Total, type, combiner)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, trace, remarks, totals, cost,
-                                   accesses, queuesScatters, touchedOnly, sweptWith, writtenWith, orderColumn,
-                                   orderSearch, keyFunction, family, keyColumns, windows, tileBytes,
-                                   writtenAnywhere)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scatter, owner, column, combiner, columnCount)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, trace, remarks, totals, cost,
+                                   accesses, scatters, isChained, captureBytes, touchedOnly, sweptWith,
+                                   writtenWith, orderColumn, orderSearch, keyFunction, family, keyColumns,
+                                   windows, tileBytes, writtenAnywhere)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns, recordBytes, loop,
+                                   lanes, extentColumn, extentScale)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Value, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, function, arguments, results)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, sets, grids, globals, kernels, loops, events, scatters,
-                                   searches, frames)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, sets, grids, globals, kernels, loops, events, searches,
+                                   frames)
 
 std::vector<int> Loop::clears() const {
   std::vector<int> grids;

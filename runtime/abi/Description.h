@@ -1,5 +1,5 @@
 // What the compiler tells the runtime about a program. Compiled code holds it as JSON, in the C string
-// kDescriptionSymbol. Sets, grids, columns, loops, events, scatters and searches are named by their position.
+// kDescriptionSymbol. Sets, grids, columns, loops, events and searches are named by their position.
 #pragma once
 
 #include "runtime/abi/Accesses.h"
@@ -124,6 +124,17 @@ struct Total {
   Combiner combiner{};
 };
 
+/// Contributions that bypass tiles. They appear when the loop ends.
+struct Scatter {
+  bool operator==(const Scatter &) const = default;
+
+  OwnerId owner;
+  int column = 0;
+  Combiner combiner{};
+  /// From `column` on, all of one field.
+  int columnCount = 1;
+};
+
 struct Loop {
   enum class Kind : uint8_t { Particles, Cells, Box };
   /// The grids of its Mode::Clear accesses.
@@ -141,7 +152,12 @@ struct Loop {
   std::vector<Access> accesses;
 
   // The rest is for the CPU, but for the search's order, the key function and its family.
-  bool queuesScatters = false;
+  std::vector<Scatter> scatters;
+  /// A sweep of a dense grid that may be put off until Services::wait, and run together with those after it.
+  /// It has no totals or events, reads no global, and reaches only dense grids of its own shape: it stores at
+  /// its own index, and reads at offsets from it.
+  bool isChained = false;
+  int64_t captureBytes = 0;
   bool touchedOnly = false;
   /// With touchedOnly, dense grids of the same shape: those whose touched cells it must visit too, and those
   /// that it writes at the cells that it visits.
@@ -181,23 +197,18 @@ struct Event {
   ColumnNames columnNames;
 };
 
-/// Contributions that bypass tiles. They may be applied, in task order, while later tasks have yet to run.
-struct Scatter {
-  static constexpr int kMaxColumns = 4;
-  bool operator==(const Scatter &) const = default;
-
-  OwnerId owner;
-  int column = 0;
-  Combiner combiner{};
-  /// From `column` on, all of one type.
-  int columnCount = 1;
-};
-
 struct Search {
   Trace trace;
   int set = 0, positionColumn = 0, rank = 0;
-  /// What a record holds, packed in this order without padding: the id, the position, then other columns.
+  /// What a record holds, packed in this order without gaps: the id, the position, then other columns.
   std::vector<int> columns;
+  int64_t recordBytes = 0; ///< A multiple of 16.
+  int loop = -1;           ///< The one that holds its `near`, if any.
+  int lanes = 1;
+  /// If not negative, a column of the position's type. A lane then has no use for a particle that is farther
+  /// than `abs(reach) + extentScale * abs(that particle's extent)`, unless that is NaN.
+  int extentColumn = -1;
+  double extentScale = 1;
 };
 
 struct Value {
@@ -236,7 +247,6 @@ struct Description {
   std::vector<Kernel> kernels;
   std::vector<Loop> loops;
   std::vector<Event> events;
-  std::vector<Scatter> scatters;
   std::vector<Search> searches;
   int64_t frames = 100; ///< The program's `param frames`.
 };

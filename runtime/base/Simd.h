@@ -12,6 +12,22 @@ using Vector = T __attribute__((ext_vector_type(Width)));
 template <class T>
 using Lanes = Vector<T, abi::kChunkLanes>;
 
+inline constexpr int kQuad = 4;
+template <class T>
+using Quad = Vector<T, kQuad>;
+template <class T>
+using Square = std::array<Quad<T>, kQuad>;
+
+template <class T>
+[[gnu::always_inline]] inline Square<T> transpose(const Square<T> &rows) {
+  Quad<T> a = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
+  Quad<T> b = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
+  Quad<T> c = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
+  Quad<T> d = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
+  return {__builtin_shufflevector(a, c, 0, 1, 4, 5), __builtin_shufflevector(a, c, 2, 3, 6, 7),
+          __builtin_shufflevector(b, d, 0, 1, 4, 5), __builtin_shufflevector(b, d, 2, 3, 6, 7)};
+}
+
 /// A bit for each lane in which a comparison holds.
 template <class Comparison>
 [[gnu::always_inline]] inline uint32_t maskOf(Comparison holds) {

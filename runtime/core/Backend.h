@@ -4,6 +4,7 @@
 #include "runtime/base/FunctionRef.h"
 #include "runtime/core/Arrangement.h"
 #include "runtime/core/Events.h"
+#include "runtime/core/LoopTime.h"
 #include "runtime/core/Storage.h"
 #include "runtime/core/Totals.h"
 
@@ -16,6 +17,7 @@ struct LoopCall {
   /// For a box loop.
   Box box;
   int64_t iterations = 0;
+  LoopTime *time = nullptr; ///< If loops are timed.
 };
 
 /// What a loop leaves to the core.
@@ -41,9 +43,9 @@ public:
   /// Carries out the loop's stores, scatters and clears. One with no totals, and no events but failures, may
   /// still be running when this returns.
   virtual void run(const LoopCall &call, Outcome &outcome) = 0;
-  /// Throws the first failure of the loops that were left running.
+  /// Finishes the loops that were left running, and throws their first failure.
   virtual void wait() {}
-  /// Adds the time of `work`, which runs a loop, to `seconds` before the kernel ends.
+  /// Adds the time of `work`, which runs or prepares a loop, to `seconds` before the kernel ends.
   virtual void time(FunctionRef<void()> work, double &seconds) = 0;
 
   /// A back end that promises the same bits must restore whatever else decides them. `arrange` takes what

@@ -35,7 +35,7 @@ public:
 
   /// Gives a worker the globals and the seed, which may change between kernels.
   void connect(HostWorker &worker);
-  /// Adds the services that are the same on every back end: those marked as serial, `event` and `poll`.
+  /// Adds the services that are the same on every back end: `event`, `poll` and the serial ones but `swap`.
   static abi::Services withCoreServices(abi::Services services);
 
   Setting &setting;
@@ -43,6 +43,8 @@ public:
   Poller poller;
 
 private:
+  /// Runs `work`, and charges its time to the loop, if there is such a loop.
+  void prepare(int loop, Chore chore, FunctionRef<void()> work);
   void runLoop(int index, const void *captures, const int64_t *box, uint64_t *totals);
   void commit(const abi::Loop &loop);
   int32_t runSerial(const abi::Event &event, const abi::Row *rows);

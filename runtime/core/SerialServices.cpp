@@ -46,18 +46,31 @@ abi::Services Life::withCoreServices(abi::Services services) {
     StoredGrid &grid = lifeOf(worker).backend().grid(number);
     count ? grid.clearColumns(first, count) : grid.clear();
   };
-  services.copy = [](Worker *worker, int32_t owner, int32_t source, int32_t target, int32_t count) {
-    lifeOf(worker).storage(abi::OwnerId::unpack(owner)).copyColumns(source, target, count);
+  services.copy = [](Worker *worker, int32_t loop, int32_t owner, int32_t source, int32_t target,
+                     int32_t count) {
+    Life &life = lifeOf(worker);
+    life.prepare(loop, Chore::Copy,
+                 [&] { life.storage(abi::OwnerId::unpack(owner)).copyColumns(source, target, count); });
   };
+  services.wait = [](Worker *worker) { lifeOf(worker).backend().wait(); };
   services.event = [](Worker *worker, int32_t event, uint32_t mask, const abi::Row *rows) {
     return mask ? lifeOf(worker).runSerial(lifeOf(worker).description.events[event], rows) : 0;
   };
   services.prepareSearch = [](Worker *worker, int32_t search, const double *period) {
-    checkPeriod(lifeOf(worker).description.searches[search], period);
-    lifeOf(worker).backend().prepareSearch(search, period);
+    Life &life = lifeOf(worker);
+    const abi::Search &info = life.description.searches[search];
+    checkPeriod(info, period);
+    life.prepare(info.loop, Chore::Index, [&] { life.backend().prepareSearch(search, period); });
   };
   services.poll = [](Worker *worker) { lifeOf(worker).poller.poll(); };
   return services;
+}
+
+void Life::prepare(int loop, Chore chore, FunctionRef<void()> work) {
+  if (loop >= 0 && loop < std::ssize(setting.times))
+    started->time(work, setting.times[loop].chores.of(chore));
+  else
+    work();
 }
 
 void Life::runLoop(int index, const void *captures, const int64_t *box, uint64_t *totals) {
@@ -87,10 +100,10 @@ void Life::runLoop(int index, const void *captures, const int64_t *box, uint64_t
   if (setting.times.empty()) {
     work();
   } else {
-    LoopTime &time = setting.times[index];
-    started->time(work, time.seconds);
-    ++time.runs;
-    time.elements += outcome.elements;
+    call.time = &setting.times[index];
+    started->time(work, call.time->runSeconds);
+    ++call.time->runs;
+    call.time->elements += outcome.elements;
   }
   for (const Partial &total : outcome.totals)
     store(totals++, total.result());

@@ -3,6 +3,7 @@
 
 #include "runtime/abi/Description.h"
 #include "runtime/base/Team.h"
+#include "runtime/core/LoopTime.h"
 
 #include <filesystem>
 #include <functional>
@@ -24,11 +25,6 @@ struct RunOptions {
   /// Asked now and then in a kernel call, on the calling thread. It may throw, which ends the call like an
   /// error.
   std::function<void()> poll;
-};
-
-struct LoopTime {
-  int64_t runs = 0, elements = 0;
-  double seconds = 0;
 };
 
 /// Gives the address of a symbol of the compiled code, or null.

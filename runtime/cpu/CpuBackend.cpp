@@ -21,6 +21,7 @@ public:
       connect(worker, kLoopServices);
       worker.isHelper = &worker != workers.data();
     }
+    world.neighbours.beginKernel();
     kernel(&serial, arguments, results);
     for (SparseGrid *grid : world.sparseGrids)
       grid->trim();
@@ -29,11 +30,13 @@ public:
 
   void prepareSearch(int search, const double *period) override { world.neighbours.prepare(search, period); }
   void run(const LoopCall &call, Outcome &outcome) override { loops.run(call, outcome); }
+  void wait() override { loops.wait(); }
 
   void time(FunctionRef<void()> work, double &seconds) override {
     const Stopwatch stopwatch;
+    const double chained = loops.chainedSeconds();
     work();
-    seconds += stopwatch.seconds();
+    seconds += stopwatch.seconds() - (loops.chainedSeconds() - chained);
   }
 
   Arrangement arrangement() override { return world.arrangement(); }

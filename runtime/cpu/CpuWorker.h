@@ -30,6 +30,13 @@ struct alignas(2 * kCacheLineBytes) CpuWorker : HostWorker {
     isHelper ? life->poller.check() : life->poller.poll();
   }
 
+  /// Throws what a service has held back.
+  void call(abi::LoopFunction function, const abi::Task &task, const void *captures) {
+    function(this, &task, captures);
+    if (fault)
+      std::rethrow_exception(fault);
+  }
+
   World *world = nullptr;
   const Scatters *scatters = nullptr;
   bool isHelper = false; ///< Whether it runs on another thread than the kernel's caller.
@@ -38,9 +45,12 @@ struct alignas(2 * kCacheLineBytes) CpuWorker : HostWorker {
   uint64_t loopRun = 0;            ///< Which run of a loop it is set up for.
   std::exception_ptr fault;        ///< Held until the task returns, since services do not throw in a loop.
 
+  ChoreTimes choresInTasks{};
+  ChoreTimes *timedChores = nullptr; ///< Points to them if loops are timed.
+
   std::vector<abi::Row> partialRows;
   EventLog events;
-  Scatters::Queue queue;
+  Scatters::Outbox outbox;
   Neighbours::Cursor cursor;
 
   std::vector<std::unique_ptr<Windows>> windowsByLoop; ///< Made on first use.

@@ -6,18 +6,14 @@ namespace {
 /// Tasks run in waves, between which their totals and scatters are taken, so memory stays bounded. Everything
 /// is combined in task order, so the size of a wave does not affect results.
 constexpr int64_t kMaxWaveTasks = 16384;
-constexpr size_t kWaveWordsPerThread = 65536;
+constexpr size_t kWaveWordsPerThread = 1 << 20;
+/// The first wave of a loop that queues goes by its cost, and later ones by what has been queued.
+constexpr double kFirstWaveOperations = 1 << 25;
 /// A loop whose patches outgrow this sums them wave by wave. Whether it does is the same for any waves.
 constexpr size_t kMaxPatchBytes = 32 << 20;
 constexpr int64_t kMaxWindowedWaveTasks = 256;
 /// Where more tasks than this may add to one cell, their patches are summed in f64.
 constexpr int64_t kMaxPiledTasks = 64;
-
-void call(abi::LoopFunction function, CpuWorker &worker, const abi::Task &task, const void *captures) {
-  function(&worker, &task, captures);
-  if (worker.fault)
-    std::rethrow_exception(worker.fault);
-}
 
 bool findsById(const abi::Access &access) {
   using Kind = abi::Reach::Kind;
@@ -69,10 +65,11 @@ bool patchesPileUp(const abi::Loop &loop, const TaskPlan &plan, Grids grids) {
 
 LoopRunner::LoopRunner(Life &life, World &world, std::span<CpuWorker> workers, Scatters &scatters)
     : world(world), workers(workers), scatters(scatters), poller(life.poller), binner(world.team),
-      patchSums(world.grids, world.team) {
-  size_t mostTotals = 0;
+      patchSums(world.grids, world.team), chain(world, workers) {
+  size_t mostTotals = 0, mostScatters = 0;
   for (const abi::Loop &loop : world.description.loops) {
     mostTotals = std::max(mostTotals, loop.totals.size());
+    mostScatters = std::max(mostScatters, loop.scatters.size());
     code.push_back(
         {life.setting.require<abi::LoopFunction>(loop.function),
          loop.windows.empty() ? nullptr : life.setting.require<abi::LoopFunction>(loop.keyFunction),
@@ -82,34 +79,41 @@ LoopRunner::LoopRunner(Life &life, World &world, std::span<CpuWorker> workers, S
     worker.windowsByLoop.resize(code.size());
     worker.partialRows.resize(2 * mostTotals);
     worker.partials = worker.partialRows.data();
+    worker.queues = worker.outbox.makeQueues(mostScatters);
+    worker.timedChores = life.setting.times.empty() ? nullptr : &worker.choresInTasks;
   }
 }
 
 void LoopRunner::run(const LoopCall &call, Outcome &outcome) {
   const abi::Loop &loop = call.loop;
-  const Run run{call, ++runs, outcome.totals};
+  const Run run{call, ++runs, outcome.totals, call.time ? &call.time->chores : nullptr};
   prepare(run);
   const TaskPlan plan(world, call);
   outcome.elements = plan.elements();
+  for (const int grid : loop.writtenAnywhere)
+    world.gridViews[grid].writtenAnywhere = 1;
+  if (loop.isChained && plan.coversBox() && chain.add(call, code[call.index].body))
+    return;
+  chain.finish();
   world.neighbours.beginLoop(plan.positions());
 
   summedTasks = 0;
   sumsWide = patchesPileUp(loop, plan, world.grids);
   sumsPatches = sumsWide || expectedPatchBytes(loop, plan) > kMaxPatchBytes;
   bool shared = plan.size() > 1 && world.team.isWorthSharing(double(plan.elements()) * double(loop.cost));
-  if (loop.queuesScatters)
-    scatters.begin(loop, shared);
+  scatters.begin(loop, plan.elements(), shared);
   runWaves(run, plan, shared);
-  if (loop.queuesScatters)
-    scatters.finish();
 
   if (!anyLog(&EventLog::hasFailed))
     finishWindows(run, plan, shared);
-  for (const int grid : loop.writtenAnywhere)
-    world.gridViews[grid].writtenAnywhere = 1;
-  for (const CpuWorker &worker : workers)
-    if (worker.loopRun == run.number)
-      worker.events.report(outcome.events);
+  for (CpuWorker &worker : workers) {
+    if (worker.loopRun != run.number)
+      continue;
+    worker.events.report(outcome.events);
+    for (size_t chore = 0; run.chores && chore < run.chores->size(); ++chore)
+      (*run.chores)[chore] +=
+          std::exchange(worker.choresInTasks[chore], 0) / (shared ? world.team.size() : 1);
+  }
 }
 
 bool LoopRunner::anyLog(bool (EventLog::*test)() const) const {
@@ -140,8 +144,10 @@ CpuWorker &LoopRunner::enter(const Run &run, int thread) {
 void LoopRunner::prepare(const Run &run) {
   const abi::Loop &loop = run.loop;
   if (!loop.windows.empty())
-    binner.refresh(*world.sets[loop.owner], loop, [&](int thread, const abi::Task &task) {
-      call(code[run.index].key, enter(run, thread), task, run.captures);
+    timeChore(run.chores, Chore::Sort, [&] {
+      binner.refresh(*world.sets[loop.owner], loop, [&](int thread, const abi::Task &task) {
+        enter(run, thread).call(code[run.index].key, task, run.captures);
+      });
     });
   for (const abi::Access &access : loop.accesses)
     if (findsById(access))
@@ -153,8 +159,11 @@ void LoopRunner::prepare(const Run &run) {
 void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
   const abi::Loop &loop = run.loop;
   int64_t threads = shared ? world.team.size() : 1;
-  int64_t &waveSize = code[run.index].waveSize;
-  waveSize = loop.queuesScatters ? std::max(waveSize, threads) : kMaxWaveTasks;
+  const bool isShort = double(plan.elements()) * double(loop.cost) <= kFirstWaveOperations;
+  int64_t waveSize = kMaxWaveTasks;
+  if (!loop.scatters.empty() && !isShort)
+    waveSize = std::max(threads, int64_t(kFirstWaveOperations / double(loop.cost) / double(plan.elements()) *
+                                         double(plan.size())));
   // Only this thread may ask the host, and the one that is stuck may be a helper.
   std::function<void()> whileWaiting;
   if (poller.hasHost())
@@ -171,14 +180,20 @@ void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
         },
         plan.workBefore(first, count), whileWaiting);
     poller.check();
-    size_t queued = finishWave(run, first, count);
+    const bool isLast =
+        first + count == plan.size() || (plan.coversBox() && anyLog(&EventLog::hasFailedInFirstPhase));
+    using Wave = Scatters::Wave;
+    size_t queued = finishWave(run, first, count,
+                               !isLast                 ? Wave::Early
+                               : isShort && first == 0 ? Wave::Only
+                                                       : Wave::Last);
     first += count;
     if (!loop.windows.empty())
       limitPatches(run, plan, first, shared);
 
-    if (plan.followsElementOrder() && anyLog(&EventLog::hasFailedInFirstPhase))
+    if (isLast)
       return;
-    if (loop.queuesScatters)
+    if (!loop.scatters.empty())
       waveSize = std::clamp<int64_t>(count * threads * kWaveWordsPerThread / (queued + 1), threads,
                                      std::min(2 * waveSize, kMaxWaveTasks));
   }
@@ -188,16 +203,18 @@ void LoopRunner::runTask(const Run &run, const TaskPlan &plan, CpuWorker &worker
                          int64_t place) {
   const abi::Loop &loop = run.loop;
   bool windowed = !loop.windows.empty();
-  TaskOutput output{&worker, worker.patches.size(), 0, worker.queue.size(), 0};
+  TaskOutput output{&worker, worker.patches.size(), 0, worker.outbox.parcels.size(), 0};
   Partial *partials = taskTotals.data() + place * loop.totals.size();
   for (size_t total = 0; total < loop.totals.size(); ++total)
     (partials[total] = Partial(loop.totals[total])).fillLanes(&worker.partials[2 * total]);
-  if (windowed)
-    worker.currentWindows->begin(plan.binOf(task).low, plan.binOf(task).seen, plan[task].count);
-
-  const abi::Task share = plan[task];
-  call(code[run.index].body, worker, share, run.captures);
-  worker.pollAfter(double(share.count) * double(loop.cost));
+  plan.forEachPart(task, [&](const abi::Task &part) {
+    if (windowed)
+      worker.currentWindows->begin(plan.binOf(task).low, plan.binOf(task).seen, part.count);
+    worker.call(code[run.index].body, part, run.captures);
+    worker.pollAfter(double(part.count) * double(loop.cost));
+  });
+  if (!loop.scatters.empty())
+    timeChore(worker.timedChores, Chore::Scatter, [&] { scatters.drainAll(worker.outbox); });
 
   for (size_t total = 0; total < loop.totals.size(); ++total)
     partials[total].addLanes(&worker.partials[2 * total]);
@@ -207,31 +224,30 @@ void LoopRunner::runTask(const Run &run, const TaskPlan &plan, CpuWorker &worker
     if (windows.hasOutgrown())
       worker.keyReports.push_back({&plan.binOf(task), windows.seenKeys(), windows.hasDrifted()});
   }
-  if (windowed || loop.queuesScatters) {
+  if (windowed || !loop.scatters.empty()) {
     output.endPatch = worker.patches.size();
-    output.endScatter = worker.queue.size();
+    output.endScatter = worker.outbox.parcels.size();
     outputs[windowed ? task : place] = output;
   }
 }
 
-size_t LoopRunner::finishWave(const Run &run, int64_t first, int64_t count) {
+size_t LoopRunner::finishWave(const Run &run, int64_t first, int64_t count, Scatters::Wave wave) {
   for (size_t total = 0; total < run.totals.size(); ++total)
     for (int64_t place = 0; place < count; ++place)
       run.totals[total].add(taskTotals[place * run.totals.size() + total]);
-  if (!run.loop.queuesScatters)
+  if (run.loop.scatters.empty())
     return 0;
 
   size_t queued = 0;
-  waveBatches.clear();
+  waveParcels.clear();
   for (const TaskOutput &output : std::span(outputs).subspan(run.loop.windows.empty() ? 0 : first, count))
-    queued += waveBatches
-                  .emplace_back(output.worker->queue.data() + output.firstScatter,
+    queued += waveParcels
+                  .emplace_back(output.worker->outbox.parcels.data() + output.firstScatter,
                                 output.endScatter - output.firstScatter)
                   .size();
-  if (queued > 0)
-    scatters.apply(waveBatches);
+  timeChore(run.chores, Chore::Scatter, [&] { scatters.apply(waveParcels, wave); });
   for (CpuWorker &worker : workers)
-    worker.queue.clear();
+    worker.outbox.parcels.clear();
   return queued;
 }
 
@@ -253,7 +269,7 @@ void LoopRunner::limitPatches(const Run &run, const TaskPlan &plan, int64_t end,
   if (!sumsPatches)
     return;
   takePatches(plan, end, /*toSums=*/true);
-  merger.merge(patchSums.grids(), {}, world.team, shared);
+  timeChore(run.chores, Chore::Merge, [&] { merger.merge(patchSums.grids(), {}, world.team, shared); });
   summedTasks = end;
   for (CpuWorker &worker : workers)
     worker.patches.clear();
@@ -268,10 +284,12 @@ void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan, bool shared
           world.sets[loop.owner]->noteKeys(*report.bin, report.seen, report.drifted);
     takePatches(plan, plan.size(), /*toSums=*/false);
   }
-  if (sumsPatches)
-    patchSums.deliver(merger, code[run.index].clears, shared);
-  else
-    merger.merge(world.grids, code[run.index].clears, world.team, shared);
+  timeChore(loop.windows.empty() ? nullptr : run.chores, Chore::Merge, [&] {
+    if (sumsPatches)
+      patchSums.deliver(merger, code[run.index].clears, shared);
+    else
+      merger.merge(world.grids, code[run.index].clears, world.team, shared);
+  });
   for (SparseGrid *grid : world.sparseGrids)
     grid->releaseUnwritten();
 }

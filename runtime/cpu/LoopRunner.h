@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/cpu/CpuWorker.h"
+#include "runtime/cpu/SweepChain.h"
 #include "runtime/cpu/TaskPlan.h"
 #include "runtime/cpu/particles/Binner.h"
 #include "runtime/cpu/tiles/PatchSums.h"
@@ -14,6 +15,10 @@ public:
   LoopRunner(Life &life, World &world, std::span<CpuWorker> workers, Scatters &scatters);
 
   void run(const LoopCall &call, Outcome &outcome);
+  /// Runs the loops that have been put off.
+  void wait() { chain.finish(); }
+  /// The time that such loops have taken. They are charged with it themselves.
+  double chainedSeconds() const { return chain.seconds(); }
   /// Gives back memory that has not been needed lately.
   void trim() { patchSums.trim(); }
 
@@ -21,13 +26,12 @@ private:
   struct LoopCode {
     abi::LoopFunction body, key;
     std::vector<int> clears;
-    /// How many tasks last filled the queues.
-    int64_t waveSize = 0;
   };
 
   struct Run : LoopCall {
     uint64_t number;
     std::span<Partial> totals;
+    ChoreTimes *chores;
   };
 
   /// Where a task's output lies among its worker's.
@@ -41,7 +45,7 @@ private:
   void runWaves(const Run &run, const TaskPlan &plan, bool shared);
   void runTask(const Run &run, const TaskPlan &plan, CpuWorker &worker, int64_t task, int64_t place);
   /// Returns how many words the wave had queued.
-  size_t finishWave(const Run &run, int64_t first, int64_t count);
+  size_t finishWave(const Run &run, int64_t first, int64_t count, Scatters::Wave wave);
   /// Hands the merger the patches of the tasks before `end` that it has not had.
   void takePatches(const TaskPlan &plan, int64_t end, bool toSums);
   void limitPatches(const Run &run, const TaskPlan &plan, int64_t end, bool shared);
@@ -56,13 +60,14 @@ private:
   Binner binner;
   PatchMerger merger;
   PatchSums patchSums;
+  SweepChain chain;
   bool sumsPatches = false, sumsWide = false;
   int64_t summedTasks = 0; ///< How many of the loop's tasks have their patches in `patchSums`.
 
   uint64_t runs = 0;
   std::vector<TaskOutput> outputs; ///< Per task of a wave, or of the whole loop if it has windows.
   std::vector<Partial> taskTotals;
-  std::vector<Scatters::Batches> waveBatches;
+  std::vector<Scatters::Parcels> waveParcels;
 };
 
 } // namespace mote::runtime

@@ -1,193 +1,436 @@
 #include "runtime/cpu/Scatters.h"
 
+#include "runtime/base/Simd.h"
 #include "runtime/grids/DenseGrid.h"
-#include "runtime/grids/SparseGrid.h"
+
+#include <numeric>
 
 namespace mote::runtime {
 namespace {
 
-/// Wide enough that most batches of a mesh lie in one stripe, and narrow enough that a wave has several.
-constexpr int kStripeBits = 9, kStripes = 64;
-constexpr uint64_t kAllStripes = ~uint64_t{0};
+constexpr int kRunBits = 4, kRunTargets = 1 << kRunBits, kPageBits = 6, kPageTargets = 1 << kPageBits;
+static_assert(kRunTargets == abi::kChunkLanes);
+constexpr int64_t kMaxStripes = 256, kStripesPerThread = 4;
+/// A stripe's sums should fit the second-level cache, if the loop has enough elements to fill them.
+constexpr int64_t kStripeEntries = 32768, kElementsPerStripe = 4096;
+/// So few runs for one target lose nothing to speak of when they are added to its field one by one.
+constexpr size_t kMostDirectParcels = 128;
+/// A sparse grid's targets have no known range, so its stripes are narrow and repeat.
+constexpr int kSparseStripeBits = 12;
+/// A queue gets a run for this many entries at most, and a few more to start with.
+constexpr int64_t kEntriesPerRun = 4, kFirstRuns = 24;
+/// Up to one for this many, runs that get nothing cost less than finding those that do.
+constexpr int64_t kEntriesPerRunInRange = 7;
+constexpr int64_t kMaxRuns = abi::ScatterQueue::kCapacity / kEntriesPerRun + kFirstRuns + 1;
+/// Runs are found through a direct-mapped table. One that is pushed out and met again is started again.
+constexpr int kTableBits = 9;
 
-uint64_t stripeOf(int64_t target) { return uint64_t{1} << (target >> kStripeBits & (kStripes - 1)); }
+struct RunTable {
+  struct Entry {
+    int64_t run;
+    std::byte *sums;
+  };
+  static size_t placeOf(int64_t run) { return (run + (run >> kTableBits) * 157) & ((1 << kTableBits) - 1); }
 
-struct Header {
-  int32_t route, count;
-  uint64_t stripes;
+  std::array<Entry, 1 << kTableBits> entries;
+  std::array<int64_t, kMaxRuns> runs;
+  std::array<uint32_t, abi::ScatterQueue::kCapacity> nodes;
+  alignas(kCacheLineBytes) std::array<std::byte, kMaxRuns * kRunTargets * abi::kScatterColumns * 8> sums;
 };
-constexpr size_t kHeaderWords = sizeof(Header) / sizeof(uint64_t);
 
-template <class T, int Columns>
-struct alignas(uint64_t) Item {
-  int64_t target;
-  std::array<T, Columns> values;
-};
+template <class T>
+T identityOf(abi::Combiner combiner) {
+  using Limits = std::numeric_limits<T>;
+  if (combiner == abi::Combiner::Min)
+    return Limits::has_infinity ? Limits::infinity() : Limits::max();
+  if (combiner == abi::Combiner::Max)
+    return Limits::has_infinity ? -Limits::infinity() : Limits::min();
+  return -T(0);
+}
 
-template <class T, int Columns>
-void packItems(uint64_t *items, uint32_t mask, const int64_t *targets, const abi::Row *values) {
-  auto *item = reinterpret_cast<Item<T, Columns> *>(items);
-  forEachBit(mask, [&](int lane) {
-    item->target = targets[lane];
-    for (int column = 0; column < Columns; ++column)
-      item->values[column] = getLane<T>(values[column], lane);
-    ++item;
-  });
+template <int Step, int First, int... Number, class Values>
+[[gnu::always_inline]] inline auto takeEvery(const Values &values) {
+  return __builtin_shufflevector(values, values, (First + Step * Number)...);
+}
+
+/// As `combine`, for vectors.
+template <class T, int Width>
+[[gnu::always_inline]] inline Vector<T, Width> combineLanes(abi::Combiner combiner, Vector<T, Width> old,
+                                                            Vector<T, Width> value) {
+  if (combiner == abi::Combiner::Add) {
+    if constexpr (std::is_integral_v<T>) {
+      using Wrapping = Vector<std::make_unsigned_t<T>, Width>;
+      return Vector<T, Width>(Wrapping(old) + Wrapping(value));
+    } else {
+      return old + value;
+    }
+  }
+  if (combiner == abi::Combiner::Store)
+    return value;
+  return ((combiner == abi::Combiner::Min ? value < old : value > old) | (value != value)) ? value : old;
 }
 
 } // namespace
 
+/// Its runs follow it, and then its items, both by stripe.
+struct alignas(uint64_t) Scatters::Parcel {
+  /// Where each stripe's runs start, and one more; then the same for items.
+  uint16_t *starts() const { return reinterpret_cast<uint16_t *>(const_cast<Parcel *>(this) + 1); }
+  static size_t headerWords(int stripes) { return 1 + size_t(ceilDiv(2 * (stripes + 1), 4)); }
+
+  int32_t route, words;
+};
+
 template <class T, int Columns>
-void Scatters::applyItems(const Route &route, Share &share, const uint64_t *items, int count,
-                          uint64_t stripes) {
-  const auto forEachItem = [&](auto visit) {
-    for (const Item<T, Columns> &item : std::span(reinterpret_cast<const Item<T, Columns> *>(items), count))
-      if (stripes == kAllStripes || stripes & stripeOf(item.target))
-        visit(item);
+struct Scatters::Steps {
+  using Sum = std::conditional_t<std::is_same_v<T, float>, double, T>;
+  static constexpr int kWidth = std::bit_ceil(unsigned{Columns});
+  using Node = Vector<Sum, kWidth>;
+
+  struct alignas(uint64_t) Run {
+    int64_t firstTarget;
+    std::array<std::array<T, kRunTargets>, Columns> values;
   };
-  if (const abi::Combiner combiner = route.scatter.combiner;
-      !std::is_same_v<T, float> || combiner != abi::Combiner::Add)
-    return forEachItem([&](const Item<T, Columns> &item) {
-      for (int column = 0; column < Columns; ++column) {
-        std::byte *entry = route.address(item.target, column);
-        store(entry, combine(combiner, load<T>(entry), item.values[column]));
-      }
-    });
-  std::unique_ptr<WideSums> &made = share.sums[route.number];
-  if (!made)
-    made = std::make_unique<WideSums>(Columns);
-  forEachItem([&wide = *made](const Item<T, Columns> &item) {
-    double *sums = wide.of<Columns>(item.target);
+  struct alignas(uint64_t) Item {
+    int64_t target;
+    std::array<T, Columns> values;
+  };
+
+  static T valueAt(const abi::ScatterQueue &queue, int column, int64_t entry) {
+    return load<T>(&queue.values[column][entry * sizeof(T)]);
+  }
+
+  [[gnu::always_inline]] static void addEntry(const abi::ScatterQueue &queue, int64_t entry,
+                                              abi::Combiner combiner, Node &sums) {
+    Vector<T, kWidth> values{};
     for (int column = 0; column < Columns; ++column)
-      sums[column] += double(item.values[column]);
-  });
-}
-
-Scatters::Scatters(World &world) : world(world), shares(std::min(world.team.size(), kStripes)) {
-  for (const abi::Scatter &scatter : world.description.scatters) {
-    const auto known = std::ranges::find(routes, scatter, &Route::scatter);
-    routeOfScatter.push_back(int(known - routes.begin()));
-    if (known != routes.end())
-      continue;
-    const abi::Scalar type = world.description.view(scatter.owner).record->columns[scatter.column].type;
-    Route &route = routes.emplace_back(
-        Route{.scatter = scatter,
-              .number = routeOfScatter.back(),
-              .size = abi::sizeOf(type),
-              .grid = scatter.owner.isGrid() ? world.grids[scatter.owner.number].get() : nullptr});
-    route.itemWords = 1 + int(ceilDiv(int64_t{scatter.columnCount} * route.size, sizeof(uint64_t)));
-    withType(type, [&]<class T>(T) {
-      static_assert(abi::Scatter::kMaxColumns == 4);
-      route.pack = std::array{packItems<T, 1>, packItems<T, 2>, packItems<T, 3>, packItems<T, 4>}.at(
-          scatter.columnCount - 1);
-      route.apply = std::array{applyItems<T, 1>, applyItems<T, 2>, applyItems<T, 3>, applyItems<T, 4>}.at(
-          scatter.columnCount - 1);
-    });
+      values[column] = valueAt(queue, column, entry);
+    sums = combineLanes<Sum, kWidth>(combiner, sums, __builtin_convertvector(values, Node));
   }
-  for (Share &share : shares)
-    share.sums.resize(routes.size());
-}
 
-void Scatters::locate(Route &route) const {
-  const int number = route.scatter.owner.number, column = route.scatter.column;
-  if (route.grid) {
-    const abi::GridView &view = world.gridViews[number];
-    route.first = route.grid->address({route.grid->asDense() ? view.data : view.zeroBlock, 0}, column);
-    route.laneBytes = route.size;
-    route.chunkBytes = int64_t{abi::kChunkLanes} * route.size;
-    route.columnBytes = route.grid->description().planeCells * route.size;
-    return;
-  }
-  const ChunkPool &storage = world.sets[number]->storage();
-  const ColumnView &view = storage.column(column);
-  route.first = view.first;
-  route.laneBytes = view.laneBytes;
-  route.chunkBytes = view.chunkBytes;
-  route.columnBytes = storage.column(column + (route.scatter.columnCount > 1)).first - view.first;
-}
-
-void Scatters::begin(const abi::Loop &loop, bool shared) {
-  routesInUse.clear();
-  for (Route &route : routes)
-    if (std::ranges::any_of(loop.accesses, [&](const abi::Access &access) {
-          return access.owner == route.scatter.owner && access.writesColumns();
-        }))
-      locate(*routesInUse.emplace_back(&route));
-  sharesInUse = shared ? int(shares.size()) : 1;
-  for (Share &share : shares)
-    share.stripes = 0;
-  for (int stripe = 0; stripe < kStripes; ++stripe)
-    shares[stripe % sharesInUse].stripes |= uint64_t{1} << stripe;
-}
-
-void Scatters::enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::Row *rows) const {
-  const Route &route = routes[routeOfScatter[scatter]];
-  std::array<int64_t, abi::kChunkLanes> targets;
-  uint64_t stripes = 0;
-  const auto findTargets = [&](auto find) {
-    forEachBit(mask, [&](int lane) { stripes |= stripeOf(targets[lane] = find(lane)); });
-  };
-  SparseGrid *sparse = route.grid ? route.grid->asSparse() : nullptr;
-  if (sparse)
-    findTargets([&](int lane) -> int64_t {
-      const Index index = indexInLane<int32_t>(rows, sparse->rank(), lane);
-      if (sparse->bounds().contains(index))
-        return (sparse->address(sparse->activate(index), route.scatter.column) - route.first) / route.size;
-      mask &= ~(1U << lane);
-      return 0;
-    });
-  else if (route.grid)
-    findTargets([&](int lane) { return getLane<int64_t>(*rows, lane); });
-  else
-    findTargets([&](int lane) { return getLane<int32_t>(*rows, lane); });
-  if (!mask)
-    return;
-  const int count = std::popcount(mask);
-  uint64_t *words = queue.extend(kHeaderWords + size_t(count) * route.itemWords);
-  store(words, Header{route.number, count, stripes});
-  route.pack(words + kHeaderWords, mask, targets.data(), rows + (sparse ? sparse->rank() : 1));
-}
-
-template <class Visit>
-void Scatters::forEachBatch(std::span<const Batches> tasks, Visit visit) const {
-  for (const Batches batches : tasks)
-    for (size_t word = 0; word < batches.size();) {
-      const auto header = load<Header>(&batches[word]);
-      visit(routes[header.route], header, &batches[word + kHeaderWords]);
-      word += kHeaderWords + size_t(header.count) * routes[header.route].itemWords;
+  /// Needs no table, and gives false unless the targets are dense enough to take every run in their range.
+  [[gnu::always_inline]] static bool sumRange(const abi::ScatterQueue &queue, abi::Combiner combiner,
+                                              RunTable &table, int64_t &runs) {
+    const std::span<const int64_t> targets = std::span(queue.targets).first(queue.count);
+    int64_t least = INT64_MAX, greatest = INT64_MIN;
+    for (const int64_t target : targets) {
+      least = std::min(least, target == abi::ScatterQueue::kNoTarget ? INT64_MAX : target);
+      greatest = std::max(greatest, target);
     }
-}
+    const int64_t firstRun = least >> kRunBits,
+                  count = std::max<int64_t>((greatest >> kRunBits) - firstRun + 1, 0);
+    if (count > 1 + queue.count / kEntriesPerRunInRange)
+      return false;
+    runs = count;
+    std::iota(table.runs.begin(), table.runs.begin() + count, firstRun);
+    auto *const sums = reinterpret_cast<Node *>(table.sums.data());
+    // Idle lanes add to one more node.
+    const uint64_t nodes = count * kRunTargets, first = uint64_t(firstRun) << kRunBits;
+    std::fill_n(sums, nodes + 1, Node(identityOf<Sum>(combiner)));
+    for (size_t entry = 0; entry < targets.size(); ++entry)
+      table.nodes[entry] = uint32_t(std::min(uint64_t(targets[entry]) - first, nodes));
+    for (size_t entry = 0; entry < targets.size(); ++entry)
+      addEntry(queue, int64_t(entry), combiner, sums[table.nodes[entry]]);
+    return true;
+  }
 
-void Scatters::apply(std::span<const Batches> tasks) {
-  // A grid stops keeping track once a good part of it has been touched.
-  const auto tracksCells = [](const Route *route) {
-    return route->grid && route->grid->asDense() && route->grid->asDense()->knowsTouched();
-  };
-  if (std::ranges::any_of(routesInUse, tracksCells))
-    forEachBatch(tasks, [&](const Route &route, Header header, const uint64_t *items) {
-      for (int item = 0; item < header.count && tracksCells(&route); ++item, items += route.itemWords)
-        route.grid->asDense()->touchCell(load<int64_t>(items));
-    });
-  world.team.forEach(sharesInUse, sharesInUse > 1, [&](int, int64_t number) {
-    Share &share = shares[number];
-    forEachBatch(tasks, [&](const Route &route, Header header, const uint64_t *items) {
-      if (header.stripes & share.stripes)
-        route.apply(route, share, items, header.count,
-                    header.stripes & ~share.stripes ? share.stripes : kAllStripes);
-    });
-  });
-}
+  /// Gives how many entries it took, and counts their runs.
+  [[gnu::always_inline]] static int64_t sumRuns(const abi::ScatterQueue &queue, abi::Combiner combiner,
+                                                RunTable &table, int64_t &runs) {
+    if (sumRange(queue, combiner, table, runs))
+      return queue.count;
+    const int64_t count = queue.count, mostRuns = kFirstRuns + count / kEntriesPerRun;
+    int64_t entry = 0;
+    for (; entry < count; ++entry) {
+      const int64_t target = queue.targets[entry], run = target >> kRunBits;
+      RunTable::Entry &known = table.entries[RunTable::placeOf(run)];
+      if (known.run != run || !known.sums) [[unlikely]] {
+        if (runs >= std::min(mostRuns, kFirstRuns + entry / 2))
+          break;
+        known = {run, &table.sums[runs * kRunTargets * sizeof(Node)]};
+        table.runs[runs++] = run;
+        std::fill_n(reinterpret_cast<Node *>(known.sums), kRunTargets, Node(identityOf<Sum>(combiner)));
+      }
+      addEntry(queue, entry, combiner, reinterpret_cast<Node *>(known.sums)[target & (kRunTargets - 1)]);
+    }
+    for (const int64_t run : std::span(table.runs).first(runs))
+      table.entries[RunTable::placeOf(run)].sums = nullptr;
+    return entry;
+  }
 
-void Scatters::finish() {
-  world.team.forEach(sharesInUse, sharesInUse > 1, [&](int, int64_t number) {
-    for (const Route *route : routesInUse)
-      if (const std::unique_ptr<WideSums> &wide = shares[number].sums[route->number])
-        wide->finish([&, route = *route](int64_t target, const double *sums) {
-          std::byte *entry = route.address(target, 0);
-          for (int column = 0; column < route.scatter.columnCount; ++column, entry += route.columnBytes)
-            store(entry, float(load<float>(entry) + sums[column]));
+  /// Fills `starts`, and calls `write(number, place)` for those of `begin` to `end` - 1 that have a target.
+  template <class TargetOf, class Write>
+  [[gnu::always_inline]] static void fileByStripe(const Route &route, int64_t begin, int64_t end,
+                                                  uint16_t *starts, TargetOf targetOf, Write write) {
+    const Route own = route; // A copy, which the stores cannot alias.
+    std::array<uint16_t, kMaxStripes> next;
+    std::fill_n(next.begin(), own.stripes, 0);
+    for (int64_t number = begin; number < end; ++number)
+      next[own.stripeOf(targetOf(number))] += targetOf(number) != abi::ScatterQueue::kNoTarget;
+    *starts = 0;
+    std::partial_sum(next.begin(), next.begin() + own.stripes, starts + 1);
+    std::copy_n(starts, own.stripes, next.begin());
+    for (int64_t number = begin; number < end; ++number)
+      if (targetOf(number) != abi::ScatterQueue::kNoTarget) [[clang::always_inline]]
+        write(number, next[own.stripeOf(targetOf(number))]++);
+  }
+
+  template <int... Target>
+  [[gnu::always_inline]] static void roundRun(const Node *sums, Run &run,
+                                              std::integer_sequence<int, Target...>) {
+    constexpr int kEntries = kRunTargets * kWidth;
+    const auto all = __builtin_convertvector(load<Vector<Sum, kEntries>>(sums), Vector<T, kEntries>);
+    const auto take = [&]<int... Column>(std::integer_sequence<int, Column...>) {
+      (store(&run.values[Column], takeEvery<kWidth, Column, Target...>(all)), ...);
+    };
+    take(std::make_integer_sequence<int, Columns>());
+  }
+
+  [[gnu::always_inline]] static void packInline(const Route &route, const abi::ScatterQueue &queue,
+                                                Outbox &outbox) {
+    auto &table = *reinterpret_cast<RunTable *>(outbox.scratch.data());
+    int64_t runCount = 0, taken = 0;
+    // A store has no identity to fill the rest of a run with.
+    if (route.combiner == abi::Combiner::Add)
+      taken = sumRuns(queue, abi::Combiner::Add, table, runCount);
+    else if (route.combiner != abi::Combiner::Store)
+      taken = sumRuns(queue, route.combiner, table, runCount);
+
+    const size_t header = Parcel::headerWords(route.stripes);
+    const size_t words =
+        header + (runCount * sizeof(Run) + (queue.count - taken) * sizeof(Item)) / sizeof(uint64_t);
+    uint64_t *first = outbox.parcels.extend(words);
+    uint16_t *starts = (new (first) Parcel{route.number, int32_t(words)})->starts();
+    auto *runs = reinterpret_cast<Run *>(first + header);
+    fileByStripe(
+        route, 0, runCount, starts, [&](int64_t number) { return table.runs[number] << kRunBits; },
+        [&](int64_t number, int place) {
+          runs[place].firstTarget = table.runs[number] << kRunBits;
+          roundRun(reinterpret_cast<const Node *>(table.sums.data()) + number * kRunTargets, runs[place],
+                   std::make_integer_sequence<int, kRunTargets>());
         });
+    auto *items = reinterpret_cast<Item *>(runs + starts[route.stripes]);
+    fileByStripe(
+        route, taken, queue.count, starts + route.stripes + 1,
+        [&](int64_t entry) { return queue.targets[entry]; },
+        [&](int64_t entry, int place) {
+          items[place].target = queue.targets[entry];
+          for (int column = 0; column < Columns; ++column)
+            items[place].values[column] = valueAt(queue, column, entry);
+        });
+  }
+
+  static Sums::Page &findPage(const Route &route, Sums &sums, int64_t first, uint32_t &recent) {
+    const auto [found, isNew] = sums.pageAt.try_emplace({first, route.number}, sums.pages.size());
+    if (isNew) {
+      sums.pages.push_back({first, route.number, 0, sums.words.size()});
+      auto *added = reinterpret_cast<Sum *>(sums.words.extend(sizeof(Sum) * Columns * kPageTargets / 8));
+      std::fill_n(added, Columns * kPageTargets, identityOf<Sum>(route.combiner));
+    }
+    recent = uint32_t(found->second);
+    return sums.pages[found->second];
+  }
+
+  /// Marks some targets from `target` on as used, and gives its first sum. A page has them column by column.
+  [[gnu::always_inline]] static Sum *sumsAt(const Route &route, Sums &sums, int64_t target, uint64_t used) {
+    const int64_t first = target & -kPageTargets, inPage = target - first;
+    uint32_t &recent = sums.recent[((first >> kPageBits) + int64_t{route.number} * 37) % sums.recent.size()];
+    const bool isKnown = recent < sums.pages.size() && sums.pages[recent].firstTarget == first &&
+                         sums.pages[recent].route == route.number;
+    Sums::Page &page = isKnown ? sums.pages[recent] : findPage(route, sums, first, recent);
+    page.used |= used << inPage;
+    return reinterpret_cast<Sum *>(sums.words.data() + page.firstWord) + inPage;
+  }
+
+  [[gnu::always_inline]] static uint32_t usedIn(const Route &route, const Run &run) {
+    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+    uint32_t used = 0;
+    for (const auto &values : run.values)
+      used |= maskOf(load<Lanes<Bits>>(&values) != Bits(toBits(identityOf<T>(route.combiner))));
+    return used;
+  }
+
+  /// `values` has a column every `stride` entries.
+  template <class Value>
+  [[gnu::always_inline]] static void deliverRun(const Route &route, int64_t firstTarget, uint32_t used,
+                                                const Value *values, int stride) {
+    const ColumnView view = route.column;
+    // A sparse grid's run may reach into memory that is not its column's.
+    const bool takesAll = view.laneBytes == sizeof(T) &&
+                          (used == UINT16_MAX || (route.combiner != abi::Combiner::Store && !route.isSparse));
+    std::byte *run = view.first + (firstTarget >> kRunBits) * view.chunkBytes;
+    for (int column = 0; used && column < Columns; ++column, run += route.columnBytes, values += stride) {
+      if (takesAll) {
+        const auto old = __builtin_convertvector(load<Lanes<T>>(run), Lanes<Value>);
+        store(run, __builtin_convertvector(
+                       combineLanes<Value, kRunTargets>(route.combiner, old, load<Lanes<Value>>(values)),
+                       Lanes<T>));
+        continue;
+      }
+      forEachBit(used, [&](int lane) {
+        std::byte *entry = run + lane * view.laneBytes;
+        store(entry, T(combine<Value>(route.combiner, load<T>(entry), values[lane])));
+      });
+    }
+  }
+
+  [[gnu::always_inline]] static void addInline(const Route &route, const Parcel &parcel, int stripe,
+                                               Sums &sums, bool isDirect) {
+    const uint16_t *runStarts = parcel.starts(), *itemStarts = runStarts + route.stripes + 1;
+    const auto *runs = reinterpret_cast<const Run *>(&parcel + Parcel::headerWords(route.stripes));
+    const auto *items = reinterpret_cast<const Item *>(runs + runStarts[route.stripes]);
+    for (const Run &run : std::span(runs + runStarts[stripe], runs + runStarts[stripe + 1])) {
+      const uint32_t used = usedIn(route, run);
+      if (isDirect) {
+        deliverRun(route, run.firstTarget, used, run.values[0].data(), kRunTargets);
+        if (route.tracksCells())
+          sums.touched.push_back({run.firstTarget, route.number, used});
+        continue;
+      }
+      Sum *sum = sumsAt(route, sums, run.firstTarget, used);
+      for (int column = 0; column < Columns; ++column, sum += kPageTargets) {
+        const auto values = __builtin_convertvector(load<Lanes<T>>(&run.values[column]), Lanes<Sum>);
+        store(sum, combineLanes<Sum, kRunTargets>(route.combiner, load<Lanes<Sum>>(sum), values));
+      }
+    }
+    const abi::Combiner combiner = route.combiner;
+    for (const Item &item : std::span(items + itemStarts[stripe], items + itemStarts[stripe + 1])) {
+      Sum *sum = sumsAt(route, sums, item.target, 1);
+      for (int column = 0; column < Columns; ++column, sum += kPageTargets)
+        *sum = combine<Sum>(combiner, *sum, item.values[column]);
+    }
+  }
+
+  static void connect(Route &route) {
+    route.pack = [](const Route &route, const abi::ScatterQueue &queue, Outbox &outbox) {
+      withWidestVectors([&] { packInline(route, queue, outbox); });
+    };
+    route.add = [](const Route &route, const Parcel &parcel, int stripe, Sums &sums, bool isDirect) {
+      withWidestVectors([&] { addInline(route, parcel, stripe, sums, isDirect); });
+    };
+    route.deliver = [](const Route &route, int64_t firstTarget, uint64_t used, const uint64_t *sums) {
+      withWidestVectors([&] {
+        for (int first = 0; first < kPageTargets; first += kRunTargets)
+          deliverRun(route, firstTarget + first, uint16_t(used >> first),
+                     reinterpret_cast<const Sum *>(sums) + first, kPageTargets);
+      });
+    };
+  }
+};
+
+abi::ScatterQueue *Scatters::Outbox::makeQueues(size_t count) {
+  const Purpose purpose{"queueing scatters", {}};
+  queues.grow(count * sizeof(abi::ScatterQueue), purpose);
+  scratch.grow(count ? sizeof(RunTable) : 0, purpose);
+  return reinterpret_cast<abi::ScatterQueue *>(queues.data());
+}
+
+bool Scatters::Route::tracksCells() const { return denseGrid && denseGrid->knowsTouched(); }
+
+Scatters::Scatters(World &world) : world(world), sumsOfThread(world.team.size()) {}
+
+/// How many targets an owner has, or 0 for a sparse grid.
+int64_t Scatters::targetsOf(abi::OwnerId owner) const {
+  if (owner.isSet())
+    return world.setViews[owner.number].capacity;
+  const abi::Grid &grid = world.description.grids[owner.number];
+  return grid.isSparse() ? 0 : grid.planeCells;
+}
+
+Scatters::Route Scatters::routeOf(const abi::Scatter &scatter) const {
+  const abi::Scalar type = world.description.view(scatter.owner).record->columns[scatter.column].type;
+  const int size = abi::sizeOf(type), number = scatter.owner.number;
+  Route route{.combiner = scatter.combiner, .number = int(routes.size()), .stripes = stripes};
+  if (scatter.owner.isGrid()) {
+    Grid &grid = *world.grids[number];
+    const abi::GridView &view = world.gridViews[number];
+    route.denseGrid = grid.asDense();
+    route.isSparse = !route.denseGrid;
+    route.column = {grid.address({route.isSparse ? view.zeroBlock : view.data, 0}, scatter.column),
+                    int64_t{kRunTargets} * size, size, size};
+    route.columnBytes = grid.description().planeCells * size;
+  } else {
+    const ChunkPool &storage = world.sets[number]->storage();
+    route.column = storage.column(scatter.column);
+    route.columnBytes = storage.column(scatter.column + (scatter.columnCount > 1)).first - route.column.first;
+  }
+  route.stripeBits =
+      route.isSparse
+          ? kSparseStripeBits
+          : std::max<int>(kPageBits, std::bit_width(uint64_t(targetsOf(scatter.owner) / stripes)) - 1);
+  withType(type, [&]<class T>(T) {
+    static_assert(abi::kScatterColumns == 4);
+    std::array{Steps<T, 1>::connect, Steps<T, 2>::connect, Steps<T, 3>::connect, Steps<T, 4>::connect}.at(
+        scatter.columnCount - 1)(route);
   });
+  return route;
+}
+
+void Scatters::begin(const abi::Loop &loop, int64_t elements, bool shared) {
+  isShared = shared;
+  int64_t wanted = shared ? kStripesPerThread * world.team.size() : 1;
+  for (const abi::Scatter &scatter : loop.scatters)
+    wanted = std::max(wanted, std::min(targetsOf(scatter.owner) * scatter.columnCount / kStripeEntries,
+                                       elements / kElementsPerStripe));
+  stripes = int(std::bit_ceil(uint64_t(std::min(wanted, kMaxStripes))));
+  if (!loop.scatters.empty() && std::cmp_less(sumsOfStripe.size(), stripes))
+    sumsOfStripe.resize(stripes);
+  routes.clear();
+  for (const abi::Scatter &scatter : loop.scatters)
+    routes.push_back(routeOf(scatter));
+}
+
+void Scatters::drain(Outbox &outbox, int scatter) const {
+  abi::ScatterQueue &queue = reinterpret_cast<abi::ScatterQueue *>(outbox.queues.data())[scatter];
+  if (queue.count > 0)
+    routes[scatter].pack(routes[scatter], queue, outbox);
+  queue.count = 0;
+}
+
+void Scatters::drainAll(Outbox &outbox) const {
+  for (const Route &route : routes)
+    drain(outbox, route.number);
+}
+
+void Scatters::deliver(Sums &sums) const {
+  for (const Sums::Page &page : sums.pages) {
+    const Route &route = routes[page.route];
+    route.deliver(route, page.firstTarget, page.used, sums.words.data() + page.firstWord);
+    if (route.tracksCells())
+      sums.touched.push_back(page);
+  }
+  sums.pages.clear();
+  sums.words.clear();
+  sums.pageAt.clear();
+}
+
+void Scatters::apply(std::span<const Parcels> tasks, Wave wave) {
+  parcels.clear();
+  for (const Parcels task : tasks)
+    for (size_t word = 0; word < task.size(); word += parcels.back()->words)
+      parcels.push_back(reinterpret_cast<const Parcel *>(&task[word]));
+  const auto hasItems = [&](const Parcel *parcel) { return parcel->starts()[2 * stripes + 1] > 0; };
+  const bool isDirect =
+      wave == Wave::Only && parcels.size() <= kMostDirectParcels && std::ranges::none_of(parcels, hasItems);
+
+  world.team.forEach(stripes, isShared, [&](int thread, int64_t stripe) {
+    // Sums that end with this wave can take memory that is still in the cache.
+    Sums &kept = sumsOfStripe[stripe];
+    Sums &sums = wave != Wave::Early && kept.pages.empty() ? sumsOfThread[thread] : kept;
+    for (const Parcel *parcel : parcels)
+      routes[parcel->route].add(routes[parcel->route], *parcel, int(stripe), sums, isDirect);
+    if (wave != Wave::Early && !isDirect)
+      deliver(sums);
+  });
+
+  // A grid stops keeping track once a good part of it has been touched.
+  for (const std::span<Sums> some : {std::span(sumsOfStripe).first(stripes), std::span(sumsOfThread)})
+    for (Sums &sums : some) {
+      for (const Sums::Page &page : sums.touched)
+        if (const Route &route = routes[page.route]; route.tracksCells())
+          forEachBit(page.used, [&](int cell) { route.denseGrid->touchCell(page.firstTarget + cell); });
+      sums.touched.clear();
+    }
 }
 
 } // namespace mote::runtime

@@ -1,73 +1,101 @@
-// Contributions that bypass tiles. Tasks queue them, and then each thread applies those for its own share of
-// the targets. So every target gets its contributions in task order, however many threads there are.
+// Contributions that bypass tiles.
+//
+// A task queues them, and sums each full queue into *runs* of 16 neighbouring targets. What lies too far
+// apart for that stays as single *items*. Both are filed in a parcel by *stripe*, a range of targets. After a
+// wave of tasks, one thread per stripe adds the parcels, in task order, to sums that reach the fields when
+// the loop ends. So nothing depends on the number of threads, and reads see none of it.
+//
+// f32 is summed in f64: added one by one, a million equal terms would come out 1% short.
 #pragma once
 
-#include "runtime/cpu/WideSums.h"
 #include "runtime/cpu/World.h"
+
+#include <tsl/robin_map.h>
 
 namespace mote::runtime {
 
 class Scatters {
 public:
-  /// Batches one after another: a header, and then for each lane a target and its values.
-  using Queue = Buffer<uint64_t>;
-  /// A task's part of one.
-  using Batches = std::span<const uint64_t>;
+  using Parcels = std::span<const uint64_t>;
+
+  /// What each worker needs of its own.
+  struct Outbox {
+    abi::ScatterQueue *makeQueues(size_t count);
+
+    Mapping queues, scratch;
+    Buffer<uint64_t> parcels;
+  };
 
   explicit Scatters(World &world);
 
-  /// Must come before a loop that queues, once its particles have stopped moving.
-  void begin(const abi::Loop &loop, bool shared);
-  /// See abi::Services::scatter.
-  void enqueue(Queue &queue, int32_t scatter, uint32_t mask, const abi::Row *rows) const;
-  void apply(std::span<const Batches> tasks);
-  /// Must come after a loop's last `apply`, before any element moves or goes.
-  void finish();
+  /// Must come before a loop, once its particles have stopped moving.
+  void begin(const abi::Loop &loop, int64_t elements, bool shared);
+  /// Makes a parcel of one queue.
+  void drain(Outbox &outbox, int scatter) const;
+  void drainAll(Outbox &outbox) const;
+  /// `Only` rounds differently, so whether a loop has just one wave must not depend on the threads.
+  enum class Wave : uint8_t { Early, Last, Only };
+  /// Takes the parcels of each task of a wave. The last wave must come before any element moves or goes.
+  void apply(std::span<const Parcels> tasks, Wave wave);
 
 private:
   struct Route;
-  struct Share;
-  using Packer = void (*)(uint64_t *items, uint32_t mask, const int64_t *targets, const abi::Row *values);
-  using Applier = void (*)(const Route &, Share &, const uint64_t *items, int count, uint64_t stripes);
-
-  /// Some columns of one owner, and what is done to them. A target is a slot, a dense cell's position, or a
-  /// sparse cell's distance from the block of zeros.
-  struct Route {
-    std::byte *address(int64_t target, int column) const {
-      return first + floorDiv(target, abi::kChunkLanes) * chunkBytes +
-             floorMod(target, abi::kChunkLanes) * laneBytes + column * columnBytes;
-    }
-
-    abi::Scatter scatter;
-    int number, size, itemWords;
-    Packer pack;
-    Applier apply;
-    Grid *grid;
-    std::byte *first;
-    int64_t chunkBytes, laneBytes, columnBytes;
-  };
-
-  /// Targets lie in 64 stripes, which are dealt out to the shares.
-  struct alignas(2 * kCacheLineBytes) Share {
-    uint64_t stripes = 0;
-    /// Per route, made on first use.
-    std::vector<std::unique_ptr<WideSums>> sums;
-  };
-
+  struct Sums;
+  struct Parcel;
   template <class T, int Columns>
-  static void applyItems(const Route &route, Share &share, const uint64_t *items, int count,
-                         uint64_t stripes);
-  template <class Visit>
-  void forEachBatch(std::span<const Batches> tasks, Visit visit) const;
-  void locate(Route &route) const;
+  struct Steps;
+
+  struct Route {
+    int stripeOf(int64_t target) const { return int(target >> stripeBits) & (stripes - 1); }
+    bool tracksCells() const;
+
+    abi::Combiner combiner;
+    int number, stripeBits, stripes;
+    DenseGrid *denseGrid;
+    bool isSparse;
+    /// The first column, whose targets count as slots.
+    ColumnView column;
+    int64_t columnBytes;
+
+    void (*pack)(const Route &, const abi::ScatterQueue &, Outbox &);
+    void (*add)(const Route &, const Parcel &, int stripe, Sums &, bool isDirect);
+    void (*deliver)(const Route &, int64_t firstTarget, uint64_t used, const uint64_t *sums);
+  };
+
+  /// Targets get their sums a page at a time.
+  struct alignas(2 * kCacheLineBytes) Sums {
+    struct Page {
+      int64_t firstTarget;
+      int route;
+      uint64_t used;
+      size_t firstWord;
+    };
+    /// Rows of a grid are often a power of two apart, so the high bits must reach the low ones.
+    struct Hash {
+      size_t operator()(std::pair<int64_t, int> key) const {
+        return uint64_t(key.first + key.second) * 0x9e3779b97f4a7c15 >> 32;
+      }
+    };
+
+    std::vector<Page> pages;
+    Buffer<uint64_t> words;
+    tsl::robin_map<std::pair<int64_t, int>, size_t, Hash> pageAt;
+    /// Guesses at `pageAt`.
+    std::array<uint32_t, 1024> recent{};
+    /// Delivered pages whose cells a dense grid has yet to hear of.
+    std::vector<Page> touched;
+  };
+
+  Route routeOf(const abi::Scatter &scatter) const;
+  int64_t targetsOf(abi::OwnerId owner) const;
+  void deliver(Sums &sums) const;
 
   World &world;
   std::vector<Route> routes;
-  /// Scatters that do the same to the same columns have one route, and so one sum.
-  std::vector<int> routeOfScatter;
-  std::vector<Share> shares;
-  int sharesInUse = 1;
-  std::vector<Route *> routesInUse;
+  int stripes = 1;
+  bool isShared = false;
+  std::vector<Sums> sumsOfStripe, sumsOfThread;
+  std::vector<const Parcel *> parcels;
 };
 
 } // namespace mote::runtime

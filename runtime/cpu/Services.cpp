@@ -1,5 +1,6 @@
 // The entry points that generated code calls. Each is described in abi/Abi.h.
 #include "runtime/cpu/CpuWorker.h"
+#include "runtime/grids/DenseGrid.h"
 #include "runtime/grids/SparseGrid.h"
 
 namespace mote::runtime {
@@ -50,8 +51,16 @@ int32_t logEvent(abi::Worker *worker, int32_t index, uint32_t mask, const Row *r
   return 0;
 }
 
-void scatter(abi::Worker *worker, int32_t index, uint32_t mask, const Row *rows) {
-  attempt(worker, [&] { own(worker).scatters->enqueue(own(worker).queue, index, mask, rows); });
+void drainQueue(abi::Worker *worker, int32_t scatter) {
+  CpuWorker &self = own(worker);
+  attempt(worker, [&] {
+    timeChore(self.timedChores, Chore::Scatter, [&] { self.scatters->drain(self.outbox, scatter); });
+  });
+  worker->queues[scatter].count = 0;
+}
+
+void swapFields(abi::Worker *worker, int32_t grid, int32_t first, int32_t second, int32_t count) {
+  worldOf(worker).grids[grid]->asDense()->swapColumns(first, second, count);
 }
 
 uint32_t alive(abi::Worker *worker, int32_t phase, const Row *rows) {
@@ -123,7 +132,8 @@ void findCandidates(abi::Worker *worker, int32_t search, int64_t batch, uint32_t
   *candidates = {};
   if (mask)
     attempt(worker, [&] {
-      *candidates = worldOf(worker).neighbours.find(own(worker).cursor, search, batch, mask, rows);
+      *candidates = worldOf(worker).neighbours.find(own(worker).cursor, search, batch, mask, rows,
+                                                    own(worker).timedChores);
     });
   own(worker).pollAfter(double(candidates->count) * abi::kChunkLanes);
 }
@@ -132,8 +142,9 @@ void poll(abi::Worker *worker) { own(worker).poll(); }
 
 } // namespace
 
-const abi::Services kLoopServices{.event = logEvent,
-                                  .scatter = scatter,
+const abi::Services kLoopServices{.swap = swapFields,
+                                  .event = logEvent,
+                                  .drainQueue = drainQueue,
                                   .alive = alive,
                                   .locate = locate,
                                   .findSlots = findSlots,

@@ -8,14 +8,14 @@ namespace {
 /// A loop is cut into this many tasks, unless they would then be cheaper than the least or larger than the
 /// most.
 constexpr int64_t kWantedTasks = 128;
-constexpr int64_t kLeastTaskOperations = 8192;
+constexpr int64_t kLeastTaskOperations = 131072;
 constexpr int64_t kMostBoxPoints = 16384;
-/// Keeps a wave's queued scatters, at some hundred per element, within the caches.
-constexpr int64_t kMostQueuingElements = 256;
+/// Keeps what a task queues, at some hundred scatters per element, within the caches.
+constexpr int64_t kMostQueuingElements = 2048;
 
 int64_t chooseTaskSize(const abi::Loop &loop, int64_t elements, int64_t most) {
   int64_t size = std::max(elements / kWantedTasks, kLeastTaskOperations / std::max<int64_t>(loop.cost, 1));
-  return roundUp(std::clamp<int64_t>(size, 1, loop.queuesScatters ? kMostQueuingElements : most),
+  return roundUp(std::clamp<int64_t>(size, 1, loop.scatters.empty() ? most : kMostQueuingElements),
                  abi::kChunkLanes);
 }
 
@@ -48,7 +48,7 @@ void TaskPlan::planParticles(World &world, int index) {
   if (loop.orderColumn < 0 && set.isBinned()) {
     const ParticleSet::Listing &listing = set.listing();
     source = BinPieces{&listing};
-    taskCount = std::ssize(listing.pieces);
+    partCount = std::ssize(listing.pieces);
     positionCount = listing.chunkCount() * abi::kChunkLanes;
     work = listing.workBefore;
     return;
@@ -56,18 +56,19 @@ void TaskPlan::planParticles(World &world, int index) {
   int64_t size = chooseTaskSize(loop, elementCount, ParticleSet::kMaxPieceParticles);
   source = loop.orderColumn < 0 ? ListParts{set.listing().chunks.data(), abi::kChunkLanes, elementCount, size}
                                 : ListParts{world.neighbours.orderFor(index).data(), 1, elementCount, size};
-  taskCount = ceilDiv(elementCount, size);
+  partCount = ceilDiv(elementCount, size);
 }
 
 void TaskPlan::planCells(const abi::Loop &loop, Grid &grid) {
   if (SparseGrid *sparse = grid.asSparse()) {
     source = Blocks{sparse, sparse->settledBlocks()};
-    taskCount = sparse->settledCount();
-    elementCount = taskCount * sparse->cellsPerBlock();
+    elementCount = sparse->settledCount() * sparse->cellsPerBlock();
+    partsPerTask = ceilDiv(chooseTaskSize(loop, elementCount, kMostBoxPoints), sparse->cellsPerBlock());
+    partCount = sparse->settledCount();
   } else if (DenseGrid *dense = grid.asDense(); loop.touchedOnly && dense->knowsTouched()) {
     source = TouchedRuns{dense->touchedBlocks().runs()};
     work = dense->touchedBlocks().cellsBefore();
-    taskCount = std::ssize(work) - 1;
+    partCount = std::ssize(work) - 1;
     elementCount = work.back();
   } else {
     planBox(loop, grid.bounds(), grid.bounds().volume());
@@ -88,11 +89,11 @@ void TaskPlan::planBox(const abi::Loop &loop, const Box &box, int64_t points) {
     room /= cut.partSize[axis];
   }
   source = cut;
-  taskCount = cut.parts.volume();
+  partCount = cut.parts.volume();
 }
 
-abi::Task TaskPlan::operator[](int64_t task) const {
-  return std::visit([&](const auto &tasks) { return tasks[task]; }, source);
+abi::Task TaskPlan::part(int64_t number) const {
+  return std::visit([&](const auto &parts) { return parts[number]; }, source);
 }
 
 abi::Task TaskPlan::BinPieces::operator[](int64_t task) const {
@@ -118,7 +119,9 @@ abi::Task TaskPlan::BoxParts::operator[](int64_t task) const {
 abi::Task TaskPlan::TouchedRuns::operator[](int64_t task) const { return taskOver(runs[task]); }
 
 abi::Task TaskPlan::Blocks::operator[](int64_t task) const {
-  return taskOver(grid->cellsOf(blocks[task]), blocks[task].data);
+  abi::Task part = taskOver(grid->cellsOf(blocks[task]), blocks[task].data);
+  part.nextData = blocks[std::min(task + 1, std::ssize(blocks) - 1)].data;
+  return part;
 }
 
 } // namespace mote::runtime

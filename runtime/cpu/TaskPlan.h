@@ -14,14 +14,20 @@ class TaskPlan {
 public:
   TaskPlan(World &world, const LoopCall &call);
 
-  int64_t size() const { return taskCount; }
+  int64_t size() const { return ceilDiv(partCount, partsPerTask); }
   int64_t elements() const { return elementCount; }
   /// For a loop over particles, a bound on their positions in the loop.
   int64_t positions() const { return positionCount; }
-  /// Whether every element of a task comes after those of the tasks before it.
-  bool followsElementOrder() const { return std::holds_alternative<BoxParts>(source); }
+  /// Whether it covers a whole box, each task's elements coming after those of the tasks before it.
+  bool coversBox() const { return std::holds_alternative<BoxParts>(source); }
 
-  abi::Task operator[](int64_t task) const;
+  /// Calls `visit` with each abi::Task of a task. Only one over a sparse grid has several, a block each.
+  template <class Visit>
+  void forEachPart(int64_t task, Visit visit) const {
+    for (int64_t number = task * partsPerTask; number < std::min(partCount, (task + 1) * partsPerTask);
+         ++number)
+      visit(part(number));
+  }
   /// For a loop with windows.
   Bin &binOf(int64_t task) const { return *std::get<BinPieces>(source).listing->pieces[task].bin; }
   /// For Team::forEach over `count` tasks from `first`.
@@ -55,12 +61,13 @@ private:
     abi::Task operator[](int64_t task) const;
   };
 
+  abi::Task part(int64_t number) const;
   void planParticles(World &world, int index);
   void planCells(const abi::Loop &loop, Grid &grid);
   void planBox(const abi::Loop &loop, const Box &box, int64_t points);
 
   std::variant<BoxParts, BinPieces, ListParts, TouchedRuns, Blocks> source{BinPieces{}};
-  int64_t taskCount = 0, elementCount = 0, positionCount = 0;
+  int64_t partCount = 0, partsPerTask = 1, elementCount = 0, positionCount = 0;
   std::span<const int64_t> work;
 };
 

@@ -38,8 +38,6 @@ void Searches::prepare(int number) {
   if (!search.tree) {
     search.tree = &trees[{info.set, info.positionColumn}];
     device.upload(search.columns, info.columns, set.purpose);
-    for (const int column : info.columns)
-      search.recordBytes += abi::sizeOf(set.description().record.columns[column].type);
   }
   set.flush();
   const auto renews = [&](Stamp &stamp, std::span<const int> columns) {
@@ -49,11 +47,10 @@ void Searches::prepare(int number) {
   if (renews(search.tree->stamp, std::span(info.columns).subspan(1, info.rank)))
     build(*search.tree, number);
   if (renews(search.stamp, info.columns))
-    device.run(set.count(),
-               PackRecords{
-                   set.storage(), order(number), search.columns.as<int32_t>(), std::ssize(info.columns),
-                   search.recordBytes,
-                   search.records.reserve(device, ByteCount(set.count()) * search.recordBytes, set.purpose)});
+    device.run(set.count(), PackRecords{set.storage(), order(number), search.columns.as<int32_t>(),
+                                        std::ssize(info.columns), info.recordBytes,
+                                        search.records.reserve(
+                                            device, ByteCount(set.count()) * info.recordBytes, set.purpose)});
 }
 
 SearchView Searches::view(int number) const {
@@ -65,7 +62,8 @@ abi::Candidates Searches::everyRecord(int number) {
   failures.check();
   Search &search = searches[number];
   if (std::exchange(search.downloaded, search.stamp) != search.stamp) {
-    search.hostRecords = device.download(search.records.as(), search.tree->count * search.recordBytes);
+    search.hostRecords =
+        device.download(search.records.as(), search.tree->count * description.searches[number].recordBytes);
     search.hostPositions.resize(search.tree->count);
     std::iota(search.hostPositions.begin(), search.hostPositions.end(), 0);
   }

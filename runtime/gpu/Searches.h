@@ -35,7 +35,6 @@ private:
   struct Search {
     Tree *tree = nullptr;
     DeviceBuffer columns, records;
-    int64_t recordBytes = 0;
     Stamp stamp{}, downloaded{};
     std::vector<char> hostRecords;
     std::vector<int32_t> hostPositions;

@@ -14,7 +14,7 @@ DenseGrid::DenseGrid(const abi::Grid &description, abi::GridView &view, Team &te
       memory(ByteCount(info.planeCells) * info.record.recordBytes + 2 * kCacheLineBytes, purpose),
       touched(rank(), shape) {
   cellStrides = toIndex(info.strides);
-  view = {memory.data() + kCacheLineBytes, nullptr, 0};
+  view = {memory.data() + kCacheLineBytes, nullptr, 0, planeOffsets.data()};
 }
 
 template <class Visit>
@@ -62,6 +62,10 @@ void DenseGrid::copyColumns(int source, int target, int count) {
   });
 }
 
+void DenseGrid::swapColumns(int first, int second, int count) {
+  std::swap_ranges(&planeOffsets[first], &planeOffsets[first] + count, &planeOffsets[second]);
+}
+
 void DenseGrid::forEachWrittenRun(RunVisitor visit) {
   forEachWrittenRow(0, int(info.record.columns.size()), [&](int column, int64_t position, int64_t length) {
     visit(column, {view.data, position}, length);
@@ -104,8 +108,11 @@ void DenseGrid::touchCell(int64_t position) {
 }
 
 GridArrangement DenseGrid::arrangement() {
+  // Where it stopped keeping track may depend on the threads.
+  if (!knowsTouched())
+    return {.writtenAnywhere = true};
   const std::span<const Box> runs = touched.runs();
-  return {{runs.begin(), runs.end()}, !knowsTouched(), singleTouches};
+  return {{runs.begin(), runs.end()}, false, singleTouches};
 }
 
 void DenseGrid::arrange(const GridArrangement &saved) {

@@ -23,6 +23,9 @@ public:
   void forEachWrittenRun(RunVisitor visit) override;
   GridUsage usage() override;
 
+  /// See abi::Services::swap.
+  void swapColumns(int first, int second, int count);
+
   /// Announces a write to the cell at a position in the array.
   void touchCell(int64_t position);
 

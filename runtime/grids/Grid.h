@@ -48,8 +48,7 @@ public:
 
   int columnSize(int column) const { return abi::sizeOf(info.record.columns[column].type); }
   std::byte *address(Cell cell, int column) const {
-    return cell.storage + info.record.columns[column].offset * info.planeCells +
-           cell.position * columnSize(column);
+    return cell.storage + planeOffsets[column] + cell.position * columnSize(column);
   }
 
   /// Takes an index within the bounds. An inactive cell is found in the block of zeros.
@@ -78,6 +77,7 @@ protected:
   Purpose purpose;
   Box shape;
   Index cellStrides{};
+  std::vector<int64_t> planeOffsets;
   int64_t blockSide = 0; ///< 0 for a dense grid, whose one array is not split.
 
 private:

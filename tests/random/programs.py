@@ -5,7 +5,7 @@ from functools import partial
 from random import Random
 
 from expressions import HELPERS
-from regions import Regions
+from schedules import Schedules
 from scope import Anchor, Element, Region, Scope
 from statements import Lines, Maker
 from world import FLOATS, IMPORTS, Field, Grid, ParticleSet, World, firsts_of, lasts_of, sizes
@@ -14,7 +14,7 @@ from world import FLOATS, IMPORTS, Field, Grid, ParticleSet, World, firsts_of, l
 FULL_SIZE = 4
 
 
-class Program(Regions):
+class Program(Schedules):
     def __init__(self, rng: Random, world: World) -> None:
         super().__init__(rng, world)
         self.kernels: Lines = []
@@ -24,7 +24,7 @@ class Program(Regions):
         """A loop gets only a few kinds of statement, since most passes refuse one that has them all."""
         self.cell_share = 0.12
         common = [self.let, self.var, self.branch, self.count, self.write_cell, self.own_cell, self.stencil]
-        common += [self.count, self.set_anchor, self.rewrite, self.spread]
+        common += [self.count, self.set_anchor, self.rewrite, self.spread, self.stack]
         rare = [self.repeat, self.leave, self.other_particle, self.nested_elements, self.near]
         rare += [self.emit, self.remove, self.show, self.leave, self.nested_elements]
         self.makers = [self.assign, self.assign, *favourites, *self.rng.sample(common, 2)]
@@ -79,6 +79,19 @@ class Program(Regions):
     def cell_loop(self, scope: Scope) -> Lines:
         self.choose_makers()
         return self.over(scope, self.rng.choice(self.world.grids), self.rng.randint(1, 3))
+
+    def cell_loops(self, scope: Scope) -> Lines:
+        """Loops over one grid that may well fuse."""
+        grid, lines = self.rng.choice(self.world.grids), []
+        for _ in range(self.rng.randint(2, 3)):
+            self.cell_share = self.rng.choice((0, 0, 0.1))
+            self.makers = [
+                self.assign,
+                self.rng.choice((self.assign, self.branch, self.repeat, self.write_cell)),
+            ]
+            self.makers += [self.fault] * self.may_fail
+            lines += self.over(scope, grid, 2) + (self.between(scope) if self.chance(0.3) else [])
+        return lines
 
     def box_loop(self, scope: Scope) -> Lines:
         self.choose_makers(self.own_cell, self.write_cell)
@@ -174,6 +187,7 @@ class Program(Regions):
         makers = [self.particle_loop] * 4 + [self.transfer, self.chain, self.cell_loop] * 2
         makers += [self.box_loop, self.serial, self.interlude, self.interlude, self.sweep, self.retire]
         makers += [self.private_rows, self.private_rows, self.imported]
+        makers += [self.cell_loops, self.sweeps, self.drift, self.insertions]
         return self.wrapping_index(scope) if self.chance(0.03) else self.rng.choice(makers)(scope)
 
     def cycle(self, scope: Scope) -> Lines:
@@ -199,6 +213,9 @@ class Program(Regions):
         body = [line for part in parts for line in part(inner)]
         if self.chance(0.15):
             body.append(f"if {self.scalar(inner, 'bool', 1)} {{ break }}")
+        if self.chance(0.3):
+            test = f"{counter} < {self.rng.choice(('2', '3', 'salt % 4'))} and {counter} < 4"
+            return [f"var {counter} = 0", f"while {test} {{", *body, f"{counter} += 1", "}"]
         visited = self.rng.choice(("0..3", "0..2", "1..2", "0..salt % 4", "4..0 by -2"))
         return [f"for {counter} in {visited} {{", *body, "}"]
 

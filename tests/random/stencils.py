@@ -101,7 +101,8 @@ class Stencils(Statements):
             lines = [f"let {base} = {anchor.text}", f"let {fraction} = real({base} & 3) * 0.5"]
             return lines, Anchor(base, anchor.ranges)
         scale, spelling = self.rng.choice(
-            [(1, "")] * 12 + [(0.5, " / 2"), (0.5, " * 0.5"), (2, " * 2"), (-1, " * -1")]
+            [(1, "")] * 12
+            + [(0.5, " / 2"), (0.5, " * 0.5"), (2, " * 2"), (-1, " * -1"), (0.5, " / pitch"), (2, " * pitch")]
         )
         x = f"{particles[0].text}.x{spelling}"
         shifted = self.rng.choice((x, f"{x} - 0.5", f"{x} - 0.5", f"{x} + 0.5"))

@@ -78,7 +78,12 @@ class World:
         rng.shuffle(sides)
         firsts = [rng.choice((0, 0, 3, -5, -side // 2)) for side in sides]
         self.domain: Ranges = [(first, first + side - 1) for first, side in zip(firsts, sides, strict=True)]
-        self.lines = [f"type real = {self.real}", "var armed = false", f"var salt = {rng.randint(1, 99)}"]
+        self.lines = [
+            f"type real = {self.real}",
+            "var armed = false",
+            "var pitch: real = 2",
+            f"var salt = {rng.randint(1, 99)}",
+        ]
         self.globals = [self.random_field(f"global{k}") for k in range(2)]
         self.lines += [f"var {field.declaration()} = {self.first_value(field)}" for field in self.globals]
         self.sets = [self.declare_set(name) for name in ("a", "b")[: rng.choice((1, 1, 2))]]

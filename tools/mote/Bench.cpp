@@ -12,6 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr double kLeastShownShare = 0.005;
+
 std::string text(const Json &value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 std::string percent(double fraction) { return fmt::format("{:.0f}%", 100 * fraction); }
 std::string labelOf(const Json &loop) {
@@ -57,6 +59,9 @@ void printTimes(const Json &report) {
     row(spellSeconds(seconds), percent(loop["spread"]), percent(seconds / total), text(loop["runs"]),
         elements > 0 ? fmt::format("{:.2f}", 1e9 * seconds / elements) : "",
         fmt::format("{:.1f}", 1e-9 * bytes / seconds), "  " + labelOf(loop));
+    for (const auto &[chore, part] : loop["hidden_seconds"].items())
+      if (part.get<double>() >= kLeastShownShare * total)
+        row(spellSeconds(part), "", percent(part.get<double>() / total), "", "", "", "    of which " + chore);
   }
   if (!ranOnGpu(report))
     fmt::print("\nRoofline: at the {:.1f} GB/s measured for main memory, the loops' own fields take {} to "

@@ -55,6 +55,14 @@ int64_t ownBytes(const abi::Description &description, const abi::Loop &loop) {
   return bytes;
 }
 
+Json choresOf(const runtime::LoopTime &time) {
+  Json chores = Json::object();
+  for (size_t chore = 0; chore < time.chores.size(); ++chore)
+    if (time.chores[chore] > 0)
+      chores[runtime::kChoreNames[chore]] = time.chores[chore];
+  return chores;
+}
+
 Json loopsOf(const runtime::Program &program, std::span<const Samples> perFrame) {
   Json loops = Json::array();
   for (size_t index = 0; index < perFrame.size(); ++index) {
@@ -69,7 +77,8 @@ Json loopsOf(const runtime::Program &program, std::span<const Samples> perFrame)
                        {"elements", time.elements},
                        {"bytes", static_cast<double>(time.elements) *
                                      static_cast<double>(ownBytes(program.description(), loop))},
-                       {"seconds", time.seconds},
+                       {"seconds", time.seconds()},
+                       {"hidden_seconds", choresOf(time)},
                        {"spread", perFrame[index].spread()}});
   }
   return loops;
@@ -113,7 +122,7 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
   for (int64_t frame = 0; frame < frames; ++frame) {
     whole.add(timeCall(session, kernel));
     for (size_t index = 0; index < loops.size(); ++index)
-      loops[index].add(program.loopTimes()[index].seconds - loops[index].total());
+      loops[index].add(program.loopTimes()[index].seconds() - loops[index].total());
   }
   session.refuseNan(1 + frames);
   kernels.push_back(
@@ -138,8 +147,10 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
 
 double measureBandwidth(int threads) {
   constexpr int kPasses = 2;
-  constexpr int64_t kLeastBytes = 64 << 20, kCachesPerArray = 4;
-  const int64_t bytes = std::max<int64_t>(kLeastBytes, kCachesPerArray * sysconf(_SC_LEVEL3_CACHE_SIZE));
+  // The system may report the cache of a whole socket, of which one core reaches only a part.
+  constexpr int64_t kLeastBytes = 64 << 20, kMostBytesPerThread = 128 << 20, kCachesPerArray = 4;
+  const int64_t bytes = std::clamp<int64_t>(kCachesPerArray * sysconf(_SC_LEVEL3_CACHE_SIZE), kLeastBytes,
+                                            kMostBytesPerThread * threads);
   const runtime::Mapping array(bytes, {"measuring the memory's speed", {}});
   std::fill_n(array.data(), bytes, std::byte{1});
   const int64_t half = bytes / threads / 2;

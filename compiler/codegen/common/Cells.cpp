@@ -1,16 +1,26 @@
 // From a grid's indices to its cells.
+#include "compiler/analysis/Indices.h"
 #include "compiler/codegen/common/Lowerings.h"
 
 using namespace mlir;
 
 namespace mote::codegen {
 
+static std::pair<int64_t, int64_t> cellRange(const abi::Grid &grid, size_t axis) {
+  return grid.shape.empty() ? std::pair(-kIndexLimit, kIndexLimit)
+                            : std::pair(grid.origin[axis], grid.origin[axis] + grid.shape[axis] - 1);
+}
+
+bool staysInside(const abi::Grid &grid, size_t axis, Value index) {
+  const auto [first, last] = cellRange(grid, axis);
+  return Indices::staysWithin(index, first, last);
+}
+
 Value isInside(Emitter &f, const abi::Grid &grid, ValueRange indices) {
   Value inside;
   for (auto [axis, index] : llvm::enumerate(indices))
-    inside = f.both(inside, grid.shape.empty() ? f.inRange(index, -kIndexLimit, kIndexLimit)
-                                               : f.inRange(index, grid.origin[axis],
-                                                           grid.origin[axis] + grid.shape[axis] - 1));
+    if (const auto [first, last] = cellRange(grid, axis); !staysInside(grid, axis, index))
+      inside = f.both(inside, f.inRange(index, first, last));
   return inside;
 }
 
@@ -18,8 +28,10 @@ Cell applyBoundary(Emitter &f, const abi::Grid &grid, ValueRange indices) {
   if (grid.shape.empty() || grid.boundary == abi::Boundary::Error || grid.boundary == abi::Boundary::Zero)
     return {indices, isInside(f, grid, indices)};
   Cell cell;
-  for (auto [index, origin, size] : llvm::zip(indices, grid.origin, grid.shape)) {
-    if (grid.boundary == abi::Boundary::Clamp) {
+  for (auto [axis, index, origin, size] : llvm::enumerate(indices, grid.origin, grid.shape)) {
+    if (staysInside(grid, axis, index)) {
+      cell.indices.push_back(index);
+    } else if (grid.boundary == abi::Boundary::Clamp) {
       cell.indices.push_back(
           f.binary<arith::MinSIOp>(f.binary<arith::MaxSIOp>(index, origin), origin + size - 1));
     } else {
@@ -31,10 +43,10 @@ Cell applyBoundary(Emitter &f, const abi::Grid &grid, ValueRange indices) {
   return cell;
 }
 
-Value densePosition(Emitter &f, const abi::Grid &grid, ValueRange indices) {
-  Value position = f.i64(0);
+Value densePosition(Emitter &f, const abi::Grid &grid, ValueRange indices, unsigned bits) {
+  Value position = f.zero(f.getIntegerType(bits));
   for (auto [index, origin, stride] : llvm::zip(indices, grid.origin, grid.strides))
-    position = f.add(position, f.multiply(f.subtract(f.resize(index, 64), origin), stride));
+    position = f.add(position, f.multiply(f.subtract(f.resize(index, bits), origin), stride));
   return position;
 }
 

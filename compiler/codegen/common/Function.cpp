@@ -19,11 +19,11 @@ Function::Function(Block &entry, ProgramState &program, const OutlinedLoop &loop
 std::optional<Values> Function::lowerOp(Operation *op) {
   if (auto read = dyn_cast<LoadOp>(op))
     if (NearOp near = searchThatFinds(read, schema))
-      return Values{
-          load(read.getType(), at(neighbourRecords[near], program.searches[near].offsets[columnOf(read)]))};
+      return Values{neighbourRecords[near](program.searches[near].offsets[columnOf(read)],
+                                           schema.field(read.getFieldAttr()).getElementType())};
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
-      .Case<AbsentOp, CheckIndexOp, CheckOp, EmitOp, ExistsOp, LoadFileOp, PickOp, PrintOp, RandomOp,
-            RemoveOp, SaveFileOp, ToIntOp>([&](auto known) { return lower(*this, known); })
+      .Case<AbsentOp, ArrayLoadOp, ArrayStoreOp, CheckIndexOp, CheckOp, EmitOp, ExistsOp, LoadFileOp, PickOp,
+            PrintOp, RandomOp, RemoveOp, SaveFileOp, ToIntOp>([&](auto known) { return lower(*this, known); })
       .Default(std::nullopt);
 }
 

@@ -19,7 +19,6 @@ struct ProgramState {
   /// Each `near`'s abi::Search, and the byte offset of each column in its records.
   struct SearchRecords {
     int number = 0;
-    int64_t recordBytes = 0;
     llvm::DenseMap<ColumnAttr, int64_t> offsets;
   };
   llvm::DenseMap<mlir::Operation *, SearchRecords> searches{};
@@ -32,6 +31,9 @@ struct OutlinedLoop {
   /// What it uses of the serial code's values. Each takes a slot.
   llvm::ArrayRef<Value> captures;
 };
+
+/// Gives the value, of this scalar type, at a byte offset in each lane's record.
+using RecordReader = std::function<Value(int64_t offset, Type)>;
 
 class Function : public Emitter {
 public:
@@ -62,6 +64,9 @@ public:
   /// In a parallel loop, builds a look-up once per block of code and list of operands.
   Value remember(LookUp kind, int owner, ValueRange operands, Value mask, llvm::function_ref<Value()> build);
 
+  const abi::Search &searchDescription(NearOp op) {
+    return memory.description.searches[program.searches[op].number];
+  }
   abi::Loop &loopDescription() { return memory.description.loops[loop.number]; }
 
   ProgramState &program;
@@ -69,8 +74,10 @@ public:
   MemoryPlan &memory;
   /// Its `op` is null in serial code.
   OutlinedLoop loop;
-  /// The record of each enclosing `near`'s current neighbour.
-  llvm::DenseMap<mlir::Operation *, Value> neighbourRecords;
+  /// For each enclosing `near`'s current neighbour.
+  llvm::DenseMap<mlir::Operation *, RecordReader> neighbourRecords;
+  /// By number, size and type.
+  llvm::DenseMap<std::tuple<unsigned, unsigned, Type>, Value> arrays;
 
 protected:
   /// Builds in front of the op, and gives the values of its results, or nothing for an op that stays. A

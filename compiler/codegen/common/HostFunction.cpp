@@ -9,13 +9,11 @@ using namespace mlir;
 namespace mote::codegen {
 
 static Values accessGlobal(HostFunction &f, FieldAccess access) {
-  const auto address = [&] {
-    return f.at(f.workerMember(f.pointerType(), MOTE_MEMBER(Worker, globals)),
-                f.memory.placeOf(columnOf(access)).offset);
-  };
+  const Value globals = f.workerMember(f.pointerType(), MOTE_MEMBER(Worker, globals));
+  const int64_t offset = f.memory.placeOf(columnOf(access)).offset;
   if (isa<LoadOp>(*access))
-    return {f.steady([&] { return f.load(access->getResult(0).getType(), address()); })};
-  f.store(cast<StoreOp>(*access).getValue(), address());
+    return {f.loadSteady(access->getResult(0).getType(), globals, offset)};
+  f.store(cast<StoreOp>(*access).getValue(), f.at(globals, offset));
   return {};
 }
 
@@ -58,9 +56,11 @@ static Values lower(HostFunction &f, ClearOp op) {
 
 static Values lower(HostFunction &f, CopyOp op) {
   const ColumnPlace source = f.memory.placeOf(op.getSourceAttr(), 0);
-  f.callService(MOTE_SERVICE(copy), {f.i32(source.owner.pack()), f.i32(source.column),
-                                     f.i32(f.memory.placeOf(op.getTargetAttr(), 0).column),
-                                     f.i32(f.schema.field(op.getSourceAttr()).getEntryCount())});
+  // The loop that it serves is the next to be described.
+  f.callService(MOTE_SERVICE(copy),
+                {f.i32(std::ssize(f.memory.description.loops)), f.i32(source.owner.pack()),
+                 f.i32(source.column), f.i32(f.memory.placeOf(op.getTargetAttr(), 0).column),
+                 f.i32(f.schema.field(op.getSourceAttr()).getEntryCount())});
   return {};
 }
 
@@ -100,14 +100,22 @@ void HostFunction::noteWritten(const ColumnPlace &place) {
   store(integer(getI8Type(), 1), at(flags, place.column));
 }
 
-Value HostFunction::workerMember(Type type, int64_t offset) {
-  return atEntry([&] { return load(type, at(worker, offset)); });
+Value HostFunction::loadAtEntry(Type type, Value pointer, int64_t offset) {
+  Value &loaded = entryLoads[{type, pointer, offset}];
+  if (!loaded)
+    loaded = atEntry([&] { return load(type, at(pointer, offset)); });
+  return loaded;
 }
+
+Value HostFunction::loadSteady(Type type, Value pointer, int64_t offset) {
+  return loop.op ? loadAtEntry(type, pointer, offset) : load(type, at(pointer, offset));
+}
+
+Value HostFunction::workerMember(Type type, int64_t offset) { return loadAtEntry(type, worker, offset); }
 
 Value HostFunction::setMember(abi::OwnerId set, Type type, int64_t offset) {
   const Value sets = workerMember(pointerType(), MOTE_MEMBER(Worker, sets));
-  return steady(
-      [&] { return load(type, at(sets, set.number * static_cast<int64_t>(sizeof(abi::SetView)) + offset)); });
+  return loadSteady(type, sets, set.number * static_cast<int64_t>(sizeof(abi::SetView)) + offset);
 }
 
 Value HostFunction::callService(int64_t service, ValueRange arguments, Type result) {

@@ -25,9 +25,13 @@ public:
   virtual Values elementRows() { return {}; }
   /// See abi::Services::findCandidates.
   virtual Value batchOfSearch(NearOp) { return i64(-1); }
+  /// For the candidates whose positions in `records` lie at `row`.
+  virtual RecordReader readCandidates(NearOp op, Value records, Value row);
 
-  /// For what changes only between loops: built at the start of a task, or here in serial code.
-  Value steady(llvm::function_ref<Value()> build) { return loop.op ? atEntry(build) : build(); }
+  /// Loads once, at the function's start.
+  Value loadAtEntry(Type type, Value pointer, int64_t offset);
+  /// For what changes only between loops: loaded at the start of a task, or here in serial code.
+  Value loadSteady(Type type, Value pointer, int64_t offset);
   Value workerMember(Type type, int64_t offset);
   Value setMember(abi::OwnerId set, Type type, int64_t offset);
 
@@ -48,6 +52,7 @@ protected:
   void finishSerialLoop(mlir::Operation *op) override;
 
 private:
+  llvm::DenseMap<std::tuple<Type, Value, int64_t>, Value> entryLoads;
   mlir::LLVM::AllocaOp rowBuffer;
   int64_t rowCount = 0;
 };

@@ -86,9 +86,9 @@ Value packBox(Function &f, ParallelLoop loop) {
 } // namespace
 
 Values lower(HostFunction &f, ParallelLoop loop) {
-  for (const NearOp near : collect<NearOp>(loop))
-    prepareSearch(f, near);
   const auto number = static_cast<int>(f.memory.description.loops.size());
+  for (const NearOp near : collect<NearOp>(loop))
+    prepareSearch(f, near, number);
   f.memory.description.loops.push_back(describe(f, loop));
 
   llvm::SetVector<Value> captures;

@@ -16,18 +16,24 @@ Values lower(Function &f, RandomOp op);
 /// `partial` and `errors` point to a value per lane, as in abi::Worker::partials.
 void addToTotal(Function &f, Value partial, Value errors, Combiner combiner, Value value, Value mask);
 
+// Arrays.cpp
+Values lower(Function &f, ArrayLoadOp op);
+Values lower(Function &f, ArrayStoreOp op);
+
 // Cells.cpp
 /// Indices with the grid's boundary applied. A null `valid` means that there is a cell in every lane.
 struct Cell {
   Values indices;
   Value valid;
 };
+/// Whether an index is known to have a cell.
+bool staysInside(const abi::Grid &grid, size_t axis, Value index);
 Cell applyBoundary(Emitter &f, const abi::Grid &grid, ValueRange indices);
 Value existsIn(Emitter &f, const Cell &cell, int64_t lanes);
 /// Whether there are cells at the indices as they stand.
 Value isInside(Emitter &f, const abi::Grid &grid, ValueRange indices);
-/// A dense cell's i64 position in a column.
-Value densePosition(Emitter &f, const abi::Grid &grid, ValueRange indices);
+/// A dense cell's position in a column.
+Value densePosition(Emitter &f, const abi::Grid &grid, ValueRange indices, unsigned bits = 64);
 /// The address of an entry, `position` cells into a dense grid or a block.
 Value entryOfCell(Function &f, const ColumnPlace &place, Value storage, Value position);
 /// Takes a set or a dense grid.
@@ -49,13 +55,15 @@ Values lower(HostFunction &f, ParallelLoop loop);
 
 // Near.cpp
 Values lower(HostFunction &f, NearOp op);
-/// Describes the search and has the runtime prepare it, from serial code.
-void prepareSearch(HostFunction &f, NearOp op);
+/// Describes the search and has the runtime prepare it, from serial code. `loop` is the number of the loop
+/// that holds it, or -1.
+void prepareSearch(HostFunction &f, NearOp op, int loop);
+RecordReader readRecord(Function &f, Value record);
 /// Reports the lanes that cannot be searched for, and gives the others.
 Value checkQuery(Function &f, NearOp op);
 /// Runs the body for each neighbour among `count` candidates. `recordAt` takes an i64 and gives a record.
 Values visitCandidates(Function &f, NearOp op, Value searching, Value count, ValueRange carried,
-                       llvm::function_ref<Value(Value)> recordAt);
+                       llvm::function_ref<RecordReader(Value)> recordAt);
 
 // Polling.cpp
 /// Makes a serial loop call Services::poll now and then, unless it is sure to be short.

@@ -138,6 +138,10 @@ std::optional<MemoryPlan> MemoryPlan::plan(ModuleOp module, const Schema &schema
     if (auto flag = op->getAttrOfType<FlatSymbolRefAttr>(kActiveAttribute))
       grid.activeColumn = memory.placeOf(flag, 0).column;
   }
+  module.walk([&](CopyOp copy) {
+    if (copy.getSwap())
+      memory.swapped.insert_range(std::array{copy.getSourceAttr(), copy.getTargetAttr()});
+  });
   if (auto frames = module->getAttrOfType<IntegerAttr>("mote.frames"))
     description.frames = frames.getInt();
   return memory;
@@ -146,7 +150,8 @@ std::optional<MemoryPlan> MemoryPlan::plan(ModuleOp module, const Schema &schema
 ColumnPlace MemoryPlan::placeOf(FlatSymbolRefAttr field, unsigned entry) const {
   const auto [owner, first] = firstColumns.lookup(field);
   const abi::Column &column = description.view(owner).record->columns[first + entry];
-  return {owner, first + static_cast<int>(entry), column.offset, abi::sizeOf(column.type)};
+  return {owner, first + static_cast<int>(entry), column.offset, abi::sizeOf(column.type),
+          swapped.contains(field) ? first : -1};
 }
 
 } // namespace mote::codegen

@@ -10,6 +10,8 @@ struct ColumnPlace {
   abi::OwnerId owner;
   int column = 0;
   int64_t offset = 0, bytes = 0;
+  /// If the field is ever swapped, its first column; otherwise -1.
+  int swappedAt = -1;
 };
 
 class MemoryPlan {
@@ -33,6 +35,7 @@ private:
 
   llvm::DenseMap<mlir::Attribute, abi::OwnerId> owners;
   llvm::DenseMap<mlir::Attribute, std::pair<abi::OwnerId, int>> firstColumns;
+  llvm::DenseSet<mlir::Attribute> swapped;
 };
 
 abi::Scalar scalarOf(mlir::Type type);

@@ -1,4 +1,4 @@
-// A neighbour loop tests one candidate at a time against all lanes. The runtime lists the candidates.
+// A neighbour loop tests the candidates that the runtime lists, one for each lane at a time.
 #include "compiler/analysis/Effects.h"
 #include "compiler/codegen/common/Lowerings.h"
 #include "compiler/transforms/Utilities.h"
@@ -20,26 +20,46 @@ static ColumnAttr positionColumn(NearOp op, unsigned axis) {
   return ColumnAttr::get(op.getContext(), op.getFieldAttr(), axis);
 }
 
-void prepareSearch(HostFunction &f, NearOp op) {
+static abi::Search describe(HostFunction &f, NearOp op, int loop) {
+  constexpr int64_t kRecordAlignment = 16;
   const ColumnPlace position = f.memory.placeOf(op.getFieldAttr(), 0);
   const auto rank = static_cast<int>(op.getAt().size());
-  auto &searches = f.memory.description.searches;
-  ProgramState::SearchRecords &search = f.program.searches[op];
-  search.number = static_cast<int>(searches.size());
-  search.recordBytes = f.memory.idPlace(position.owner).bytes;
-  searches.push_back({traceOf(op.getLoc()), position.owner.number, position.column, rank, {0}});
+  abi::Search search{traceOf(op.getLoc()),
+                     position.owner.number,
+                     position.column,
+                     rank,
+                     {0},
+                     f.memory.idPlace(position.owner).bytes,
+                     loop,
+                     static_cast<int>(lanesOf(op.getMask()))};
+  if (op.getExtent()) {
+    search.extentColumn = f.memory.placeOf(op.getExtentAttr()).column;
+    search.extentScale = op.getExtentScale().convertToDouble();
+  }
   const auto pack = [&](ColumnAttr column) {
-    if (!search.offsets.try_emplace(column, search.recordBytes).second)
+    if (!f.program.searches[op].offsets.try_emplace(column, search.recordBytes).second)
       return;
     search.recordBytes += f.memory.placeOf(column).bytes;
-    searches.back().columns.push_back(f.memory.placeOf(column).column);
+    search.columns.push_back(f.memory.placeOf(column).column);
   };
   for (int axis = 0; axis < rank; ++axis)
     pack(positionColumn(op, axis));
-  op.walk([&](LoadOp load) {
-    if (searchThatFinds(load, f.schema) == op)
-      pack(columnOf(load));
-  });
+  // Columns of one size are read together.
+  for (const bool likePosition : {true, false})
+    op.walk([&](LoadOp load) {
+      if (searchThatFinds(load, f.schema) == op &&
+          (f.memory.placeOf(columnOf(load)).bytes == position.bytes) == likePosition)
+        pack(columnOf(load));
+    });
+  search.recordBytes = roundUp(search.recordBytes, kRecordAlignment);
+  return search;
+}
+
+void prepareSearch(HostFunction &f, NearOp op, int loop) {
+  const auto rank = static_cast<int>(op.getAt().size());
+  const auto number = static_cast<int>(f.memory.description.searches.size());
+  f.program.searches[op].number = number;
+  f.memory.description.searches.push_back(describe(f, op, loop));
 
   const Value lengths = f.allocate(int64_t{8} * rank);
   for (int axis = 0; axis < rank; ++axis) {
@@ -50,7 +70,7 @@ void prepareSearch(HostFunction &f, NearOp op) {
     f.store(length.getType().isF64() ? length : arith::ExtFOp::create(f, f.getF64Type(), length),
             f.at(lengths, int64_t{8} * axis));
   }
-  f.callService(MOTE_SERVICE(prepareSearch), {f.i32(search.number), lengths});
+  f.callService(MOTE_SERVICE(prepareSearch), {f.i32(number), lengths});
 }
 
 Value checkQuery(Function &f, NearOp op) {
@@ -94,6 +114,8 @@ static Value squareLimit(Function &f, Value radius) {
 static Value findCandidates(HostFunction &f, NearOp op, Value searching) {
   Values rows = op.getAt();
   rows.push_back(op.getRadius());
+  if (op.getReach())
+    rows.push_back(op.getReach());
   const Value found = f.allocate(sizeof(abi::Candidates));
   f.callService(MOTE_SERVICE(findCandidates),
                 {f.i32(f.program.searches[op].number), f.batchOfSearch(op), f.toBits(searching),
@@ -112,8 +134,8 @@ static Value scaleFor(Function &f, Value radius) {
 }
 
 /// The offsets from a record's nearest image to `at`, then their squared length once multiplied by `scale`.
-static Values measure(Function &f, NearOp op, Value record, ValueRange turnsPerLength, Value scale,
-                      Value scales) {
+static Values measure(Function &f, NearOp op, const RecordReader &record, ValueRange turnsPerLength,
+                      Value scale, Value scales) {
   const bool strict = f.program.strictMath;
   const auto times = [&](Value a, Value b) {
     return strict ? f.binary<arith::MulFOp>(a, b) : f.fusing<arith::MulFOp>(a, b);
@@ -124,8 +146,8 @@ static Values measure(Function &f, NearOp op, Value record, ValueRange turnsPerL
   Values offsets;
   for (auto [axis, at] : llvm::enumerate(op.getAt())) {
     const int64_t place = f.program.searches[op].offsets[positionColumn(op, axis)];
-    Value offset = f.binary<arith::SubFOp>(f.spread(at, lanesOf(op.getMask())),
-                                           f.load(getElementTypeOrSelf(at), f.at(record, place)));
+    Value offset =
+        f.binary<arith::SubFOp>(f.spread(at, lanesOf(op.getMask())), record(place, getElementTypeOrSelf(at)));
     if (!op.getPeriod().empty() && !matchPattern(op.getPeriod()[axis], m_AnyZeroFloat())) {
       const Value turns = math::RoundEvenOp::create(f, times(offset, turnsPerLength[axis]));
       offset = plus(offset, times(arith::NegFOp::create(f, turns), op.getPeriod()[axis]));
@@ -146,7 +168,7 @@ static Values measure(Function &f, NearOp op, Value record, ValueRange turnsPerL
 }
 
 Values visitCandidates(Function &f, NearOp op, Value searching, Value count, ValueRange carried,
-                       llvm::function_ref<Value(Value)> recordAt) {
+                       llvm::function_ref<RecordReader(Value)> recordAt) {
   const Value scale = scaleFor(f, op.getRadius());
   const Value scales = f.any(f.both(searching, f.compare(FloatTest::ONE, scale, f.real(scale.getType(), 1))));
   const Value limit = squareLimit(f, f.binary<arith::MulFOp>(op.getRadius(), scale));
@@ -159,8 +181,8 @@ Values visitCandidates(Function &f, NearOp op, Value searching, Value count, Val
   auto loop = scf::ForOp::create(f, f.i64(0), count, f.i64(1), carried,
                                  [](OpBuilder &, Location, Value, ValueRange) {});
   f.setInsertionPointToEnd(loop.getBody());
-  const Value record = recordAt(loop.getInductionVar());
-  Values arguments{f.load(f.getI32Type(), record)};
+  const RecordReader record = recordAt(loop.getInductionVar());
+  Values arguments{record(0, f.getI32Type())};
   llvm::append_range(arguments, measure(f, op, record, turnsPerLength, scale, scales));
   const Value inRange = f.both(searching, f.compare(FloatTest::OLT, arguments.pop_back_val(), limit));
   llvm::append_range(arguments, loop.getRegionIterArgs());
@@ -186,16 +208,24 @@ Values visitCandidates(Function &f, NearOp op, Value searching, Value count, Val
   return loop.getResults();
 }
 
+RecordReader readRecord(Function &f, Value record) {
+  return [&f, record](int64_t offset, Type type) { return f.load(type, f.at(record, offset)); };
+}
+
+RecordReader HostFunction::readCandidates(NearOp op, Value records, Value row) {
+  return readRecord(
+      *this, at(records, multiply(resize(load(getI32Type(), row), 64), searchDescription(op).recordBytes)));
+}
+
 Values lower(HostFunction &f, NearOp op) {
   if (!f.loop.op)
-    prepareSearch(f, op);
+    prepareSearch(f, op, /*loop=*/-1);
   const Value searching = checkQuery(f, op), found = findCandidates(f, op, searching);
   const Value records = f.load(f.pointerType(), f.at(found, MOTE_MEMBER(Candidates, records)));
   const Value positions = f.load(f.pointerType(), f.at(found, MOTE_MEMBER(Candidates, positions)));
   const Value count = f.load(f.getI64Type(), f.at(found, MOTE_MEMBER(Candidates, count)));
   return visitCandidates(f, op, searching, count, op.getInits(), [&](Value candidate) {
-    const Value position = f.load(f.getI32Type(), f.at(positions, f.multiply(candidate, 4)));
-    return f.at(records, f.multiply(f.resize(position, 64), f.program.searches[op].recordBytes));
+    return f.readCandidates(op, records, f.at(positions, f.multiply(candidate, 4 * lanesOf(op.getMask()))));
   });
 }
 

@@ -14,7 +14,9 @@ def LowerToCpu : Mote_LoweringPass<"mote-lower-to-cpu"> {
   }];
   let options = [
     Option<"lanes", "lanes", "int", "8", "The f32 lanes of a vector">,
-    Option<"strictMath", "strict-math", "bool", "false", "Round after every multiplication">];
+    Option<"strictMath", "strict-math", "bool", "false", "Round after every multiplication">,
+    Option<"chainSweeps", "chain-sweeps", "bool", "false",
+           "Let the runtime take consecutive sweeps of dense grids through the cache together">];
 }
 
 def LowerToGpu : Mote_LoweringPass<"mote-lower-to-gpu", ["::mlir::gpu::GPUDialect"]> {

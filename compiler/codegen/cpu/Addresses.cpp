@@ -1,5 +1,7 @@
 #include "compiler/codegen/cpu/Addresses.h"
 
+#include "compiler/analysis/Indices.h"
+
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -114,8 +116,12 @@ Value CpuFunction::findSlots(abi::OwnerId set, Value ids, Value mask) {
     const Value position = subtract(ids, setMember(set, getI32Type(), MOTE_MEMBER(SetView, firstId)));
     const Address slot{at(pairAt(*this, set, position), sizeof(int32_t)),
                        compare(IntTest::ult, position, idCount)};
-    return Values{
-        select(slot.valid, loadFrom(*this, slot, ids.getType(), nullptr), spread(i32(-1), lanesOf(ids)))};
+    const Value follows =
+        compare(IntTest::ne, setMember(set, getI64Type(), MOTE_MEMBER(SetView, slotsFollowIds)), 0);
+    const Value slots = choose(
+        follows, [&] { return Values{position}; },
+        [&] { return Values{loadFrom(*this, slot, ids.getType(), nullptr)}; })[0];
+    return Values{select(slot.valid, slots, spread(i32(-1), lanesOf(ids)))};
   };
   return remember(LookUp::Slot, set.number, ids, lookUpMask(ids, mask),
                   [&] { return choose(compare(IntTest::ne, idCount, 0), lookUp, ask)[0]; });
@@ -135,14 +141,56 @@ Address ownParticle(CpuFunction &f, const ColumnPlace &place) {
 }
 
 static Value gridData(CpuFunction &f, abi::OwnerId grid) {
-  const Value view = f.gridView(grid);
-  return f.steady([&] { return f.load(f.pointerType(), f.at(view, MOTE_MEMBER(GridView, data))); });
+  return f.gridPointer(grid, MOTE_MEMBER(GridView, data));
+}
+
+/// Where a dense grid would start, if the column's field had never been swapped.
+static Value denseStorage(CpuFunction &f, const ColumnPlace &place) {
+  const Value data = gridData(f, place.owner);
+  if (place.swappedAt < 0)
+    return data;
+  const abi::Grid &grid = f.memory.grid(place.owner);
+  const Value now =
+      f.loadSteady(f.getI64Type(), f.gridPointer(place.owner, MOTE_MEMBER(GridView, planeOffsets)),
+                   int64_t{8} * place.swappedAt);
+  return f.at(data, f.subtract(now, grid.record.columns[place.swappedAt].offset * grid.planeCells));
+}
+
+unsigned offsetBits(const abi::Grid &grid) {
+  return llvm::isInt<32>(grid.planeCells * sizeof(double)) ? 32 : 64;
+}
+
+std::optional<int64_t> offsetFromElement(CpuFunction &f, size_t axis, Value index) {
+  if (!f.batch || axis >= f.batch->indices.size())
+    return std::nullopt;
+  if (index == f.batch->indices[axis])
+    return 0;
+  const SplitIndex split = Indices().split(index);
+  const bool isOffset = split.anchor == Terms{{f.loop.op.element()[axis]}} && split.offset.empty() &&
+                        llvm::isInt<20>(split.constant);
+  return isOffset ? std::optional(split.constant) : std::nullopt;
 }
 
 Address rowAddress(CpuFunction &f, const ColumnPlace &place, const Cell &cell) {
-  const auto first = llvm::map_to_vector(cell.indices, [&](Value index) { return f.lane(index, 0); });
-  const Value position = densePosition(f, f.memory.grid(place.owner), first);
-  return {entryOfCell(f, place, gridData(f, place.owner), position), cell.valid, /*contiguous=*/true};
+  // Keeping the row, the batch's place in it and the constants apart lets accesses share their registers.
+  const abi::Grid &grid = f.memory.grid(place.owner);
+  Value row = f.i64(0), along;
+  int64_t constant = place.offset * grid.planeCells;
+  for (auto [axis, index, origin, stride] : llvm::enumerate(cell.indices, grid.origin, grid.strides)) {
+    const auto offset =
+        f.batch && !f.batch->firstIndices.empty() ? offsetFromElement(f, axis, index) : std::nullopt;
+    along = f.multiply(offset ? f.batch->firstIndices[axis] : f.resize(f.lane(index, 0), 64),
+                       stride * place.bytes);
+    constant +=
+        static_cast<int64_t>(static_cast<uint64_t>(offset.value_or(0) - origin) * stride * place.bytes);
+    if (axis + 1 < cell.indices.size())
+      row = f.add(row, along);
+  }
+  return {f.at(f.at(f.at(denseStorage(f, place), row), along), constant), cell.valid, /*contiguous=*/true};
+}
+
+void prefetch(CpuFunction &f, Value address) {
+  LLVM::Prefetch::create(f, address, /*rw=*/0, /*hint=*/3, /*cache=*/1);
 }
 
 /// Unsigned indices from a multiple of the span of the root's children.
@@ -207,9 +255,12 @@ static Address inBlock(CpuFunction &f, const ColumnPlace &place, const Cell &cel
 
 Address cellAddress(CpuFunction &f, const ColumnPlace &place, const Cell &cell, Value mask) {
   const abi::Grid &grid = f.memory.grid(place.owner);
-  if (!grid.isSparse())
-    return {entryOfCell(f, place, gridData(f, place.owner), densePosition(f, grid, cell.indices)),
+  if (!grid.isSparse()) {
+    const Value position =
+        densePosition(f, grid, cell.indices, lanesOf(cell.indices) > 1 ? offsetBits(grid) : 64);
+    return {f.at(entryOfCell(f, place, denseStorage(f, place), f.i64(0)), f.multiply(position, place.bytes)),
             cell.valid};
+  }
   mask = lookUpMask(cell.indices, mask);
   const auto find = [&] { return findBlock(f, place.owner, cell, mask); };
   return inBlock(f, place, cell,

@@ -23,6 +23,8 @@ struct Batch {
   Values blockLow, inBlock;
   /// Cells and boxes.
   Values indices;
+  /// Dense cells and boxes: lane 0's, as i64.
+  Values firstIndices;
   /// The batch's place in a strip of `stripBatches`.
   Value inStrip;
   int64_t stripBatches = 1;
@@ -36,8 +38,12 @@ public:
   Value findSlots(abi::OwnerId set, Value ids, Value mask) override;
   Values elementRows() override;
   Value batchOfSearch(NearOp op) override;
+  RecordReader readCandidates(NearOp op, Value records, Value row) override;
 
-  Value gridView(abi::OwnerId grid);
+  /// Where a member of a grid's abi::GridView lies, as a pointer and an offset from it.
+  std::pair<Value, int64_t> placeInView(abi::OwnerId grid, int64_t member);
+  /// One of the view's pointers, which stay the same throughout a function.
+  Value gridPointer(abi::OwnerId grid, int64_t member);
 
   /// Empty in serial code.
   std::optional<Batch> batch;
@@ -47,6 +53,12 @@ public:
   llvm::DenseMap<std::pair<int, Value>, Value> knownSlots;
   /// The values of `accumulate`s that wait to be queued together with the next.
   Values heldTerms;
+  /// By total, the task's own copy of its rows in abi::Worker::partials, which LLVM can keep in registers.
+  Values partials;
+  /// The columns whose rows a sweep has yet to prefetch.
+  llvm::DenseSet<ColumnAttr> unfetched;
+  /// Serial code's loops that are chained.
+  llvm::DenseSet<mlir::Operation *> chained;
 
 private:
   std::optional<Values> lowerOp(mlir::Operation *op) override;
@@ -56,15 +68,25 @@ private:
 /// Takes a set, in a parallel loop.
 Values lowerNthParticle(CpuFunction &f, NthOp op);
 
+// Chains.cpp
+/// Finds the sweeps that the runtime may put off, and has the code after them wait.
+void chainSweeps(CpuFunction &f, mlir::Block &block);
+
 // Fields.cpp
 Values lower(CpuFunction &f, LoadOp op);
 Values lower(CpuFunction &f, StoreOp op);
-Values lower(CpuFunction &f, AccumulateOp op);
 
 // NearbyCells.cpp
 /// Reads from a sparse grid, or gives null unless the cell is at a short, constant offset from the loop's
 /// own.
 Value loadNearbyCell(CpuFunction &f, LoadOp op, const ColumnPlace &place);
+/// Whether a check may fail in any cell of the task's block; null if there is no quick way to tell.
+Value blockMayFail(CpuFunction &f, CheckIndexOp op);
+
+// Scatters.cpp
+/// `terms` go to the access's column and those just before it.
+void queueScatter(CpuFunction &f, FieldAccess access, abi::Combiner combiner, ValueRange terms, Value mask);
+Values lower(CpuFunction &f, AccumulateOp op);
 
 // Tiles.cpp
 Values lower(CpuFunction &f, LocateOp op);

@@ -27,17 +27,43 @@ public:
   }
 
   void build() {
+    const bool hasTotals = body.getParent() == &loop->getRegion(0);
+    for (size_t total = 0; hasTotals && total < loop->getNumResults(); ++total)
+      f.partials.push_back(f.allocate(2 * sizeof(abi::Row)));
+    copyPartials(/*toWorker=*/false);
     auto cells = dyn_cast<ForCellsOp>(*loop);
     if (auto particles = dyn_cast<ForParticlesOp>(*loop))
       overParticles(particles);
     else if (cells && f.schema.grid(cells.getGridAttr()).isSparse())
       overBlock(f.memory.grid(f.memory.ownerOf(cells.getGridAttr())));
     else
-      overBox(0);
+      overRows();
+    copyPartials(/*toWorker=*/true);
     func::ReturnOp::create(f);
   }
 
 private:
+  void copyPartials(bool toWorker) {
+    for (auto [number, own, total] :
+         llvm::enumerate(f.partials, ArrayRef(f.loopDescription().totals).take_front(f.partials.size()))) {
+      const bool isFloatSum = total.combiner == abi::Combiner::Add && abi::isFloat(total.type);
+      const Type type = withLanes(isFloatSum ? f.getF64Type() : loop->getResult(number).getType(), lanes);
+      const Value shared = f.row(f.workerMember(f.pointerType(), MOTE_MEMBER(Worker, partials)),
+                                 2 * static_cast<int64_t>(number));
+      for (int64_t row = 0; row < (isFloatSum ? 2 : 1); ++row)
+        f.store(f.load(type, f.row(toWorker ? own : shared, row)), f.row(toWorker ? shared : own, row));
+    }
+  }
+
+  llvm::SetVector<ColumnAttr> ownColumns() {
+    llvm::SetVector<ColumnAttr> columns;
+    body.walk([&](FieldAccess access) {
+      if (isThroughElement(access, f.schema))
+        columns.insert(columnOf(access));
+    });
+    return columns;
+  }
+
   Value member(Type type, int64_t offset) {
     return f.atEntry([&] { return f.load(type, f.at(task, offset)); });
   }
@@ -61,6 +87,18 @@ private:
     });
   }
 
+  void overRows() {
+    // A processor follows only so many streams by itself.
+    constexpr size_t kFollowedStreams = 12;
+    body.walk([&](FieldAccess access) {
+      if (access->hasAttr(kConsecutiveAttribute))
+        f.unfetched.insert(columnOf(access));
+    });
+    if (f.unfetched.size() <= kFollowedStreams)
+      f.unfetched.clear();
+    overBox(0);
+  }
+
   void overBox(size_t axis) {
     const Value low = bound(MOTE_MEMBER(Task, low), axis),
                 count = f.subtract(bound(MOTE_MEMBER(Task, high), axis), low);
@@ -69,9 +107,14 @@ private:
     f.repeat(count, isLast ? lanes : 1, [&](Value step) {
       const Value index = f.resize(f.add(low, step), type.getIntOrFloatBitWidth());
       f.batch->indices.push_back(isLast ? f.add(index, f.laneNumbers(type, lanes)) : index);
+      f.batch->firstIndices.push_back(f.add(low, step));
       if (!isLast)
         return overBox(axis + 1);
-      f.batch->mask = firstLanes(f.subtract(count, step));
+      // A cell's index is far from wrapping.
+      f.batch->mask = isa<ForCellsOp>(*loop) && lanes > 1
+                          ? f.compare(IntTest::slt, f.batch->indices.back(),
+                                      f.resize(bound(MOTE_MEMBER(Task, high), axis), 32))
+                          : firstLanes(f.subtract(count, step));
       placeBody([&] { return f.batch->indices; });
     });
   }
@@ -86,6 +129,9 @@ private:
           f.atEntry([&] { return f.resize(bound(MOTE_MEMBER(Task, low), axis), 32); }));
     f.repeat(f.i64(cells), lanes, [&](Value first) {
       f.batch->first = first;
+      for (const ColumnAttr column : lanes > 1 ? ownColumns() : llvm::SetVector<ColumnAttr>())
+        prefetch(f, entryOfCell(f, f.memory.placeOf(column),
+                                member(f.pointerType(), MOTE_MEMBER(Task, nextData)), first));
       const Value position = f.add(f.resize(first, 32), f.laneNumbers(f.getI32Type(), lanes));
       for (int64_t stride = cells / side; const Value low : f.batch->blockLow) {
         f.batch->inBlock.push_back(
@@ -99,18 +145,12 @@ private:
     });
   }
 
-  void prefetch(abi::OwnerId set, Value chunkEntry) {
+  void prefetchChunk(abi::OwnerId set, Value chunkEntry) {
     if (f.memory.set(set).layout == abi::SetLayout::Aos || lanes == 1)
       return;
-    llvm::SetVector<ColumnAttr> columns;
-    body.walk([&](FieldAccess access) {
-      if (isThroughElement(access, f.schema))
-        columns.insert(columnOf(access));
-    });
     const Value ahead = f.load(f.getI32Type(), f.at(chunkEntry, 4 * kPrefetchDistance));
-    for (const ColumnAttr column : columns)
-      LLVM::Prefetch::create(f, chunkAddress(f, f.memory.placeOf(column), ahead), /*rw=*/0, /*hint=*/3,
-                             /*cache=*/1);
+    for (const ColumnAttr column : ownColumns())
+      prefetch(f, chunkAddress(f, f.memory.placeOf(column), ahead));
   }
 
   void particleBatch(ForParticlesOp particles, Value first, Value count) {
@@ -133,7 +173,7 @@ private:
       const Value entry = f.at(items, f.multiply(chunkNumber, 4));
       batch.chunk = f.load(f.getI32Type(), entry);
       batch.firstLane = lanes == abi::kChunkLanes ? f.i64(0) : f.remainder(first, abi::kChunkLanes);
-      prefetch(set, entry);
+      prefetchChunk(set, entry);
     }
     const Values key = placeBody(
         [&] { return Values{loadFrom(f, ownParticle(f, f.memory.idPlace(set)), idType, batch.mask)}; });
@@ -167,7 +207,7 @@ private:
   int64_t lanes;
 };
 
-/// Batches that are close in space have few candidates between them, so a loop that searches around its own
+/// Particles that are close in space find the same leaves and records, so a loop that searches around its own
 /// particles runs in the order of a search over them.
 void chooseOrder(CpuFunction &f, ForParticlesOp loop, abi::Loop &description) {
   for (NearOp near : collect<NearOp>(loop)) {
@@ -187,7 +227,7 @@ void chooseOrder(CpuFunction &f, ForParticlesOp loop, abi::Loop &description) {
     description.orderColumn = f.memory.placeOf(position, 0).column;
     description.orderSearch = f.program.searches[near].number;
     description.remarks.push_back("runs in the spatial order of " + position.getValue().str() +
-                                  ", testing one neighbour at a time against all lanes");
+                                  ", and keeps each particle's list of neighbours while it holds");
     return;
   }
 }
@@ -235,6 +275,10 @@ void CpuFunction::outline(const OutlinedLoop &outlined) {
     describeParticles(*this, particles, description);
   if (auto cells = dyn_cast<ForCellsOp>(*op))
     describeCells(*this, cells, description);
+  description.captureBytes = abi::kSlotBytes * std::ssize(outlined.captures);
+  description.isChained = chained.contains(op);
+  if (description.isChained)
+    description.remarks.emplace_back("goes through the cache together with the sweeps before and after it");
   // The runtime sees for itself where scatters land.
   op.walk([&](StoreOp store) {
     if (store.getOwn() && schema.gridOf(store.getFieldAttr()) && !staysInSweep(store, schema))
@@ -251,6 +295,14 @@ void CpuFunction::outline(const OutlinedLoop &outlined) {
     function.addEntryBlock();
     TaskBuilder(function, program, outlined, region.front()).build();
   }
+  llvm::SetVector<StringRef> queued;
+  for (const abi::Scatter &scatter : description.scatters)
+    for (const abi::Field &field : memory.description.view(scatter.owner).record->fields)
+      if (scatter.column >= field.firstColumn && scatter.column < field.firstColumn + abi::entryCount(field))
+        queued.insert(getStringAttr(memory.description.view(scatter.owner).name + "." + field.name));
+  if (!queued.empty())
+    description.remarks.push_back("queues its scatters to " + llvm::join(queued, " ") +
+                                  ", and applies them when it ends");
 }
 
 } // namespace mote::codegen

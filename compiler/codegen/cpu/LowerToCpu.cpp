@@ -3,6 +3,7 @@
 #include "compiler/codegen/cpu/Addresses.h"
 #include "compiler/transforms/Utilities.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -24,13 +25,38 @@ static Values lower(CpuFunction &f, AliveOp op) {
 }
 
 static Values lower(CpuFunction &f, ReduceOp op) {
-  const Value partial =
-      f.row(f.workerMember(f.pointerType(), MOTE_MEMBER(Worker, partials)), int64_t{2} * op.getTotal());
+  const Value partial = f.partials[op.getTotal()];
   addToTotal(f, partial, f.row(partial, 1), op.getCombiner(), op.getValue(), op.getMask());
   return {};
 }
 
+static Values swap(CpuFunction &f, CopyOp op) {
+  const ColumnPlace source = f.memory.placeOf(op.getSourceAttr(), 0);
+  f.callService(MOTE_SERVICE(swap), {f.i32(source.owner.number), f.i32(source.column),
+                                     f.i32(f.memory.placeOf(op.getTargetAttr(), 0).column),
+                                     f.i32(f.schema.field(op.getSourceAttr()).getEntryCount())});
+  return {};
+}
+
+/// `fmod` is a call for each lane. A value that has just left its period needs one exact subtraction at most.
+static Values lower(CpuFunction &f, arith::RemFOp op) {
+  const Value size = math::AbsFOp::create(f, op.getLhs()), period = math::AbsFOp::create(f, op.getRhs());
+  const Value rest =
+      f.select(f.compare(FloatTest::OLT, size, period), size, f.binary<arith::SubFOp>(size, period));
+  const Value isFar = f.compare(FloatTest::UGE, size, f.binary<arith::AddFOp>(period, period));
+  return f.choose(
+      f.unlikely(f.any(isFar)), [&] { return Values{arith::RemFOp::create(f, op.getLhs(), op.getRhs())}; },
+      [&] { return Values{math::CopySignOp::create(f, rest, op.getLhs())}; });
+}
+
 std::optional<Values> CpuFunction::lowerOp(Operation *op) {
+  if (auto copy = dyn_cast<CopyOp>(op); copy && copy.getSwap())
+    return swap(*this, copy);
+  if (auto check = dyn_cast<CheckIndexOp>(op))
+    if (const Value mayFail = blockMayFail(*this, check)) {
+      rarely(mayFail, [&] { lower(*this, check); });
+      return Values{};
+    }
   if (auto access = dyn_cast<FieldAccess>(op);
       access && (access.getIndices().empty() || (isa<LoadOp>(op) && searchThatFinds(access, schema))))
     return HostFunction::lowerOp(op);
@@ -38,7 +64,7 @@ std::optional<Values> CpuFunction::lowerOp(Operation *op) {
     return lowerNthParticle(*this, nth);
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
       .Case<AccumulateOp, AliveOp, GatherOp, LoadOp, LocateOp, ReduceOp, ScatterOp, StoreOp, TileAddOp,
-            TileLoadOp>([&](auto known) { return lower(*this, known); })
+            TileLoadOp, arith::RemFOp>([&](auto known) { return lower(*this, known); })
       .Default([&](Operation *other) { return HostFunction::lowerOp(other); });
 }
 
@@ -53,17 +79,14 @@ Values CpuFunction::elementRows() {
   return llvm::map_to_vector(element, [&](Value index) { return resize(index, 64); });
 }
 
-Value CpuFunction::batchOfSearch(NearOp op) {
-  // A list can be kept under the batch's position only if the batch asks once.
-  Operation *outer = op->getParentOp();
-  while (isa<scf::IfOp>(outer))
-    outer = outer->getParentOp();
-  return isa<ParallelLoop>(outer) && batch->slots && batch->lanes > 1 ? batch->position : i64(-1);
+std::pair<Value, int64_t> CpuFunction::placeInView(abi::OwnerId grid, int64_t member) {
+  return {workerMember(pointerType(), MOTE_MEMBER(Worker, grids)),
+          grid.number * static_cast<int64_t>(sizeof(abi::GridView)) + member};
 }
 
-Value CpuFunction::gridView(abi::OwnerId grid) {
-  const Value grids = workerMember(pointerType(), MOTE_MEMBER(Worker, grids));
-  return atEntry([&] { return at(grids, grid.number * static_cast<int64_t>(sizeof(abi::GridView))); });
+Value CpuFunction::gridPointer(abi::OwnerId grid, int64_t member) {
+  const auto [views, offset] = placeInView(grid, member);
+  return loadAtEntry(pointerType(), views, offset);
 }
 
 namespace {
@@ -72,8 +95,11 @@ struct LowerToCpu : impl::LowerToCpuBase<LowerToCpu> {
   using Base::Base;
 
   void runOnOperation() override {
-    const auto lowerKernel = [](func::FuncOp kernel, ProgramState &program) {
-      CpuFunction(kernel, program).lowerBlock(kernel.front());
+    const auto lowerKernel = [&](func::FuncOp kernel, ProgramState &program) {
+      CpuFunction serial(kernel, program);
+      if (chainSweeps)
+        codegen::chainSweeps(serial, kernel.front());
+      serial.lowerBlock(kernel.front());
     };
     if (failed(lowerProgram(getOperation(), lanes, strictMath, lowerKernel)))
       signalPassFailure();

@@ -1,6 +1,5 @@
 // In a loop over a sparse block, reads of the cells at a constant offset. The blocks around it are looked up
 // once, and a batch reads a run of cells from each block that it reaches into.
-#include "compiler/analysis/Indices.h"
 #include "compiler/codegen/cpu/Addresses.h"
 #include "compiler/codegen/cpu/CpuFunction.h"
 
@@ -8,17 +7,33 @@ using namespace mlir;
 
 namespace mote::codegen {
 
-static std::optional<SmallVector<int64_t>> constantOffsets(CpuFunction &f, LoadOp op, int64_t side) {
+static std::optional<SmallVector<int64_t>> constantOffsets(CpuFunction &f, ValueRange indices, int64_t side) {
   SmallVector<int64_t> offsets;
-  if (op.getIndices().size() != f.batch->inBlock.size())
+  if (indices.size() != f.batch->inBlock.size())
     return std::nullopt;
-  for (auto [index, own] : llvm::zip(op.getIndices(), f.loop.op.element())) {
-    const SplitIndex split = Indices().split(index);
-    if (split.anchor != Terms{{own, 1}} || !split.offset.empty() || std::abs(split.constant) > side)
+  for (auto [axis, index] : llvm::enumerate(indices)) {
+    const std::optional<int64_t> offset = offsetFromElement(f, axis, index);
+    if (!offset || std::abs(*offset) > side)
       return std::nullopt;
-    offsets.push_back(split.constant);
+    offsets.push_back(*offset);
   }
   return offsets;
+}
+
+Value blockMayFail(CpuFunction &f, CheckIndexOp op) {
+  GridOp grid = f.schema.grid(op.getOwnerAttr());
+  const int64_t side = f.batch ? f.batch->blockSide : 0;
+  const auto offsets = grid && side ? constantOffsets(f, op.getIndices(), side) : std::nullopt;
+  if (!offsets)
+    return nullptr;
+  return f.atEntry([&] {
+    Value passes;
+    for (auto [axis, low, offset] : llvm::enumerate(f.batch->blockLow, *offsets))
+      for (const int64_t corner : {offset, offset + side - 1})
+        passes = f.both(passes, f.inRange(f.add(low, corner), grid.getLegalRange(axis).first,
+                                          grid.getLegalRange(axis).second));
+    return f.negate(passes);
+  });
 }
 
 /// The block that lies `steps` from the task's, or the block of zeros.
@@ -28,7 +43,6 @@ static Value nearbyBlock(CpuFunction &f, abi::OwnerId owner, const SmallVector<i
     return block;
   const abi::Grid &grid = f.memory.grid(owner);
   const int64_t side = grid.levelSides.back();
-  const Value view = f.gridView(owner);
   return block = f.atEntry([&] {
     // A block may start before the grid does, so it is found by its first cell that exists.
     Cell cell;
@@ -39,7 +53,7 @@ static Value nearbyBlock(CpuFunction &f, abi::OwnerId owner, const SmallVector<i
     }
     cell.valid = f.both(cell.valid, isInside(f, grid, cell.indices));
     return f.select(cell.valid, findBlock(f, owner, cell, nullptr),
-                    f.load(f.pointerType(), f.at(view, MOTE_MEMBER(GridView, zeroBlock))));
+                    f.gridPointer(owner, MOTE_MEMBER(GridView, zeroBlock)));
   });
 }
 
@@ -50,7 +64,7 @@ Value loadNearbyCell(CpuFunction &f, LoadOp op, const ColumnPlace &place) {
                      (grid.boundary == abi::Boundary::Periodic || grid.boundary == abi::Boundary::Clamp);
   if (!f.batch || f.batch->blockSide != side || f.batch->lanes == 1 || op.getOwn() || wraps)
     return nullptr;
-  const auto offsets = constantOffsets(f, op, side);
+  const auto offsets = constantOffsets(f, op.getIndices(), side);
   if (!offsets)
     return nullptr;
 

@@ -162,10 +162,29 @@ Row RowShuffles::joinByTransposes(const Segment &segment, Addresses addressOf) {
   return row;
 }
 
+/// Loads both nodes at once, and parts them with a shuffle of whole quads.
+Row RowShuffles::joinByPairs(const Segment &segment, Addresses addressOf) {
+  Row row(2);
+  for (int j = 0; j < kQuad; ++j) {
+    const auto twoLanes = [&](int lane) {
+      const Value first = f.load(typeOf(segment), addressOf(segment, lane));
+      return pickQuads(first, f.load(typeOf(segment), addressOf(segment, lane + kQuad)), {0, 1, 2, 3});
+    };
+    const Value low = twoLanes(j), high = twoLanes(j + 2 * kQuad);
+    row[0][j] = pickQuads(low, high, {0, 2, 4, 6});
+    row[1][j] = pickQuads(low, high, {1, 3, 5, 7});
+  }
+  for (Node &node : row)
+    node = transposeColumns(node);
+  return row;
+}
+
 Row RowShuffles::join(Addresses addressOf) {
   Row row;
   for (const Segment &segment : segments)
-    if (segment.nodes < kQuad || lanes == 1)
+    if (segment.nodes == 2 && lanes == int64_t{kQuad} * kQuad)
+      llvm::append_range(row, joinByPairs(segment, addressOf));
+    else if (segment.nodes < kQuad || lanes == 1)
       llvm::append_range(row, joinByQuads(segment, addressOf));
     else
       llvm::append_range(row, 2 * columns <= kQuad ? joinByPermutes(segment, addressOf)

@@ -36,6 +36,7 @@ private:
   Node transposeQuads(const Node &vectors);
   Value pickQuads(Value first, Value second, llvm::ArrayRef<int32_t> quads);
   Row joinByQuads(const Segment &segment, Addresses addressOf);
+  Row joinByPairs(const Segment &segment, Addresses addressOf);
   Row joinByTransposes(const Segment &segment, Addresses addressOf);
   Row joinByPermutes(const Segment &segment, Addresses addressOf);
   Values interleave(llvm::ArrayRef<Value> parts, llvm::ArrayRef<int32_t> entries);

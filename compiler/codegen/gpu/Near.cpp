@@ -21,7 +21,7 @@ static Value packQuery(DeviceFunction &k, NearOp op) {
 }
 
 Values lower(DeviceFunction &k, NearOp op) {
-  const int64_t recordBytes = k.program.searches[op].recordBytes;
+  const int64_t recordBytes = k.searchDescription(op).recordBytes;
   const Value view = k.view({abi::GpuView::Kind::Search, k.program.searches[op].number});
   const Value searching = checkQuery(k, op), query = packQuery(k, op);
 
@@ -47,7 +47,7 @@ Values lower(DeviceFunction &k, NearOp op) {
   const Value records = k.member(view, k.pointerType(), MOTE_GPU_MEMBER(SearchView, records));
   Values next{state[0]};
   llvm::append_range(next, visitCandidates(k, op, searching, count, state.drop_front(), [&](Value candidate) {
-                       return k.at(records, k.multiply(k.add(first, candidate), recordBytes));
+                       return readRecord(k, k.at(records, k.multiply(k.add(first, candidate), recordBytes)));
                      }));
   scf::YieldOp::create(k, next);
   return Values(walk.getResults().drop_front());

@@ -1,6 +1,7 @@
 #include "compiler/frontend/irgen/KernelEmitter.h"
 
 #include "compiler/dialect/Dialect.h"
+#include "compiler/frontend/irgen/Arrays.h"
 #include "compiler/frontend/irgen/Changes.h"
 #include "compiler/frontend/irgen/ScalarEmitter.h"
 #include "compiler/frontend/sema/Fold.h"
@@ -9,6 +10,7 @@
 #include "mlir/IR/Iterators.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace mote::frontend {
 namespace {
@@ -29,6 +31,7 @@ public:
         builder(mlir::ImplicitLocOpBuilder::atBlockEnd(function.getLoc(), &entry)), scalars(builder, entry) {}
 
   void run(const Kernel &kernel) {
+    arrays = chooseArrays(kernel);
     define(kernel.arguments, entry.getArguments());
     emit(kernel.body);
     mlir::func::ReturnOp::create(builder, get(kernel.results));
@@ -106,6 +109,8 @@ private:
   }
 
   void emit(const Statement &statement) {
+    if (statement.subscript && arrays.contains(statement.subscript->variable))
+      return emitSubscript(statement);
     const SmallVector<Value> operands = get(statement.operands);
     const SmallVector<mlir::Type> types = typesOf(statement.results);
     const mlir::FlatSymbolRefAttr owner = statement.owner ? symbol(statement.owner->name) : nullptr;
@@ -158,7 +163,8 @@ private:
     case Kind::Exit:
       return emitExit(*statement.scope, operands);
     case Kind::Repeat:
-      return emitWhile(statement, nullptr, nullptr);
+      return endsOnlyAtItsTest(statement) ? emitTestedLoop(statement)
+                                          : emitWhile(statement, nullptr, nullptr);
     case Kind::For:
       return emitFor(statement, operands[0], operands[1]);
     case Kind::Near:
@@ -178,6 +184,8 @@ private:
 
   Value load(const Statement &access) {
     const Variable &variable = *access.variable;
+    if (arrays.contains(&variable))
+      return loadFromArray(variable, positionOf(access));
     if (variable.kind == Variable::Kind::Local)
       return slots.at(slotOf(access));
     return LoadOp::create(builder, typeOf(builder, variable.type.scalar), variable.name, access.entry,
@@ -185,7 +193,10 @@ private:
   }
 
   void store(const Statement &access, Value value) {
-    if (access.variable->kind == Variable::Kind::Local)
+    if (arrays.contains(access.variable))
+      ArrayStoreOp::create(builder, arrays.at(access.variable), entryCount(access.variable->type.shape),
+                           positionOf(access), value, nullptr);
+    else if (access.variable->kind == Variable::Kind::Local)
       slots[slotOf(access)] = value;
     else
       StoreOp::create(builder, access.variable->name, access.entry, get(access.indices()), value,
@@ -207,6 +218,35 @@ private:
     }
     const auto *total = totals.try_emplace(slotOf(access), &access).first;
     ReduceOp::create(builder, total - totals.begin(), combiner, value, nullptr);
+  }
+
+  // Arrays
+
+  Value positionOf(const Statement &access) {
+    const Value entry = scalars.integer(builder.getI32Type(), access.entry);
+    return arrayOffset ? scalars.compute(Operator::Add, arrayOffset, entry) : entry;
+  }
+
+  Value loadFromArray(const Variable &variable, Value position) {
+    return ArrayLoadOp::create(builder, typeOf(builder, variable.type.scalar), arrays.at(&variable),
+                               entryCount(variable.type.shape), position, nullptr);
+  }
+
+  void emitSubscript(const Statement &choice) {
+    const Statement::Subscript &subscript = *choice.subscript;
+    if (!subscript.isFirst)
+      return;
+    const auto moved = [&](Value position) {
+      const Value step = scalars.compute(Operator::Multiply, get(subscript.index),
+                                         scalars.integer(builder.getI32Type(), subscript.stride));
+      return position ? scalars.compute(Operator::Add, position, step) : step;
+    };
+    if (choice.kind == Kind::If) {
+      const llvm::SaveAndRestore inChoice(arrayOffset, moved(arrayOffset));
+      return emit(choice.body);
+    }
+    const Value first = get(choice.operands[1]).getDefiningOp<ArrayLoadOp>().getPosition();
+    define(choice.results, loadFromArray(*subscript.variable, moved(first)));
   }
 
   // Branches
@@ -298,6 +338,36 @@ private:
     };
     const Value step = scalars.integer(first.getType(), 1);
     write(carried, scf::ForOp::create(builder, first, end, step, read(carried), body).getResults());
+  }
+
+  /// Whether it is a `while` that nothing else leaves: some statements, and then an If that exits otherwise.
+  bool endsOnlyAtItsTest(const Statement &loop) {
+    const Statement *test = loop.body.empty() ? nullptr : loop.body.back();
+    return test && test->kind == Kind::If && test->otherwise.size() == 1 &&
+           test->otherwise.front()->kind == Kind::Exit && test->otherwise.front()->operands.empty() &&
+           changeAnalysis.of(ArrayRef(loop.body).drop_back()).exited.empty() &&
+           changeAnalysis.of(test->body).exited.empty();
+  }
+
+  void emitTestedLoop(const Statement &loop) {
+    const Statement &test = *loop.body.back();
+    Changes changes = changeAnalysis.of(ArrayRef(loop.body).drop_back());
+    changes.add(changeAnalysis.of(test.body));
+    const SmallVector<Slot> carried = carriedBy(changes);
+    const auto before = [&](mlir::OpBuilder &, mlir::Location, ValueRange values) {
+      write(carried, values);
+      emit(ArrayRef(loop.body).drop_back());
+      scf::ConditionOp::create(builder, get(test.operands.front()), read(carried));
+    };
+    const auto body = [&](mlir::OpBuilder &, mlir::Location, ValueRange values) {
+      write(carried, values);
+      emit(test.body);
+      scf::YieldOp::create(builder, read(carried));
+    };
+    const SmallVector<Value> initial = read(carried);
+    write(carried,
+          scf::WhileOp::create(builder, ValueRange(initial).getTypes(), initial, before, body).getResults());
+    emit(test.otherwise);
   }
 
   /// A loop that an Exit can end. Unless `first` is null, it also counts up to `end`.
@@ -401,6 +471,9 @@ private:
   ChangeAnalysis changeAnalysis;
   llvm::DenseMap<const Temporary *, Value> temporaries;
   llvm::DenseMap<Slot, Value> slots;
+  llvm::DenseMap<const Variable *, unsigned> arrays;
+  /// What the enclosing run-time indices add to the entry of a store to an array.
+  Value arrayOffset;
   llvm::DenseMap<const CallSite *, mlir::Location> callers;
   /// The results of the parallel loop being emitted, each with the first Update that contributes to it.
   llvm::MapVector<Slot, const Statement *> totals;

@@ -104,6 +104,9 @@ struct Variable {
   std::vector<Constant> initial;
   /// The compiler's own, such as a count of random draws.
   bool hidden = false;
+  /// A local tensor that lives only within one operation, and belongs in memory. Those of one name may share
+  /// it.
+  bool isScratch = false;
 };
 
 /// These are pure and defined for all operands, which have one type unless noted. Fold.cpp defines them.
@@ -247,6 +250,16 @@ struct Statement {
   /// Of an If: its body hardly ever runs.
   bool isRare = false;
   unsigned entry = 0;
+  /// A run-time index into a local variable is a Pick among loads, or an If for each of its values. This
+  /// marks them, for an emitter that keeps the variable in memory: the Pick, or the first If, then stands for
+  /// the access with `index * stride` added to the entry.
+  struct Subscript {
+    const Variable *variable;
+    Operand index;
+    int64_t stride;
+    bool isFirst = true;
+  };
+  const Subscript *subscript = nullptr;
   Location where;
   const CallSite *caller = nullptr;
   Operands operands;
@@ -298,6 +311,7 @@ struct CheckedProgram {
   std::deque<Source> sources;
   std::deque<CallSite> callSites;
   std::deque<Statement> statements;
+  std::deque<Statement::Subscript> subscripts;
   std::deque<Temporary> temporaries;
 };
 

@@ -55,7 +55,10 @@ using Measure = llvm::function_ref<Tensor(const Tensor &, Operand, std::optional
 Tensor byAnyLength(Builder &builder, const Tensor &tensor, Measure measure) {
   const FloatRange range = rangeOf(tensor);
   const Operand square = sumOfSquares(builder, tensor);
-  const Operand underflows = builder.apply(Less, square, floating(range.leastSafe));
+  // A vector of zeros is common, as from a particle to itself, and loses nothing.
+  const Operand underflows =
+      builder.apply(And, builder.apply(Less, square, floating(range.leastSafe)),
+                    reduce(builder, Or, apply(builder, NotEqual, tensor, Operand(integer(0)))));
   const Operand overflows = builder.apply(Equal, square, floating(kInfinity));
   const Tensor usual = measure(tensor, builder.apply(Sqrt, square), std::nullopt);
   return unlessRare(builder, usual, builder.apply(Or, underflows, overflows), [&] {

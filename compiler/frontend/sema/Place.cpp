@@ -34,7 +34,17 @@ Operand Place::readEntry(Builder &builder, llvm::ArrayRef<RunTimeIndex> choices,
   Operands candidates;
   for (int64_t index = 0; index < choice.size; ++index)
     candidates.push_back(readEntry(builder, choices.drop_back(), entry + index * choice.stride));
-  return builder.pick(choice.index, candidates);
+  const Operand picked = builder.pick(choice.index, candidates);
+  if (variable && !picked.isConstant() && picked.temporary->definition->op == Operator::Pick &&
+      choice.size > 1)
+    mark(builder, *picked.temporary->definition, choice, /*isFirst=*/true);
+  return picked;
+}
+
+void Place::mark(Builder &builder, Statement &statement, const RunTimeIndex &choice, bool isFirst) const {
+  if (variable->kind == Variable::Kind::Local)
+    statement.subscript =
+        &builder.program.subscripts.emplace_back(variable, choice.index, choice.stride, isFirst);
 }
 
 Tensor Place::read(Builder &builder) const {
@@ -56,7 +66,10 @@ void Place::write(Builder &builder, llvm::ArrayRef<RunTimeIndex> choices, int64_
   const RunTimeIndex &choice = choices.front();
   for (int64_t index = 0; index < choice.size; ++index) {
     const auto restore = builder.saveCursor();
-    builder.enterIf(builder.apply(Operator::Equal, choice.index, integer(index)));
+    Statement &branch =
+        builder.add(Statement::Kind::If, builder.apply(Operator::Equal, choice.index, integer(index)));
+    mark(builder, branch, choice, index == 0);
+    builder.enter(branch.body);
     write(builder, choices.drop_front(), first + index * choice.stride, value, op);
   }
 }

@@ -36,6 +36,7 @@ private:
   };
 
   Operand readEntry(Builder &builder, llvm::ArrayRef<RunTimeIndex> choices, int64_t entry) const;
+  void mark(Builder &builder, Statement &statement, const RunTimeIndex &choice, bool isFirst) const;
   void write(Builder &builder, llvm::ArrayRef<RunTimeIndex> choices, int64_t first, const Tensor &value,
              std::optional<Operator> op) const;
 

@@ -1,5 +1,6 @@
 #include "compiler/frontend/sema/Tensor.h"
 
+#include "compiler/frontend/sema/WideTensors.h"
 #include "compiler/frontend/support/Limits.h"
 
 #include <fmt/format.h>
@@ -130,6 +131,12 @@ Tensor matrixProduct(Builder &builder, const Tensor &a, const Tensor &b) {
   Shape shape(llvm::drop_end(a.shape));
   shape.append(b.shape.begin() + 1, b.shape.end());
   const int64_t columns = int64_t(b.entries.size()) / inner;
+  // Constants are better folded: they are often mostly zeros and ones.
+  if (const Type type = a.type(); shape.size() == 2 && isWide(builder, std::ssize(a.entries) * columns) &&
+                                  type == b.type() &&
+                                  llvm::is_contained({Type::I32, Type::I64, Type::F32, Type::F64}, type) &&
+                                  !a.isConstant() && !b.isConstant())
+    return multiplyInLoop(builder, a, b);
   return generate(builder, shape, [&](int64_t entry) {
     const Tensor terms = generate(builder, {inner}, [&](int64_t k) {
       return builder.apply(Operator::Multiply, a.entries[entry / columns * inner + k],

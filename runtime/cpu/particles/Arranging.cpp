@@ -70,10 +70,10 @@ void ParticleSet::arrange(const SetArrangement &saved, int keyRank) {
   family = saved.family;
   std::ranges::copy(saved.written, written.begin());
   writeStamps = saved.writeStamps;
-  membershipStamp = saved.membershipStamp;
+  removalStamp = membershipStamp = saved.membershipStamp;
   sampledWrite = saved.sampledWrite;
   moveStamp = clock = saved.clock;
-  listedMove = 0;
+  listedMove = sharedMove = emitStamp = 0;
 }
 
 TreeArrangement SearchTree::arrangement() const {
@@ -93,10 +93,9 @@ void SearchTree::arrange(const TreeArrangement &saved) {
   if (!saved.isCurrent)
     return;
   slotList = slotsOf(*source.set, saved.ids);
-  adoptOrder();
+  adoptOrder(0);
   requireArranged(saved.sortedLengths.size() == sortedLengths.size());
   sortedLengths = saved.sortedLengths;
-  fit(/*justSorted=*/false);
   seenWrite = saved.seenWrite;
   seenMembership = source.set->lastMembershipChange();
   seenMove = source.set->lastMove();
@@ -135,8 +134,7 @@ void Neighbours::arrange(const SearchArrangement &saved) {
   };
   for (size_t index = 0; index < searches.size(); ++index)
     if (const abi::Search &info = description.searches[index]; saved.treeOfSearch[index] >= 0)
-      searches[index] =
-          searchOver(treeFor(saved.treeOfSearch[index], info.set, info.positionColumn, info.rank));
+      searches[index] = {treeFor(saved.treeOfSearch[index], info.set, info.positionColumn, info.rank)};
   for (size_t index = 0; index < loopOrders.size(); ++index)
     if (const abi::Loop &loop = description.loops[index];
         saved.treeOfLoop[index] >= 0 && loop.orderColumn >= 0)

@@ -1,6 +1,7 @@
 #include "runtime/cpu/particles/Neighbours.h"
 
 #include "runtime/core/Events.h"
+#include "runtime/cpu/particles/Records.h"
 
 #include <cmath>
 #include <fmt/format.h>
@@ -8,37 +9,26 @@
 namespace mote::runtime {
 namespace {
 
-/// Few enough that their chunks stay in the first-level cache from one column to the next.
-constexpr int64_t kRecordsPerTask = 256;
 /// Longer lists are not kept, or a radius that spans the set would take memory by the square of its size.
-constexpr size_t kKeptCandidatesPerLane = 512;
-/// Lists are kept for batches that start at a multiple of this, the narrowest SIMD width.
-constexpr int64_t kBatchAlignment = 4;
+constexpr size_t kMostKeptRows = 512;
 
-using QueryBytes = std::array<std::byte, (kMaxSearchRank + 1) * sizeof(abi::Row)>;
-
-/// Copies a query's rows without the lanes that are masked out.
-template <class T>
-std::span<const std::byte> packQuery(uint32_t mask, std::span<const abi::Row> rows, QueryBytes &storage) {
-  std::byte *next = storage.data();
-  auto append = [&](const auto &value) { store(std::exchange(next, next + sizeof value), value); };
-  for (const abi::Row &row : rows) {
-    if (std::popcount(mask) == abi::kChunkLanes)
-      append(load<std::array<T, abi::kChunkLanes>>(&row));
-    else
-      forEachBit(mask, [&](int lane) { append(getLane<T>(row, lane)); });
-  }
-  return {storage.data(), next};
+/// The length by which a skin counts as thick or thin.
+double typicalRadius(const SearchQuery &query, int realBytes) {
+  const auto inRow = [&](int row) {
+    const int lane = std::countr_zero(query.mask);
+    return realBytes == sizeof(float) ? getLane<float>(query.rows[row], lane)
+                                      : getLane<double>(query.rows[row], lane);
+  };
+  const double radius = inRow(query.search.rank);
+  return query.search.extentColumn < 0 ? radius
+                                       : std::min(radius, 2 * std::abs(inRow(query.search.rank + 1)));
 }
 
-template <class T>
-void gatherColumn(const ColumnView &view, std::span<const int32_t> slots, std::byte *target,
-                  size_t recordBytes) {
-  const ColumnView column = view; // A copy, which the stores cannot alias.
-  for (int32_t slot : slots) {
-    store(target, load<T>(column[slot]));
-    target += recordBytes;
-  }
+/// A skin makes each use dearer by its volume, and the list last longer by its thickness. The sum is least at
+/// about this root, since making a list costs as much as a few uses.
+double chooseSkin(double radius, double wearPerUse, double lastWear) {
+  const double skin = std::min(std::sqrt(radius * wearPerUse), radius / 3);
+  return skin >= 2 * lastWear ? skin : 0;
 }
 
 } // namespace
@@ -52,10 +42,9 @@ Purpose Neighbours::purposeOf(const abi::Search &info) const {
   return {"searching set `" + description.sets[info.set].name + "`", info.trace};
 }
 
-Neighbours::Search Neighbours::searchOver(const std::shared_ptr<SearchTree> &tree) {
-  const SearchTree::Key &key = tree->key();
-  return {.tree = tree,
-          .laneBytes = size_t(key.rank + 1) * key.set->storage().column(key.positionColumn).size};
+void Neighbours::beginKernel() {
+  for (const std::shared_ptr<SearchTree> &tree : trees)
+    tree->forgetGrowth();
 }
 
 bool Neighbours::attach(std::shared_ptr<SearchTree> &user, const SearchTree::Key &key) {
@@ -77,40 +66,29 @@ void Neighbours::prepare(int index, const double *period) {
 
   Search &search = searches[index];
   if (attach(search.tree, key))
-    search = searchOver(search.tree);
-  const SearchTree &tree = *search.tree;
-  if (std::optional<int32_t> id = tree.firstNonFiniteId())
+    search = {search.tree};
+  if (std::optional<int32_t> id = search.tree->firstNonFiniteId())
     throw positionNotFinite(description, info, *id);
-
-  uint64_t lastWrite = set.lastWrite(info.columns);
-  if (search.packedOrder != tree.orderVersion() || search.packedWrite != lastWrite)
-    pack(info, search);
-  search.packedOrder = tree.orderVersion();
-  search.packedWrite = lastWrite;
-  search.preparedVersion = tree.version();
-  if (std::ranges::count(preparedSinceLoop, index) == 0)
+  if (info.extentColumn >= 0)
+    search.tree->updateExtents(info);
+  pack(info, search);
+  if (info.loop >= 0)
     preparedSinceLoop.push_back(index);
 }
 
 void Neighbours::pack(const abi::Search &info, Search &search) {
-  const ChunkPool &storage = sets[info.set]->storage();
-  std::span<const int32_t> slots = search.tree->slots();
-  size_t recordBytes = 0;
-  for (int column : info.columns)
-    recordBytes += storage.column(column).size;
-  if (size_t bytes = (slots.size() + 1) * recordBytes; bytes > search.records.size())
+  // Whole quads of records are written, and generated code reads past the last.
+  constexpr size_t kSpareRecords = 8;
+  const SearchTree &tree = *search.tree;
+  const uint64_t lastWrite = sets[info.set]->lastWrite(info.columns);
+  const bool written = std::exchange(search.packedWrite, lastWrite) != lastWrite;
+  const uint64_t lastOrder = std::exchange(search.packedOrder, tree.orderVersion());
+  if (!written && lastOrder == tree.orderVersion())
+    return;
+  if (size_t bytes = (tree.slots().size() + kSpareRecords) * info.recordBytes; bytes > search.records.size())
     search.records.grow(bytes + bytes / 8, purposeOf(info));
-
-  team.forRanges(std::ssize(slots), kRecordsPerTask, 4 * std::ssize(info.columns),
-                 [&](int64_t begin, int64_t end) {
-                   std::byte *target = search.records.data() + begin * recordBytes;
-                   for (int index : info.columns) {
-                     const ColumnView &column = storage.column(index);
-                     auto *gather = column.size == 4 ? gatherColumn<uint32_t> : gatherColumn<uint64_t>;
-                     gather(column, slots.subspan(begin, end - begin), target, recordBytes);
-                     target += column.size;
-                   }
-                 });
+  const bool keepsStart = !written && lastOrder + 1 == tree.orderVersion();
+  packRecords(info, tree, keepsStart ? tree.firstReordered() : 0, search.records.data(), team);
 }
 
 std::span<const int32_t> Neighbours::orderFor(int index) {
@@ -125,64 +103,83 @@ std::span<const int32_t> Neighbours::orderFor(int index) {
 
 void Neighbours::beginLoop(int64_t positions) {
   for (int index : preparedSinceLoop) {
+    const abi::Search &info = description.searches[index];
     Search &search = searches[index];
-    if (std::ssize(search.lists) * kBatchAlignment >= positions)
+    if (info.lanes == 1 || std::ssize(search.lists) * info.lanes >= positions)
       continue;
-    search.lists.resize(ceilDiv(positions, kBatchAlignment));
-    search.queries.grow(ByteCount(positions + kBatchAlignment + abi::kChunkLanes) * search.laneBytes,
-                        purposeOf(description.searches[index]));
+    search.lists.resize(ceilDiv(positions, info.lanes));
+    search.queries.grow(ByteCount(positions + int64_t{2} * abi::kChunkLanes) * search.tree->keptBytes(),
+                        purposeOf(info));
   }
   preparedSinceLoop.clear();
 }
 
-const Neighbours::List *Neighbours::findKept(const SearchTree &tree, int64_t batch, uint32_t mask,
-                                             std::span<const std::byte> query) const {
-  for (const Search &search : searches) {
-    if (search.tree.get() != &tree || search.preparedVersion != tree.version() ||
-        batch / kBatchAlignment >= std::ssize(search.lists))
+double Neighbours::wearOf(const Search &search, const SearchQuery &query, int64_t batch) {
+  const SearchTree &tree = *search.tree;
+  const List &list = search.lists[batch / query.search.lanes];
+  if (list.madeAt.epoch != tree.odometer().epoch || query.mask & ~list.mask)
+    return INFINITY;
+  return tree.odometer().distance - list.madeAt.distance +
+         tree.overreach(query, search.queries.data() + batch * tree.keptBytes());
+}
+
+const Neighbours::List *Neighbours::findKept(const SearchQuery &query, const SearchTree &tree,
+                                             int64_t batch) {
+  const auto shapeOf = [](const abi::Search &info) {
+    return std::tuple(info.lanes, info.extentColumn, info.extentScale);
+  };
+  for (size_t index = 0; index < searches.size(); ++index) {
+    Search &search = searches[index];
+    if (search.tree.get() != &tree || shapeOf(description.searches[index]) != shapeOf(query.search) ||
+        batch / query.search.lanes >= std::ssize(search.lists))
       continue;
-    const List &list = search.lists[batch / kBatchAlignment];
-    if (list.treeVersion == tree.version() && list.mask == mask &&
-        std::memcmp(search.queries.data() + batch * search.laneBytes, query.data(), query.size()) == 0)
+    List &list = search.lists[batch / query.search.lanes];
+    if (const double wear = wearOf(search, query, batch); wear <= list.skin) {
+      list.worn = wear;
+      ++list.uses;
       return &list;
+    }
   }
   return nullptr;
 }
 
 abi::Candidates Neighbours::find(Cursor &cursor, int index, int64_t batch, uint32_t mask,
-                                 const abi::Row *rows) {
+                                 const abi::Row *rows, ChoreTimes *chores) {
+  const SearchQuery query{description.searches[index], mask, rows};
+  const int lanes = query.search.lanes;
   Search &search = searches[index];
   const SearchTree &tree = *search.tree;
-  auto answer = [&](const std::vector<int32_t> &positions) {
-    return abi::Candidates{search.records.data(), positions.data(), std::ssize(positions)};
+  const auto answer = [&](const std::vector<int32_t> &positions) {
+    return abi::Candidates{search.records.data(), positions.data(), std::ssize(positions) / lanes};
+  };
+  const auto fill = [&](std::vector<int32_t> &positions, double skin) {
+    timeChore(chores, Chore::List, [&] { tree.find(query, skin, cursor.scratch, positions); });
   };
 
-  bool keeps =
-      batch >= 0 && batch % kBatchAlignment == 0 && batch / kBatchAlignment < std::ssize(search.lists);
-  QueryBytes storage;
-  std::span<const std::byte> query;
-  if (keeps) {
-    std::span used(rows, tree.key().rank + 1);
-    query = search.laneBytes == used.size() * sizeof(float) ? packQuery<uint32_t>(mask, used, storage)
-                                                            : packQuery<uint64_t>(mask, used, storage);
-    if (const List *list = findKept(tree, batch, mask, query))
-      return answer(list->positions);
+  cursor.unkept.resize(searches.size());
+  std::vector<int32_t> &unkept = cursor.unkept[index];
+  if (batch < 0 || batch / lanes >= std::ssize(search.lists)) {
+    fill(unkept, 0);
+    return answer(unkept);
   }
+  if (const List *list = findKept(query, tree, batch))
+    return answer(list->positions);
 
-  std::span<const int32_t> found = tree.find(mask, rows, cursor.scratch);
-  if (!keeps || found.size() > kKeptCandidatesPerLane * std::popcount(mask)) {
-    cursor.unkept.resize(searches.size());
-    cursor.unkept[index].assign(found.begin(), found.end());
-    return answer(cursor.unkept[index]);
+  List &list = search.lists[batch / lanes];
+  if (list.madeAt.epoch == tree.odometer().epoch) {
+    const double wear = wearOf(search, query, batch);
+    list.skin =
+        chooseSkin(typicalRadius(query, tree.key().set->storage().column(tree.key().positionColumn).size),
+                   wear / double(list.uses), wear - list.worn);
   }
-  List &list = search.lists[batch / kBatchAlignment];
-  list.treeVersion = tree.version();
-  list.mask = mask;
-  std::ranges::copy(query, search.queries.data() + batch * search.laneBytes);
-  // With some room to spare, a list that varies from step to step is seldom moved.
-  if (found.size() > list.positions.capacity())
-    list.positions.reserve(found.size() + found.size() / 8);
-  list.positions.assign(found.begin(), found.end());
+  fill(list.positions, list.skin);
+  if (list.positions.size() > kMostKeptRows * lanes) {
+    unkept = std::move(list.positions);
+    list = {};
+    return answer(unkept);
+  }
+  list = {tree.odometer(), mask, list.skin, 0, 1, std::move(list.positions)};
+  tree.keep(query, search.queries.data() + batch * tree.keptBytes());
   return answer(list.positions);
 }
 

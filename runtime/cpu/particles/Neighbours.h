@@ -1,12 +1,15 @@
 // The state behind a program's `near` loops: trees, packed records and the lists of candidates.
 #pragma once
 
+#include "runtime/core/LoopTime.h"
 #include "runtime/cpu/particles/SearchTree.h"
 
 namespace mote::runtime {
 
 /// Each search keeps the last list that it made for each batch. A batch first tries those of all searches
-/// over the same tree, so loops over unchanged positions share their lists.
+/// over the same tree, so that loops share their lists. A list reaches a *skin* farther than it
+/// must, and serves until the particles may have moved that far. Generated code tests each candidate, so no
+/// result depends on a skin.
 class Neighbours {
 public:
   /// What each worker needs of its own.
@@ -19,6 +22,7 @@ public:
   Neighbours(const abi::Description &description, std::span<const std::unique_ptr<ParticleSet>> sets,
              Team &team);
 
+  void beginKernel();
   /// See abi::Services::prepareSearch.
   void prepare(int search, const double *period);
   /// The slots of a loop's set, in the order that its `orderColumn` asks for.
@@ -27,7 +31,8 @@ public:
   void beginLoop(int64_t positions);
 
   /// See abi::Services::findCandidates. Threads may ask at once, for different batches.
-  abi::Candidates find(Cursor &cursor, int search, int64_t batch, uint32_t mask, const abi::Row *rows);
+  abi::Candidates find(Cursor &cursor, int search, int64_t batch, uint32_t mask, const abi::Row *rows,
+                       ChoreTimes *chores);
 
   SearchArrangement arrangement() const;
   /// Takes new searches, over sets that have been arranged.
@@ -35,28 +40,29 @@ public:
 
 private:
   struct List {
-    uint64_t treeVersion = 0;
+    SearchTree::Odometer madeAt;
     uint32_t mask = 0;
+    /// How much of its skin had gone when it was last used, and how often that was.
+    double skin = 0, worn = 0;
+    int64_t uses = 0;
     std::vector<int32_t> positions;
   };
 
   struct Search {
     std::shared_ptr<SearchTree> tree;
-    uint64_t preparedVersion = 0;
     Mapping records;
     uint64_t packedOrder = 0, packedWrite = 0;
 
     std::vector<List> lists;
-    Mapping queries;      ///< What the lists answer, at `laneBytes` per position in the loop.
-    size_t laneBytes = 0; ///< Of a centre and a radius.
+    Mapping queries; ///< What the lists answer, at SearchTree::keptBytes per position in the loop.
   };
 
-  static Search searchOver(const std::shared_ptr<SearchTree> &tree);
   /// Points `user` to the up-to-date tree for a key, and returns whether that is another than before.
   bool attach(std::shared_ptr<SearchTree> &user, const SearchTree::Key &key);
   void pack(const abi::Search &info, Search &search);
-  const List *findKept(const SearchTree &tree, int64_t batch, uint32_t mask,
-                       std::span<const std::byte> query) const;
+  /// How much of a list's skin has gone, for this query; infinite if there is no telling.
+  static double wearOf(const Search &search, const SearchQuery &query, int64_t batch);
+  const List *findKept(const SearchQuery &query, const SearchTree &tree, int64_t batch);
   Purpose purposeOf(const abi::Search &info) const;
 
   const abi::Description &description;

@@ -26,7 +26,7 @@ void ParticleSet::restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt)
           storeBits(column[int32_t(slot)], column.size, number == 0 ? idAt(slot) : bits);
     }
   });
-  membershipStamp = moveStamp = ++clock;
+  removalStamp = membershipStamp = moveStamp = ++clock;
 }
 
 void ParticleSet::releaseSlots() {
@@ -70,7 +70,9 @@ int32_t ParticleSet::emit(std::span<const uint64_t> values) {
   if (index)
     index->add(id, slot);
   ++view.count;
-  membershipStamp = moveStamp = ++clock;
+  if (moveStamp != emitStamp)
+    moveBeforeEmits = moveStamp;
+  emitStamp = membershipStamp = moveStamp = ++clock;
   return id;
 }
 
@@ -86,7 +88,7 @@ void ParticleSet::remove(const Index &element) {
     bins.erase(bins.find(bin.low));
   index->remove(id);
   --view.count;
-  membershipStamp = moveStamp = ++clock;
+  removalStamp = membershipStamp = moveStamp = ++clock;
 }
 
 void ParticleSet::copyColumns(int source, int target, int count) {
@@ -180,6 +182,9 @@ void ParticleSet::shareSlotIndex() {
   view.idsAndSlots = reinterpret_cast<const int32_t *>(entries.data());
   view.firstId = entries.empty() ? 0 : entries.front().id;
   view.idCount = !entries.empty() && entries.back().id - view.firstId == count() - 1 ? int32_t(count()) : 0;
+  if (std::exchange(sharedMove, moveStamp) != moveStamp)
+    view.slotsFollowIds = std::ranges::all_of(
+        entries, [&](SlotIndex::Entry entry) { return entry.slot == entry.id - view.firstId; });
 }
 
 void ParticleSet::noteKeys(Bin &bin, const Box &seen, bool drifted) {

@@ -82,6 +82,12 @@ public:
 
   /// A stamp that changes whenever particles are added or removed.
   uint64_t lastMembershipChange() const { return membershipStamp; }
+  /// Whether no particle has gone since that stamp was given.
+  bool hasOnlyGrownSince(uint64_t membership) const { return membership >= removalStamp; }
+  /// Whether a particle may have changed its slot since `lastMove` gave this stamp.
+  bool hasMovedSince(uint64_t move) const {
+    return (moveStamp == emitStamp ? moveBeforeEmits : moveStamp) > move;
+  }
 
   /// Records what a task has learnt about a bin's keys.
   void noteKeys(Bin &bin, const Box &seen, bool drifted);
@@ -122,11 +128,11 @@ private:
   std::vector<Bin *> binOfChunk;
   int family = -1;
   bool hasStaleBins = false;
-  uint64_t sampledWrite = 0, membershipStamp = 0;
+  uint64_t sampledWrite = 0, membershipStamp = 0, removalStamp = 0, emitStamp = 0, moveBeforeEmits = 0;
 
   std::optional<SlotIndex> index;
   Listing listed;
-  uint64_t listedMove = 0;
+  uint64_t listedMove = 0, sharedMove = 0;
 };
 
 } // namespace mote::runtime

@@ -8,23 +8,33 @@
 namespace mote::runtime {
 
 inline constexpr int kMaxSearchRank = 3;
+inline constexpr int64_t kSearchParticlesPerTask = 4096;
 
 /// A length per axis, or 0 where the axis does not wrap.
 using Period = std::array<double, kMaxSearchRank>;
 
 /// One thread's work space for queries.
 struct QueryScratch {
-  /// A leaf or node with a bit for each lane that reaches it, or a leaf with a bit for each particle found.
+  /// A leaf or node, with a bit for each lane that reaches it.
   struct Hit {
-    uint32_t index, bits;
+    uint32_t index, lanes;
   };
-  std::vector<Hit> frontier, next, found;
-  std::vector<int32_t> positions;
+  std::vector<Hit> frontier, next;
+  /// What each lane has found, one lane after another.
+  std::vector<int32_t> found;
+};
+
+/// See abi::Services::findCandidates.
+struct SearchQuery {
+  const abi::Search &search;
+  uint32_t mask;
+  const abi::Row *rows;
 };
 
 /// The set is ordered by median splits into leaves of 16 particles, such that 16 consecutive leaves, 256 and
 /// so on are subtrees too. Bounding boxes are kept 16 to a node, and tested at once. As particles move the
-/// boxes follow them, and the order is renewed when they have grown enough to repay it.
+/// boxes follow them, and the order is renewed when they have grown enough to repay it. New particles join
+/// at the end, where each run of a power of four is sorted once it is full.
 class SearchTree {
 public:
   struct Key {
@@ -43,18 +53,36 @@ public:
 
   /// Catches up with the set, and may move its particles to other slots.
   void update();
+  /// Readies it for the queries of a search with an extent. It must follow each `update`.
+  virtual void updateExtents(const abi::Search &search) = 0;
+  /// Has the next `update` sort afresh if particles have come since the last, as it would after a checkpoint.
+  void forgetGrowth();
 
   /// The particles in tree order, readable to a whole chunk.
   std::span<const int32_t> slots() const { return std::span(slotList).first(ids.size()); }
-  /// Counters that change with the order, and with the order or the positions.
+  /// A counter that rises by one with each new order.
   uint64_t orderVersion() const { return orders; }
-  uint64_t version() const { return fits; }
+  /// The positions before this one are as in the order before.
+  int64_t firstReordered() const { return reorderedFrom; }
+
+  /// Within one epoch, the difference of two readings bounds how far any particle has moved in between, plus
+  /// how much its extent has grown.
+  struct Odometer {
+    uint64_t epoch = 0;
+    double distance = 0;
+  };
+  Odometer odometer() const { return travel; }
   /// The least id with a position that is not finite. The tree holds such a particle at 0.
   std::optional<int32_t> firstNonFiniteId() const { return nonFiniteId; }
 
-  /// The ascending positions in tree order of at least all particles in range of some lane, held in
-  /// `scratch`. `rows` has the centres per axis, then the radii.
-  virtual std::span<const int32_t> find(uint32_t mask, const abi::Row *rows, QueryScratch &scratch) const = 0;
+  /// Fills `rows` as abi::Candidates says, with all that is in range or less than `skin` beyond it.
+  virtual void find(const SearchQuery &query, double skin, QueryScratch &scratch,
+                    std::vector<int32_t> &rows) const = 0;
+  /// The bytes per lane that `keep` writes.
+  virtual size_t keptBytes() const = 0;
+  virtual void keep(const SearchQuery &query, std::byte *kept) const = 0;
+  /// How much farther than a kept query this one reaches in any of its lanes. Infinite if it is much smaller.
+  virtual double overreach(const SearchQuery &query, const std::byte *kept) const = 0;
 
   TreeArrangement arrangement() const;
   /// Takes a new tree.
@@ -63,12 +91,13 @@ public:
 protected:
   SearchTree(const Key &key, Team &team);
 
-  /// Orders `slotList`.
-  virtual void sort() = 0;
-  /// Makes empty leaves and nodes for `ids`.
-  virtual void makeBoxes() = 0;
+  /// Orders `slotList` from a position on.
+  virtual void sort(int64_t first) = 0;
+  /// Makes leaves and nodes for `ids`, and fits those from a position on, which have just been sorted.
+  virtual void makeBoxes(int64_t first) = 0;
   /// Fits the boxes, and returns by what factor the leaves have grown, on average, since they were sorted.
-  virtual double fit(bool justSorted) = 0;
+  virtual double fit() = 0;
+  void addTravel(double distance);
 
   Key source;
   Team &team;
@@ -79,12 +108,15 @@ protected:
 
 private:
   void rebuild();
-  /// Makes `slotList` the tree's order. The boxes must then be fitted.
-  void adoptOrder();
+  void append();
+  void findMovedSlots();
+  /// Makes `slotList` the tree's order from a position on.
+  void adoptOrder(int64_t first);
 
   std::vector<int> columns;
-  uint64_t seenWrite = 0, seenMembership = 0, seenMove = 0;
-  uint64_t orders = 0, fits = 0;
+  uint64_t seenWrite = 0, seenMembership = 0, seenMove = 0, orders = 0;
+  int64_t reorderedFrom = 0;
+  Odometer travel;
   double waste = 0;
 };
 

@@ -9,20 +9,7 @@ namespace {
 
 /// As many nodes as a node has columns make a square, which is transposed at once.
 constexpr int kGroup = abi::kNodeColumns;
-template <class T>
-using Quad = Vector<T, kGroup>;
-template <class T>
-using Square = std::array<Quad<T>, kGroup>;
-
-template <class T>
-[[gnu::always_inline]] inline Square<T> transpose(const Square<T> &rows) {
-  Quad<T> a = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
-  Quad<T> b = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
-  Quad<T> c = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
-  Quad<T> d = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
-  return {__builtin_shufflevector(a, c, 0, 1, 4, 5), __builtin_shufflevector(a, c, 2, 3, 6, 7),
-          __builtin_shufflevector(b, d, 0, 1, 4, 5), __builtin_shufflevector(b, d, 2, 3, 6, 7)};
-}
+static_assert(kGroup == kQuad);
 
 /// Calls `visit` with a row's length, as a constant if it is one of the usual ones. Rows are so short that a
 /// loop along them costs more than its work.

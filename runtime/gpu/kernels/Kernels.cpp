@@ -207,7 +207,7 @@ MOTE_KERNEL motePackRecords(PackRecords job) {
     for (int64_t number = 0; number < job.columnCount; ++number) {
       const ColumnShape column = job.set.columns[job.columns[number]];
       const uint64_t bits = read(job.set, job.order[position], column);
-      // Records have no padding, so an 8-byte value may not be aligned.
+      // Records have no gaps, so an 8-byte value may not be aligned.
       for (int byte = 0; byte < column.size; byte += 4, next += 4)
         at<uint32_t>(job.records, next) = uint32_t(bits >> 8 * byte);
     }

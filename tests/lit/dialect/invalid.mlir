@@ -375,3 +375,27 @@ func.func @repeated_clear() {
   }
   return
 }
+
+// -----
+
+mote.particles @s count 1
+mote.field @s.x of @s : f32 [1]
+func.func @reach_alone(%x: f32) {
+  // expected-error @below {{needs a reach and an extent of the position's type together, and a positive scale}}
+  mote.near @s.x at[%x : f32] radius %x : f32 reach %x : f32 {
+  ^bb0(%q: i32, %d: f32):
+    mote.yield
+  }
+  return
+}
+
+// -----
+
+mote.particles @s count 1
+mote.field @s.a of @s : f32 []
+mote.field @s.b of @s : f32 []
+func.func @swap_in_a_set() {
+  // expected-error @below {{can swap only the fields of a dense grid}}
+  mote.copy swap @s.a to @s.b
+  return
+}

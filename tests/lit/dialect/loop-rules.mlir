@@ -1,4 +1,4 @@
-// RUN: mote-opt %s --split-input-file --verify-diagnostics --mote-verify-loops=has-copies -o /dev/null
+// RUN: mote-opt %s --split-input-file --verify-diagnostics --mote-verify-loops="has-copies gpu" -o /dev/null
 
 mote.grid @g shape [64] origin [0] boundary periodic
 mote.field @g.m of @g : f32 []

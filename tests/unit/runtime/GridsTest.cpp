@@ -23,9 +23,8 @@ Rig gridRig(const abi::Grid &grid) {
                            makeLoop(abi::Loop::Kind::Cells, 0, rank),
                            makeLoop(abi::Loop::Kind::Box, -1, rank)};
   rig.description.loops[kTouchedLoop].touchedOnly = true;
-  rig.description.loops[kBoxLoop].queuesScatters = true;
   rig.description.loops[kBoxLoop].accesses = {{abi::OwnerId::grid(0), abi::Mode::Add, {kValue}}};
-  rig.description.scatters = {{abi::OwnerId::grid(0), kValue, abi::Combiner::Add}};
+  rig.description.loops[kBoxLoop].scatters = {{abi::OwnerId::grid(0), kValue, abi::Combiner::Add}};
   rig.description.events = {
       {abi::Event::Kind::Remove, {}, abi::OwnerId::grid(0), 0, "", std::vector(rank, Scalar::I32)}};
   return rig;
@@ -59,8 +58,7 @@ protected:
     const abi::Grid &grid = rig.description.grids[0];
     Body body = [&](abi::Worker *worker, const abi::Task &) {
       for (const Index &cell : cells)
-        worker->services->scatter(
-            worker, 0, 1, rowsOf(offsetOf(cell, toIndex(grid.origin), toIndex(grid.strides)), 1).data());
+        scatter(worker, 0, offsetOf(cell, toIndex(grid.origin), toIndex(grid.strides)), 1);
     };
     rig.serial([&](abi::Worker *worker) { runLoop(worker, kBoxLoop, body); });
   }
@@ -113,7 +111,7 @@ TEST_F(Dense, CopyAndClearOfAColumnLeaveTheOthers) {
     cells.push_back({90, 200});
     scatterOnes(cells);
     rig.serial([](abi::Worker *worker) {
-      worker->services->copy(worker, abi::OwnerId::grid(0).pack(), kValue, kOther, 1);
+      worker->services->copy(worker, 0, abi::OwnerId::grid(0).pack(), kValue, kOther, 1);
     });
     clear(kValue, 1);
     EXPECT_EQ(nonzeroCells(rig, kValue), Cells{});
@@ -176,9 +174,12 @@ TEST_P(Sparse, RandomOperationsAgreeWithAMap) {
       std::ranges::generate(cells, randomCell);
       runLoop(worker, kBoxLoop,
               [&](abi::Worker *inLoop, const abi::Task &task) {
+                const std::byte *zeros =
+                    inLoop->grids[0].zeroBlock + rig.description.grids[0].record.columns[kValue].offset *
+                                                     rig.description.grids[0].planeCells;
                 for (int64_t at = task.low[0]; at < task.high[0]; ++at)
-                  inLoop->services->scatter(inLoop, 0, 1,
-                                            rowsOf(int32_t(cells[at][0]), int32_t(cells[at][1]), 2).data());
+                  scatter(inLoop, 0, (rig.cell<int32_t>(inLoop, cells[at], kValue, true).address - zeros) / 4,
+                          2);
               },
               {{}, {std::ssize(cells), 1, 1, 1}});
       for (const Index &cell : cells)
@@ -254,7 +255,7 @@ TEST_P(Sparse, ARecycledBlockIsZero) {
 TEST_P(Sparse, CopyAndClearOfAColumnLeaveTheOthers) {
   rig.serial([&](abi::Worker *worker) {
     fill(worker, Box::around({7, 8}));
-    worker->services->copy(worker, abi::OwnerId::grid(0).pack(), kOther, kValue, 1);
+    worker->services->copy(worker, 0, abi::OwnerId::grid(0).pack(), kOther, kValue, 1);
     worker->services->clear(worker, 0, kOther, 1);
   });
   EXPECT_EQ(nonzeroCells(rig, kValue), (Cells{{{7, 8}, 9}}));

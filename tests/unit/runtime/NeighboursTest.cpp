@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <set>
 
 namespace mote::runtime {
 namespace {
@@ -23,6 +24,9 @@ public:
         makeSet(std::ssize(points), std::vector(rank + 1, sizeof(T) == 4 ? Scalar::F32 : Scalar::F64))};
     abi::Search search{{{"a.mote", 4, 2}}, 0, 1, rank, std::vector<int>(rank + 2)};
     std::iota(search.columns.begin(), search.columns.end(), 0);
+    search.recordBytes = roundUp(4 + (rank + 1) * sizeof(T), 16);
+    search.loop = 0;
+    search.lanes = abi::kChunkLanes;
     rig.description.searches = {search, search};
     rig.description.events = {{abi::Event::Kind::Remove, {}, abi::OwnerId::set(0), 0, "", {Scalar::I32}}};
     rig.description.loops.assign(2, makeLoop(abi::Loop::Kind::Particles, 0));
@@ -116,16 +120,17 @@ private:
         setLane<T>(rows[row], lane, rig.particle<T>(worker, slots[lane], 1 + row));
     abi::Candidates found;
     worker->services->findCandidates(worker, which, batch, (1U << slots.size()) - 1, rows.data(), &found);
-    candidates += found.count;
     listAddresses[batch / abi::kChunkLanes] = found.positions;
-    for (int32_t position : std::span(found.positions, found.count)) {
-      const std::byte *record = found.records + position * (4 + (rank + 1) * sizeof(T));
-      Position other{};
-      std::memcpy(other.data(), record + 4, rank * sizeof(T));
-      for (int32_t slot : slots)
-        if (int32_t id = rig.particle<int32_t>(worker, slot, 0); isNear(id, other))
+    for (int64_t row = 0; row < found.count; ++row)
+      for (int lane = 0; lane < std::ssize(slots); ++lane) {
+        const std::byte *record = found.records + found.positions[row * abi::kChunkLanes + lane] *
+                                                      rig.description.searches[which].recordBytes;
+        Position other{};
+        std::memcpy(other.data(), record + 4, rank * sizeof(T));
+        candidates += !std::isnan(other[0]);
+        if (int32_t id = rig.particle<int32_t>(worker, slots[lane], 0); isNear(id, other))
           lists[id].push_back(load<int32_t>(record));
-    }
+      }
   }
 
   std::vector<Position> positions;
@@ -217,13 +222,40 @@ TYPED_TEST(Near, FollowsMovesAndRemovals) {
   }
 }
 
+TYPED_TEST(Near, KeptListsMissNoParticleThatApproaches) {
+  for (const Period period : {Period{}, Period{1, 1, 0}}) {
+    std::vector<Point> points = randomPoints(700, 0, 1);
+    const std::vector<Point> velocities = randomPoints(points.size(), -0.001, 0.001, 2);
+    Cloud<TypeParam> cloud(2, points, 0.1);
+    cloud.period = period;
+    std::set<int64_t> listSizes;
+    constexpr int kSteps = 40;
+    for (int step = 0; step < kSteps; ++step) {
+      for (size_t id = 0; id < points.size(); ++id)
+        std::ranges::transform(points[id], velocities[id], points[id].begin(), std::plus());
+      cloud.radii[3] += TypeParam(0.001);
+      cloud.place(points);
+      cloud.expectSameAsBruteForce();
+      listSizes.insert(cloud.candidates);
+    }
+    EXPECT_LT(listSizes.size(), kSteps / 2) << "the lists should last for several steps";
+  }
+}
+
 TEST(NearCost, ATeleportRenewsTheOrder) {
   Cloud<float> moved(3, randomPoints(5000, 0, 1, 1), 0.1), fresh(3, randomPoints(5000, 0, 1, 2), 0.1);
   moved.search();
   moved.place(randomPoints(5000, 0, 1, 2));
-  moved.search();
-  fresh.search();
-  EXPECT_EQ(moved.candidates, fresh.candidates);
+  const auto firstLeaf = [](Cloud<float> &cloud) {
+    cloud.search();
+    std::set<int32_t> ids;
+    cloud.rig.serial([&](abi::Worker *worker) {
+      for (int32_t slot = 0; slot < abi::kChunkLanes; ++slot)
+        ids.insert(cloud.rig.particle<int32_t>(worker, slot, 0));
+    });
+    return ids;
+  };
+  EXPECT_EQ(firstLeaf(moved), firstLeaf(fresh));
 }
 
 TEST(NearCost, LanesFarApartGetOnlyTheirOwnNeighbours) {

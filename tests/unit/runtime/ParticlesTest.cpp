@@ -22,10 +22,9 @@ protected:
     rig.description.sets = {set};
     rig.description.events = {{Kind::Emit, {}, abi::OwnerId::set(0), 0, "", {Scalar::F64, Scalar::I32}},
                               {Kind::Remove, {}, abi::OwnerId::set(0), 0, "", {Scalar::I32}}};
-    rig.description.scatters = {{abi::OwnerId::set(0), kValue, abi::Combiner::Add},
-                                {abi::OwnerId::set(0), kMark, abi::Combiner::Min}};
     rig.description.loops = {makeLoop(abi::Loop::Kind::Particles, 0)};
-    rig.description.loops[0].queuesScatters = true;
+    rig.description.loops[0].scatters = {{abi::OwnerId::set(0), kValue, abi::Combiner::Add},
+                                         {abi::OwnerId::set(0), kMark, abi::Combiner::Min}};
     rig.description.loops[0].accesses = {{abi::OwnerId::set(0), abi::Mode::Add, {kValue}},
                                          {abi::OwnerId::set(0), abi::Mode::Min, {kMark}}};
     rig.start(threads);
@@ -84,7 +83,7 @@ TEST_P(Particles, RandomEmitsAndRemovalsAgreeWithAMap) {
 TEST_P(Particles, CopyFillsTheTargetColumn) {
   start(5000);
   rig.serial([](abi::Worker *worker) {
-    worker->services->copy(worker, abi::OwnerId::set(0).pack(), kHidden, kValue, 1);
+    worker->services->copy(worker, 0, abi::OwnerId::set(0).pack(), kHidden, kValue, 1);
     EXPECT_TRUE(worker->sets[0].written[kValue]);
   });
   EXPECT_EQ(valuesOf<double>(rig.program->read(abi::OwnerId::set(0)), 0), std::vector(5000, 2.5));
@@ -102,14 +101,19 @@ TEST_P(Particles, QueuedScattersAreAppliedInElementOrder) {
   Body body = [&](abi::Worker *worker, const abi::Task &task) {
     forEachParticle(task, [&](int32_t slot, int64_t) {
       int32_t id = rig.particle<int32_t>(worker, slot, 0);
-      worker->services->scatter(worker, 0, 1, rowsOf(slotOf(worker, id % kTargets), share(id)).data());
-      worker->services->scatter(worker, 1, 1, rowsOf(slotOf(worker, id % kTargets), -id).data());
+      scatter(worker, 0, slotOf(worker, id % kTargets), share(id));
+      scatter(worker, 1, slotOf(worker, id % kTargets), -id);
     });
   };
+  std::vector<double> first;
   for (int threads : {1, 2, 5}) {
     start(kCount, threads);
     rig.serial([&](abi::Worker *worker) { runLoop(worker, 0, body); });
-    EXPECT_EQ(valuesOf<double>(rig.program->read(abi::OwnerId::set(0)), 0), sums);
+    const auto values = valuesOf<double>(rig.program->read(abi::OwnerId::set(0)), 0);
+    first = first.empty() ? values : first;
+    EXPECT_EQ(values, first);
+    // Each of the two orders rounds once a term.
+    EXPECT_THAT(values, testing::Pointwise(testing::DoubleNear(2.0 * kCount / kTargets * 0x1p-52), sums));
     EXPECT_EQ(valuesOf<int32_t>(rig.program->read(abi::OwnerId::set(0)), 1), least);
   }
 }

@@ -37,6 +37,16 @@ std::array<abi::Row, sizeof...(T)> rowsOf(T... values) {
 }
 std::array<abi::Row, abi::kMaxRank> indexRows(const Index &index);
 
+/// Appends one entry to the queue of one of the loop's scatters.
+template <class T>
+void scatter(abi::Worker *worker, int number, int64_t target, T value) {
+  abi::ScatterQueue &queue = worker->queues[number];
+  queue.targets[queue.count] = target;
+  store(&queue.values[0][queue.count * sizeof(T)], value);
+  if (++queue.count == abi::ScatterQueue::kFull)
+    worker->services->drainQueue(worker, number);
+}
+
 int32_t slotOf(abi::Worker *worker, int32_t id);
 std::vector<uint64_t> runLoop(abi::Worker *worker, int loop, const Body &body, const Box &box = {});
 void runWindowedLoop(abi::Worker *worker, int loop, const Body &key, const Body &body);

@@ -1,0 +1,123 @@
+"""Phases that last long enough, or are large enough, for the runtime to change how it schedules them."""
+
+from expressions import vector
+from regions import Regions
+from scope import Scope
+from statements import MAX_TRIPS, Lines
+from world import Field, sizes
+
+
+class Schedules(Regions):
+    """Each phase declares state of its own, and prints a digest of it."""
+
+    def declare(self, prefix: str, text: str) -> str:
+        name = self.name(prefix)
+        self.world.lines.append(text.replace("NAME", name))
+        return name
+
+    def stack(self, scope: Scope) -> Lines:
+        """A local tensor that is large enough to be kept in memory."""
+        if scope.trips * 40 > 4 * MAX_TRIPS:
+            return []
+        name, result = self.name("stack"), Field(self.name("top"), "i32")
+        shape = self.rng.choice(([12], [16], [4, 5], [3, 2, 2]))
+
+        def entry() -> str:
+            picks = [f"{self.scalar(scope, 'i32', 1)} % {size}" for size in shape]
+            return f"{name}[{', '.join(pick if self.chance(0.8) else '1' for pick in picks)}]"
+
+        lines = [f"var {name}: i32{shape} = {self.scalar(scope, 'i32', 0)}"]
+        for _ in range(self.rng.randint(2, 4)):
+            line = f"{entry()} {self.rng.choice(('=', '+=', 'max='))} {entry()} * 3 + {self.counter(scope)}"
+            lines.append(f"if {self.scalar(scope, 'bool', 1)} {{ {line} }}" if self.chance(0.4) else line)
+        lines.append(f"let {result.name} = {entry()} * 5 + sum({name})")
+        scope.values += [result] * 3
+        return lines + self.assign(scope)
+
+    def sweeps(self, _: Scope) -> Lines:
+        """Stencils in a row, on grids that are large enough for them to be chained."""
+        shape = self.rng.choice(([16500], [130, 127], [40, 420], [33, 30, 17], [20, 9, 6, 16]))
+        origin = [self.rng.choice((0, 0, -7)) for _ in shape]
+        grids = [
+            self.declare(
+                "wide",
+                f"grid NAME(shape = {shape}, origin = {origin}, boundary = {boundary}) {{ n: int; w: int[2] }}",
+            )
+            for boundary in self.rng.choices(("periodic", "clamp", "zero"), k=2)
+        ]
+        fields, key = (".n", ".n", ".w[0]", ".w[1]"), f"dot(c.index, {[1, 3, 9, 5][: len(shape)]})"
+
+        def read() -> str:
+            offset = [self.rng.choice((0, 0, 1, -1, 1, -1, 2)) for _ in shape]
+            return f"{self.rng.choice(grids)}[c.index + {offset}]{self.rng.choice(fields)}"
+
+        def sweep() -> str:
+            line = f"c{self.rng.choice(fields)} {self.rng.choice(('=', '+='))} {read()} * 3 - {read()} + salt"
+            test = self.rng.choice(("true", "true", f"({key} + {turn}) % 2 == 0", f"{read()} % 3 == 0"))
+            return f"for c in {self.rng.choice(grids)} {{ if {test} {{ {line} }} }}"
+
+        turn, digest = self.name("turn"), self.name("digest")
+        between = ["salt += 1", f"salt += {grids[0]}[{origin}].n & 3", f"clear({grids[1]}.w)"]
+        body = [sweep() for _ in range(self.rng.randint(1, 3))]
+        body += [self.rng.choice(between)] * self.chance(0.4)
+        lines = [f"for c in {grids[0]} {{ c.n += {key} }}", f"for {turn} in 0..3 {{", *body, "}"]
+        lines.append(f"var {digest} = 0")
+        lines += [
+            f"for c in {grid} {{ {digest} += (c.n + dot(c.w, [3, 7])) * ({key} | 1) }}" for grid in grids
+        ]
+        return [*lines, f"print({digest})"]
+
+    def drift(self, _: Scope) -> Lines:
+        """Grains of mixed sizes that move so little in a step that their lists of neighbours last."""
+        dim, side = self.rng.choice(((1, 40), (2, 12), (2, 8), (3, 6)))
+        count = self.rng.choice((17, 60, 130))
+        grains = self.declare(
+            "grains", f"particles NAME(count = {count}) {{ x: real[{dim}]; v: real[{dim}]; r: real; n: int }}"
+        )
+        period = f", period = full({dim}, {side})" if self.chance(0.5) else ""
+        limit = self.rng.choice(("p.r + q.r", "0.5 * (p.r + q.r)", "2 * q.r", "q.r - p.r", "q.r + 0.25"))
+        square, hit = f"({limit}) ** 2", "p.n += q.id * 31 + 1"
+        body = self.rng.choice(
+            [
+                [hit],
+                [f"if dot(d, d) < {square} and q != p {{ {hit} }}"],
+                [f"if {square} <= dot(d, d) {{ continue }}", hit],
+                [f"if dot(d, d) > {square} {{ {hit} }}"],
+                [f"if dot(d, d) < {square} {{ {hit} }} else {{ p.n += 1 }}"],
+            ]
+        )
+        moves = ["p.x += p.v", f"p.x = (p.x + p.v) % {side}", "p.x += p.v; p.r += real(p.id % 3) / 256"]
+        return [
+            f"for p in {grains} {{",
+            f"p.x = floor(real(random({dim})) * 1024) % {8 * side} / 8",
+            f"p.v = (floor(real(random({dim})) * 1024) % 5 - 2) / {self.rng.choice((64, 256))}",
+            "p.r = real(p.id * 7 % 5) / 4",
+            "}",
+            "for _ in 0..10 {",
+            f"for p in {grains} {{",
+            f"for q, d in near({grains}.x, p.x, {self.rng.choice(('1.5', '2', 'p.r + 1'))}{period}) {{",
+            *body,
+            "}",
+            self.rng.choice(moves),
+            "}",
+            "}",
+            f"for p in {grains} {{ print(p.n) }}",
+        ]
+
+    def insertions(self, _: Scope) -> Lines:
+        """Serial code that searches a set between additions to it."""
+        dim = min(self.world.dim, 3)
+        darts = self.declare("darts", f"particles NAME {{ x: real[{dim}] }}")
+        halves = [2 * side + 1 for side in sizes(self.world.domain)][:dim]
+        at, found = self.name("at"), self.name("found")
+        point = vector([f"floor(real(random()) * 1024) % {half} * 0.5" for half in halves])
+        return [
+            f"var {found} = 0",
+            f"for _ in 0..{self.rng.choice((20, 70, 300))} {{",
+            f"let {at} = {point}",
+            f"for q, d in near({darts}.x, {at}, 1.5) {{ {found} += q.id + 1 }}",
+            f"if {found} % 5 != 3 {{ emit({darts}, x = {at}) }}",
+            *[f"if {found} % 29 == 3 and has({darts}, 2) {{ {darts}[2].x += 0.5 }}"] * self.chance(0.4),
+            "}",
+            f"print({found}, len({darts}))",
+        ]
