@@ -44,6 +44,17 @@ def output(*command: object) -> str:
     return done.stdout
 
 
+def build_peer(source: Path, threading: str) -> Path:
+    """Compiles a peer in C++ for this machine, unless that is done."""
+    binary = HERE.parent / "build" / "peers" / source.stem
+    binary.parent.mkdir(parents=True, exist_ok=True)
+    if not binary.exists() or binary.stat().st_mtime < source.stat().st_mtime:
+        output(
+            "clang++-22", "-std=c++20", "-O3", "-march=native", "-ffast-math", threading, source, "-o", binary
+        )
+    return binary
+
+
 def check_physics(who: str, name: str, mean_v2: float) -> None:
     expected, tolerance = EXPECTED_V2[name]
     if not abs(mean_v2 / expected - 1) < tolerance:
@@ -72,21 +83,9 @@ def yardstick(name: str, threads: int) -> Result | None:
     w = WORKLOADS[name]
     if isinstance(w, Mpm) and (w.solid or w.sparse):
         return None
-    source = HERE / ("mpm_yardstick.cpp" if isinstance(w, Mpm) else "sph_yardstick.cpp")
-    binary = HERE.parent / "build" / source.stem
-    binary.parent.mkdir(exist_ok=True)
-    if not binary.exists() or binary.stat().st_mtime < source.stat().st_mtime:
-        output(
-            "clang++-22",
-            "-std=c++20",
-            "-O3",
-            "-march=native",
-            "-ffast-math",
-            "-pthread",
-            source,
-            "-o",
-            binary,
-        )
+    binary = build_peer(
+        HERE / ("mpm_yardstick.cpp" if isinstance(w, Mpm) else "sph_yardstick.cpp"), "-pthread"
+    )
     size = (
         ["--dim", w.dim, "--particles", w.particles, "--grid", w.grid, "--dt", w.dt]
         if isinstance(w, Mpm)

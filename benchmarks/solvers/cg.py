@@ -1,8 +1,8 @@
 """Conjugate gradients for the 7-point Poisson problem, dense, with a ghost layer."""
 
-from harness import rnd, run, ti
+from harness import param, rnd, run, ti
 
-n, iterations = 128, 30
+n, iterations = param("n", 128), 30
 b, x, r, Ad = (ti.field(float, (n, n, n)) for _ in range(4))
 d = ti.field(float, (n + 2,) * 3, offset=(-1, -1, -1))
 

@@ -1,8 +1,8 @@
 """Conjugate gradients on a sparse spherical shell."""
 
-from harness import rnd, run, ti
+from harness import param, rnd, run, ti
 
-n, iterations = 256, 8
+n, iterations = param("n", 256), 8
 b, x, r, d, Ad = (ti.field(float) for _ in range(5))
 inside = ti.field(int)
 blocks = ti.root.pointer(ti.ijk, n // 8)

@@ -2,9 +2,9 @@
 
 import math
 
-from harness import run, ti
+from harness import param, run, ti
 
-n, steps, dt, stiffness, damping = 256, 30, 1e-4, 1e4, 20.0
+n, steps, dt, stiffness, damping = param("n", 256), 30, 1e-4, 1e4, 20.0
 h = 1 / n
 links = [
     (-1, 0),

@@ -1,9 +1,9 @@
 """DEM with a radius ratio of 5, on one cell list. A sphere visits the cells within radius + large."""
 
 from celllist import CellList
-from harness import rnd3, run, ti
+from harness import param, rnd3, run, ti
 
-blocks, steps, small, large, dt, stiffness, damping = 8, 4, 0.5, 2.5, 0.002, 2e4, 10.0
+blocks, steps, small, large, dt, stiffness, damping = param("blocks", 8), 4, 0.5, 2.5, 0.002, 2e4, 10.0
 wall, N = 5.0 * blocks, 126 * blocks**3 // 2
 x, v, spin, force, torque = (ti.Vector.field(3, float, N) for _ in range(5))
 radius, mass = ti.field(float, N), ti.field(float, N)

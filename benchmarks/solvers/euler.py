@@ -1,8 +1,8 @@
 """Compressible Euler in 2-D by finite volumes."""
 
-from harness import run, ti
+from harness import param, run, ti
 
-n, steps, gamma = 512, 6, 1.4
+n, steps, gamma = param("n", 512), 6, 1.4
 A, B = (ti.Vector.field(4, float, (n, n)) for _ in range(2))
 
 

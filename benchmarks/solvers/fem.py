@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from harness import run, ti
+from harness import param, run, ti
 
-n, steps, dt, mu, lam = 32, 20, 1e-4, 400.0, 400.0
+n, steps, dt, mu, lam = param("n", 32), 20, 1e-4, 400.0, 400.0
 h, N, T = 1 / n, (n + 1) ** 3, 6 * n**3
 x, v, f = (ti.Vector.field(3, float, N) for _ in range(3))
 m = ti.field(float, N)

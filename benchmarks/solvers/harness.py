@@ -12,10 +12,16 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--threads", type=int, default=2)
 parser.add_argument("--frames", type=int, default=3)
 parser.add_argument("--variant", default="")
+parser.add_argument("-D", dest="params", action="append", default=[], metavar="NAME=VALUE")
 args = parser.parse_args()
 ti.init(
     arch=ti.cpu, cpu_max_num_threads=args.threads, log_level=ti.ERROR, offline_cache=False, unrolling_limit=0
 )
+
+
+def param(name, default):
+    """A size that -D may set, as it sets a `param` in Mote."""
+    return int(dict(given.split("=") for given in args.params).get(name, default))
 
 
 @ti.func

@@ -2,9 +2,9 @@
 
 import math
 
-from harness import args, run, ti
+from harness import args, param, run, ti
 
-n, steps, omega = 96, 6, 1.6
+n, steps, omega = param("n", 96), 6, 1.6
 E = [
     [0, 0, 0],
     [1, 0, 0],

@@ -4,9 +4,9 @@
 import math
 
 from celllist import CellList
-from harness import args, rnd3, run, ti
+from harness import args, param, rnd3, run, ti
 
-side, steps, dt, cutoff = 20, 20, 0.005, 2.5
+side, steps, dt, cutoff = param("side", 20), 20, 0.005, 2.5
 verlet = args.variant != "cells"
 skin = 0.5 if verlet else 0
 a = (4 / 0.8442) ** (1 / 3)

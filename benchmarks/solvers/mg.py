@@ -1,8 +1,8 @@
 """Multigrid V-cycles, red-black Gauss-Seidel, with ghost layers."""
 
-from harness import rnd, run, ti
+from harness import param, rnd, run, ti
 
-n, cycles, levels = 128, 4, 5
+n, cycles, levels = param("n", 128), 4, 5
 z = [ti.field(float, ((n >> level) + 2,) * 3, offset=(-1, -1, -1)) for level in range(levels)]
 r = [ti.field(float, (n >> level,) * 3) for level in range(levels)]
 

@@ -1,8 +1,8 @@
 """2-D uGIMP with two velocity fields and contact."""
 
-from harness import run, ti
+from harness import param, run, ti
 
-n, side, steps, dt, mu, lam, width = 256, 256, 24, 2e-5, 2000.0, 1400.0, 0.25
+n, side, steps, dt, mu, lam, width = param("n", 256), param("side", 256), 24, 2e-5, 2000.0, 1400.0, 0.25
 dx, N = 1 / n, side**2
 volume = (dx / 2) ** 2
 x, v = (ti.Vector.field(2, float, N) for _ in range(2))

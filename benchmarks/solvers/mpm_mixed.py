@@ -1,8 +1,8 @@
 """2-D MLS-MPM with three materials at one particle per cell."""
 
-from harness import rnd, run, ti
+from harness import param, rnd, run, ti
 
-n, side, steps, dt, mu0, lam0 = 512, 384, 16, 2e-5, 2000.0, 1400.0
+n, side, steps, dt, mu0, lam0 = param("n", 512), param("side", 384), 16, 2e-5, 2000.0, 1400.0
 dx, N = 1 / n, side**2
 volume = dx**2
 x, v = (ti.Vector.field(2, float, N) for _ in range(2))

@@ -1,8 +1,8 @@
 """All-pairs gravity."""
 
-from harness import rnd, rnd3, run, ti
+from harness import param, rnd, rnd3, run, ti
 
-n, steps, dt = 8192, 4, 0.01
+n, steps, dt = param("n", 8192), 4, 0.01
 x, v = (ti.Vector.field(3, float, n) for _ in range(2))
 m = ti.field(float, n)
 

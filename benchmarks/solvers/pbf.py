@@ -3,9 +3,9 @@
 import math
 
 from celllist import CellList
-from harness import rnd3, run, ti
+from harness import param, rnd3, run, ti
 
-side, steps, h, dt, rho0 = 32, 2, 2.0, 0.05, 1.0
+side, steps, h, dt, rho0 = param("side", 32), 2, 2.0, 0.05, 1.0
 N, wall, reach = side**3, 2.0 * side, 1.05 * h
 x, before, v, tmp = (ti.Vector.field(3, float, N) for _ in range(4))
 lam, count, near = ti.field(float, N), ti.field(int, N), ti.field(int, (N, 96))

@@ -2,9 +2,9 @@
 
 import math
 
-from harness import rnd, run, ti
+from harness import param, rnd, run, ti
 
-n, count, steps = 1024, 500_000, 4
+n, count, steps = param("n", 1024), param("count", 500_000), 4
 x, angle = ti.Vector.field(2, float, count), ti.field(float, count)
 A, B = ti.field(float, (n, n)), ti.field(float, (n, n))
 

@@ -1,8 +1,8 @@
 """Jacobi sweeps with a CSR matrix."""
 
-from harness import rnd, run, ti
+from harness import param, rnd, run, ti
 
-n, sweeps = 200_000, 30
+n, sweeps = param("n", 200_000), 30
 start, column, value = ti.field(int, n + 1), ti.field(int, 24 * n), ti.field(float, 24 * n)
 b, x, y = (ti.field(float, n) for _ in range(3))
 

@@ -2,9 +2,9 @@
 
 import math
 
-from harness import run, ti
+from harness import param, run, ti
 
-n, steps, sweeps, dt = 512, 8, 40, 1.0
+n, steps, sweeps, dt = param("n", 512), 8, 40, 1.0
 v, v2 = (ti.Vector.field(2, float, (n, n)) for _ in range(2))
 dye, dye2 = (ti.Vector.field(3, float, (n, n)) for _ in range(2))
 p, p2, div = (ti.field(float, (n, n)) for _ in range(3))

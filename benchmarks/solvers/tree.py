@@ -1,8 +1,8 @@
 """A bounding-volume tree walked with a stack."""
 
-from harness import rnd3, run, ti
+from harness import param, rnd3, run, ti
 
-count, leaves = 200_000, 64**3
+count, leaves = param("count", 200_000), 64**3
 low, high = (ti.Vector.field(3, float, 2 * leaves) for _ in range(2))
 x, depth = ti.Vector.field(3, float, count), ti.field(float, count)
 

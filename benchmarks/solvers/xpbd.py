@@ -1,8 +1,8 @@
 """XPBD cloth from a coloured edge list. Edges of one colour share no vertex, so plain stores are safe."""
 
-from harness import run, ti
+from harness import param, run, ti
 
-n, steps, sweeps, dt = 256, 8, 10, 1e-3
+n, steps, sweeps, dt = param("n", 256), 8, 10, 1e-3
 h, alpha, per = 1 / n, 1e-7 / dt**2, (n // 2 - 1) * (n - 2)
 x, before, v = (ti.Vector.field(3, float, n * n) for _ in range(3))
 w = ti.field(float, n * n)

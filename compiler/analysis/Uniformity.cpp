@@ -57,7 +57,7 @@ void Uniformity::visitControlFlow(Operation *op) {
     flow(branch.thenYield().getOperands(), op->getResults(), divergent);
     flow(branch.elseYield().getOperands(), op->getResults(), divergent);
   } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
-    if (divergent)
+    if (varies(loop.getLowerBound()) || varies(loop.getStep()))
       raise(loop.getInductionVar(), Spread::Varying);
     flow(loop.getInitArgs(), loop.getRegionIterArgs(), divergent);
     flow(loop.getYieldedValues(), loop.getRegionIterArgs(), divergent);

@@ -28,7 +28,9 @@ bool isFasterScalar(ParallelLoop loop, ArrayRef<scf::ForOp> uneven, const Unifor
   double scalar = 0, vector = 0;
   loop.body().walk([&](Operation *op) {
     const bool isInner = llvm::any_of(uneven, [&](scf::ForOp inner) { return inner->isProperAncestor(op); });
-    const bool gathers = isInner && isa<LoadOp>(op) && uniformity.varies(op->getResult(0));
+    auto load = dyn_cast<LoadOp>(op);
+    const bool gathers =
+        isInner && load && uniformity.varies(load) && !llvm::equal(load.getIndices(), loop.element());
     scalar += isInner ? kGuessedTrips : 1;
     vector += (isInner ? 2 * kGuessedTrips : 1) * (gathers ? 2 : 1 / double(lanes));
   });
@@ -93,8 +95,9 @@ private:
       operand.set(spread(operand.get()));
   }
 
-  void visit(Block &block, Value mask) {
-    for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
+  void visit(Block &block, Value mask, Operation *first = nullptr) {
+    const auto ops = llvm::make_range(first ? first->getIterator() : block.begin(), std::prev(block.end()));
+    for (Operation &op : llvm::make_early_inc_range(ops)) {
       builder.setInsertionPoint(&op);
       widenVarying(op.getResults());
       llvm::TypeSwitch<Operation *>(&op)
@@ -193,8 +196,24 @@ private:
   void widen(scf::ForOp loop, Value mask) {
     widenVarying(loop.getRegionIterArgs());
     match(loop.getInitArgsMutable(), loop.getResults());
-    visit(*loop.getBody(), mask);
-    matchYield(*loop.getBody());
+    const Value end = loop.getUpperBound();
+    if (!isWide(end)) {
+      visit(*loop.getBody(), mask);
+      return matchYield(*loop.getBody());
+    }
+    // The counter stays the same in all lanes, and those that have passed their end sit the other trips out.
+    const Location loc = loop.getLoc();
+    loop.setUpperBound(vector::ReductionOp::create(builder, loc, vector::CombiningKind::MAXSI,
+                                                   blend(mask, end, loop.getLowerBound())));
+    Operation &first = loop.getBody()->front();
+    builder.setInsertionPoint(&first);
+    const Value going = both(mask, arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::slt,
+                                                         spread(loop.getInductionVar()), end));
+    visit(*loop.getBody(), going, &first);
+    builder.setInsertionPoint(loop.getBody()->getTerminator());
+    for (auto [next, last] :
+         llvm::zip(loop.getBody()->getTerminator()->getOpOperands(), loop.getRegionIterArgs()))
+      next.set(blend(going, next.get(), last));
   }
 
   void widen(scf::WhileOp loop, Value mask) {
@@ -309,7 +328,7 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
                             " mostly gathers, and its length varies");
         continue;
       }
-      // Lanes leave such loops at different times, as they do a `while`.
+      llvm::erase_if(divergent, [&](scf::ForOp inner) { return !asWritten.varies(inner.getInductionVar()); });
       llvm::for_each(divergent, convertToWhile);
 
       const Uniformity uniformity(loop, schema);

@@ -200,7 +200,8 @@ struct Event {
 struct Search {
   Trace trace;
   int set = 0, positionColumn = 0, rank = 0;
-  /// What a record holds, packed in this order without gaps: the id, the position, then other columns.
+  /// What a record holds, packed in this order without gaps: the position, then other columns and the id if
+  /// used.
   std::vector<int> columns;
   int64_t recordBytes = 0; ///< A multiple of 16.
   int loop = -1;           ///< The one that holds its `near`, if any.

@@ -14,13 +14,16 @@ constexpr int64_t kMaxStripes = 256, kStripesPerThread = 4;
 /// A stripe's sums should fit the second-level cache, if the loop has enough elements to fill them.
 constexpr int64_t kStripeEntries = 32768, kElementsPerStripe = 4096;
 /// So few runs for one target lose nothing to speak of when they are added to its field one by one.
-constexpr size_t kMostDirectParcels = 128;
+constexpr size_t kMostDirectParcels = 128, kParcelsAhead = 2;
 /// A sparse grid's targets have no known range, so its stripes are narrow and repeat.
 constexpr int kSparseStripeBits = 12;
 /// A queue gets a run for this many entries at most, and a few more to start with.
-constexpr int64_t kEntriesPerRun = 4, kFirstRuns = 24;
+constexpr int64_t kEntriesPerRun = 4, kFirstRuns = 48;
 /// Up to one for this many, runs that get nothing cost less than finding those that do.
 constexpr int64_t kEntriesPerRunInRange = 7;
+/// With no more terms than this per target, on average, a queue is summed in its own type, as a tile is.
+constexpr int64_t kMostNarrowTerms = 8;
+constexpr size_t kWordsPerLine = kCacheLineBytes / sizeof(uint64_t);
 constexpr int64_t kMaxRuns = abi::ScatterQueue::kCapacity / kEntriesPerRun + kFirstRuns + 1;
 /// Runs are found through a direct-mapped table. One that is pushed out and met again is started again.
 constexpr int kTableBits = 9;
@@ -37,6 +40,37 @@ struct RunTable {
   std::array<uint32_t, abi::ScatterQueue::kCapacity> nodes;
   alignas(kCacheLineBytes) std::array<std::byte, kMaxRuns * kRunTargets * abi::kScatterColumns * 8> sums;
 };
+
+struct RunRange {
+  int64_t first, count;
+  bool hasIdleLanes;
+};
+
+[[gnu::always_inline]] inline RunRange rangeOf(const abi::ScatterQueue &queue) {
+  int64_t least = INT64_MAX, greatest = INT64_MIN, idle = 0;
+  for (const int64_t target : std::span(queue.targets).first(queue.count)) {
+    least = std::min(least, target == abi::ScatterQueue::kNoTarget ? INT64_MAX : target);
+    greatest = std::max(greatest, target);
+    idle += target == abi::ScatterQueue::kNoTarget;
+  }
+  return {least >> kRunBits, std::max<int64_t>((greatest >> kRunBits) - (least >> kRunBits) + 1, 0),
+          idle > 0};
+}
+
+using Places = std::array<uint16_t, abi::ScatterQueue::kCapacity>;
+
+/// A stable counting sort by the bits from `shift` on. `starts` has one more entry than there are stripes.
+void placeByStripe(std::span<const int64_t> keys, int shift, std::span<uint16_t> starts, Places &places) {
+  const size_t stripes = starts.size() - 1;
+  std::array<uint32_t, kMaxStripes> counts;
+  std::fill_n(counts.begin(), stripes, 0);
+  for (size_t number = 0; number < keys.size(); ++number)
+    places[number] = uint16_t(counts[keys[number] >> shift & (stripes - 1)]++);
+  starts.front() = 0;
+  std::partial_sum(counts.begin(), counts.begin() + stripes, starts.begin() + 1);
+  for (size_t number = 0; number < keys.size(); ++number)
+    places[number] += starts[keys[number] >> shift & (stripes - 1)];
+}
 
 template <class T>
 T identityOf(abi::Combiner combiner) {
@@ -85,7 +119,8 @@ template <class T, int Columns>
 struct Scatters::Steps {
   using Sum = std::conditional_t<std::is_same_v<T, float>, double, T>;
   static constexpr int kWidth = std::bit_ceil(unsigned{Columns});
-  using Node = Vector<Sum, kWidth>;
+  template <class Partial>
+  using Node = Vector<Partial, kWidth>;
 
   struct alignas(uint64_t) Run {
     int64_t firstTarget;
@@ -100,124 +135,135 @@ struct Scatters::Steps {
     return load<T>(&queue.values[column][entry * sizeof(T)]);
   }
 
+  template <class Partial>
   [[gnu::always_inline]] static void addEntry(const abi::ScatterQueue &queue, int64_t entry,
-                                              abi::Combiner combiner, Node &sums) {
-    Vector<T, kWidth> values{};
+                                              abi::Combiner combiner, Node<Partial> &sums) {
+    Node<T> values{};
     for (int column = 0; column < Columns; ++column)
       values[column] = valueAt(queue, column, entry);
-    sums = combineLanes<Sum, kWidth>(combiner, sums, __builtin_convertvector(values, Node));
+    sums = combineLanes<Partial, kWidth>(combiner, sums, __builtin_convertvector(values, Node<Partial>));
   }
 
-  /// Needs no table, and gives false unless the targets are dense enough to take every run in their range.
-  [[gnu::always_inline]] static bool sumRange(const abi::ScatterQueue &queue, abi::Combiner combiner,
-                                              RunTable &table, int64_t &runs) {
-    const std::span<const int64_t> targets = std::span(queue.targets).first(queue.count);
-    int64_t least = INT64_MAX, greatest = INT64_MIN;
-    for (const int64_t target : targets) {
-      least = std::min(least, target == abi::ScatterQueue::kNoTarget ? INT64_MAX : target);
-      greatest = std::max(greatest, target);
-    }
-    const int64_t firstRun = least >> kRunBits,
-                  count = std::max<int64_t>((greatest >> kRunBits) - firstRun + 1, 0);
-    if (count > 1 + queue.count / kEntriesPerRunInRange)
-      return false;
-    runs = count;
-    std::iota(table.runs.begin(), table.runs.begin() + count, firstRun);
-    auto *const sums = reinterpret_cast<Node *>(table.sums.data());
+  /// Needs no table, since it takes every run in the range.
+  template <class Partial>
+  [[gnu::always_inline]] static void sumRange(const abi::ScatterQueue &queue, abi::Combiner combiner,
+                                              RunTable &table, RunRange range) {
+    std::iota(table.runs.begin(), table.runs.begin() + range.count, range.first);
+    auto *const sums = reinterpret_cast<Node<Partial> *>(table.sums.data());
     // Idle lanes add to one more node.
-    const uint64_t nodes = count * kRunTargets, first = uint64_t(firstRun) << kRunBits;
-    std::fill_n(sums, nodes + 1, Node(identityOf<Sum>(combiner)));
-    for (size_t entry = 0; entry < targets.size(); ++entry)
-      table.nodes[entry] = uint32_t(std::min(uint64_t(targets[entry]) - first, nodes));
-    for (size_t entry = 0; entry < targets.size(); ++entry)
-      addEntry(queue, int64_t(entry), combiner, sums[table.nodes[entry]]);
-    return true;
+    const uint64_t nodes = range.count * kRunTargets, first = uint64_t(range.first) << kRunBits;
+    std::fill_n(sums, nodes + 1, Node<Partial>(identityOf<Partial>(combiner)));
+    const int64_t count = queue.count;
+    for (int64_t entry = 0; entry < count; ++entry)
+      table.nodes[entry] =
+          uint32_t(std::min(uint64_t(queue.targets[entry]) - first, nodes) * sizeof(Node<Partial>));
+#pragma unroll 4
+    for (int64_t entry = 0; entry < count; ++entry)
+      addEntry<Partial>(queue, entry, combiner,
+                        *reinterpret_cast<Node<Partial> *>(&table.sums[table.nodes[entry]]));
   }
 
-  /// Gives how many entries it took, and counts their runs.
+  /// Closes the gaps that idle lanes have left.
+  [[gnu::always_inline]] static void compact(abi::ScatterQueue &queue) {
+    const int64_t count = queue.count;
+    int64_t kept = 0;
+    for (int64_t entry = 0; entry < count; ++entry) {
+      const int64_t target = queue.targets[kept] = queue.targets[entry];
+      for (int column = 0; column < Columns; ++column)
+        store(&queue.values[column][kept * sizeof(T)], valueAt(queue, column, entry));
+      kept += target != abi::ScatterQueue::kNoTarget;
+    }
+    queue.count = kept;
+  }
+
+  /// Gives how many entries it took before they proved too far apart, and counts their runs.
   [[gnu::always_inline]] static int64_t sumRuns(const abi::ScatterQueue &queue, abi::Combiner combiner,
                                                 RunTable &table, int64_t &runs) {
-    if (sumRange(queue, combiner, table, runs))
-      return queue.count;
-    const int64_t count = queue.count, mostRuns = kFirstRuns + count / kEntriesPerRun;
+    const int64_t count = queue.count;
     int64_t entry = 0;
     for (; entry < count; ++entry) {
       const int64_t target = queue.targets[entry], run = target >> kRunBits;
       RunTable::Entry &known = table.entries[RunTable::placeOf(run)];
       if (known.run != run || !known.sums) [[unlikely]] {
-        if (runs >= std::min(mostRuns, kFirstRuns + entry / 2))
+        if (runs >= kFirstRuns + entry / kEntriesPerRun)
           break;
-        known = {run, &table.sums[runs * kRunTargets * sizeof(Node)]};
+        known = {run, &table.sums[runs * kRunTargets * sizeof(Node<Sum>)]};
         table.runs[runs++] = run;
-        std::fill_n(reinterpret_cast<Node *>(known.sums), kRunTargets, Node(identityOf<Sum>(combiner)));
+        std::fill_n(reinterpret_cast<Node<Sum> *>(known.sums), kRunTargets,
+                    Node<Sum>(identityOf<Sum>(combiner)));
       }
-      addEntry(queue, entry, combiner, reinterpret_cast<Node *>(known.sums)[target & (kRunTargets - 1)]);
+      addEntry<Sum>(queue, entry, combiner,
+                    reinterpret_cast<Node<Sum> *>(known.sums)[target & (kRunTargets - 1)]);
     }
     for (const int64_t run : std::span(table.runs).first(runs))
       table.entries[RunTable::placeOf(run)].sums = nullptr;
     return entry;
   }
 
-  /// Fills `starts`, and calls `write(number, place)` for those of `begin` to `end` - 1 that have a target.
-  template <class TargetOf, class Write>
-  [[gnu::always_inline]] static void fileByStripe(const Route &route, int64_t begin, int64_t end,
-                                                  uint16_t *starts, TargetOf targetOf, Write write) {
-    const Route own = route; // A copy, which the stores cannot alias.
-    std::array<uint16_t, kMaxStripes> next;
-    std::fill_n(next.begin(), own.stripes, 0);
-    for (int64_t number = begin; number < end; ++number)
-      next[own.stripeOf(targetOf(number))] += targetOf(number) != abi::ScatterQueue::kNoTarget;
-    *starts = 0;
-    std::partial_sum(next.begin(), next.begin() + own.stripes, starts + 1);
-    std::copy_n(starts, own.stripes, next.begin());
-    for (int64_t number = begin; number < end; ++number)
-      if (targetOf(number) != abi::ScatterQueue::kNoTarget) [[clang::always_inline]]
-        write(number, next[own.stripeOf(targetOf(number))]++);
-  }
-
-  template <int... Target>
-  [[gnu::always_inline]] static void roundRun(const Node *sums, Run &run,
+  template <class Partial, int... Target>
+  [[gnu::always_inline]] static void roundRun(const RunTable &table, int64_t number, Run &run,
                                               std::integer_sequence<int, Target...>) {
-    constexpr int kEntries = kRunTargets * kWidth;
-    const auto all = __builtin_convertvector(load<Vector<Sum, kEntries>>(sums), Vector<T, kEntries>);
+    using Nodes = Vector<Partial, kRunTargets * kWidth>;
+    const auto all = __builtin_convertvector(load<Nodes>(&table.sums[number * sizeof(Nodes)]),
+                                             Vector<T, kRunTargets * kWidth>);
     const auto take = [&]<int... Column>(std::integer_sequence<int, Column...>) {
       (store(&run.values[Column], takeEvery<kWidth, Column, Target...>(all)), ...);
     };
+    run.firstTarget = table.runs[number] << kRunBits;
     take(std::make_integer_sequence<int, Columns>());
   }
 
-  [[gnu::always_inline]] static void packInline(const Route &route, const abi::ScatterQueue &queue,
-                                                Outbox &outbox) {
-    auto &table = *reinterpret_cast<RunTable *>(outbox.scratch.data());
-    int64_t runCount = 0, taken = 0;
-    // A store has no identity to fill the rest of a run with.
-    if (route.combiner == abi::Combiner::Add)
-      taken = sumRuns(queue, abi::Combiner::Add, table, runCount);
-    else if (route.combiner != abi::Combiner::Store)
-      taken = sumRuns(queue, route.combiner, table, runCount);
-
+  /// Makes a parcel of the table's runs, and of the queue's entries from `taken` on.
+  template <class Partial>
+  [[gnu::always_inline]] static void post(const Route &route, const abi::ScatterQueue &queue, int64_t taken,
+                                          int64_t runCount, Outbox &outbox) {
+    const auto &table = *reinterpret_cast<RunTable *>(outbox.scratch.data());
     const size_t header = Parcel::headerWords(route.stripes);
     const size_t words =
         header + (runCount * sizeof(Run) + (queue.count - taken) * sizeof(Item)) / sizeof(uint64_t);
     uint64_t *first = outbox.parcels.extend(words);
     uint16_t *starts = (new (first) Parcel{route.number, int32_t(words)})->starts();
     auto *runs = reinterpret_cast<Run *>(first + header);
-    fileByStripe(
-        route, 0, runCount, starts, [&](int64_t number) { return table.runs[number] << kRunBits; },
-        [&](int64_t number, int place) {
-          runs[place].firstTarget = table.runs[number] << kRunBits;
-          roundRun(reinterpret_cast<const Node *>(table.sums.data()) + number * kRunTargets, runs[place],
-                   std::make_integer_sequence<int, kRunTargets>());
-        });
-    auto *items = reinterpret_cast<Item *>(runs + starts[route.stripes]);
-    fileByStripe(
-        route, taken, queue.count, starts + route.stripes + 1,
-        [&](int64_t entry) { return queue.targets[entry]; },
-        [&](int64_t entry, int place) {
-          items[place].target = queue.targets[entry];
-          for (int column = 0; column < Columns; ++column)
-            items[place].values[column] = valueAt(queue, column, entry);
-        });
+    auto *items = reinterpret_cast<Item *>(runs + runCount);
+    Places places;
+
+    placeByStripe(std::span(table.runs).first(runCount), route.stripeBits - kRunBits,
+                  {starts, size_t(route.stripes + 1)}, places);
+    for (int64_t number = 0; number < runCount; ++number)
+      roundRun<Partial>(table, number, runs[places[number]], std::make_integer_sequence<int, kRunTargets>());
+
+    const std::span<const int64_t> targets = std::span(queue.targets).subspan(taken, queue.count - taken);
+    for (size_t word = words - targets.size() * sizeof(Item) / sizeof(uint64_t); word < words;
+         word += kWordsPerLine)
+      __builtin_prefetch(first + word, /*rw=*/1);
+    placeByStripe(targets, route.stripeBits, {starts + route.stripes + 1, size_t(route.stripes + 1)}, places);
+    for (size_t number = 0; number < targets.size(); ++number) {
+      Item &item = items[places[number]];
+      item.target = targets[number];
+      for (int column = 0; column < Columns; ++column)
+        item.values[column] = valueAt(queue, column, taken + int64_t(number));
+    }
+  }
+
+  [[gnu::always_inline]] static void packWith(abi::Combiner combiner, const Route &route,
+                                              abi::ScatterQueue &queue, Outbox &outbox) {
+    auto &table = *reinterpret_cast<RunTable *>(outbox.scratch.data());
+    const RunRange range = rangeOf(queue);
+    // A store has no identity to fill the rest of a run with.
+    const bool makesRuns = combiner != abi::Combiner::Store;
+    if (makesRuns && range.count <= 1 + queue.count / kEntriesPerRunInRange) {
+      if (range.count * kRunTargets * kMostNarrowTerms >= queue.count) {
+        sumRange<T>(queue, combiner, table, range);
+        return post<T>(route, queue, queue.count, range.count, outbox);
+      }
+      sumRange<Sum>(queue, combiner, table, range);
+      return post<Sum>(route, queue, queue.count, range.count, outbox);
+    }
+    if (range.hasIdleLanes)
+      compact(queue);
+    int64_t runs = 0;
+    const int64_t taken = makesRuns ? sumRuns(queue, combiner, table, runs) : 0;
+    post<Sum>(route, queue, taken, runs, outbox);
   }
 
   static Sums::Page &findPage(const Route &route, Sums &sums, int64_t first, uint32_t &recent) {
@@ -302,8 +348,13 @@ struct Scatters::Steps {
   }
 
   static void connect(Route &route) {
-    route.pack = [](const Route &route, const abi::ScatterQueue &queue, Outbox &outbox) {
-      withWidestVectors([&] { packInline(route, queue, outbox); });
+    route.runBytes = sizeof(Run);
+    route.itemBytes = sizeof(Item);
+    route.pack = [](const Route &route, abi::ScatterQueue &queue, Outbox &outbox) {
+      if (route.combiner == abi::Combiner::Add)
+        withWidestVectors([&] { packWith(abi::Combiner::Add, route, queue, outbox); });
+      else
+        withWidestVectors([&] { packWith(route.combiner, route, queue, outbox); });
     };
     route.add = [](const Route &route, const Parcel &parcel, int stripe, Sums &sums, bool isDirect) {
       withWidestVectors([&] { addInline(route, parcel, stripe, sums, isDirect); });
@@ -404,6 +455,21 @@ void Scatters::deliver(Sums &sums) const {
   sums.pageAt.clear();
 }
 
+/// A stripe's part of a parcel is too short for the processor to see it coming.
+void Scatters::prefetch(const Parcel &parcel, int stripe) const {
+  constexpr int64_t kMostBytes = 2048;
+  const Route &route = routes[parcel.route];
+  const uint16_t *starts = parcel.starts();
+  const auto *first = reinterpret_cast<const std::byte *>(&parcel + Parcel::headerWords(stripes));
+  for (const int64_t bytes : {route.runBytes, route.itemBytes}) {
+    const int64_t end = std::min(starts[stripe + 1] * bytes, starts[stripe] * bytes + kMostBytes);
+    for (int64_t byte = starts[stripe] * bytes; byte < end; byte += kCacheLineBytes)
+      __builtin_prefetch(first + byte);
+    first += starts[stripes] * bytes;
+    starts += stripes + 1;
+  }
+}
+
 void Scatters::apply(std::span<const Parcels> tasks, Wave wave) {
   parcels.clear();
   for (const Parcels task : tasks)
@@ -417,8 +483,12 @@ void Scatters::apply(std::span<const Parcels> tasks, Wave wave) {
     // Sums that end with this wave can take memory that is still in the cache.
     Sums &kept = sumsOfStripe[stripe];
     Sums &sums = wave != Wave::Early && kept.pages.empty() ? sumsOfThread[thread] : kept;
-    for (const Parcel *parcel : parcels)
-      routes[parcel->route].add(routes[parcel->route], *parcel, int(stripe), sums, isDirect);
+    for (size_t number = 0; number < parcels.size(); ++number) {
+      if (number + kParcelsAhead < parcels.size())
+        prefetch(*parcels[number + kParcelsAhead], int(stripe));
+      const Route &route = routes[parcels[number]->route];
+      route.add(route, *parcels[number], int(stripe), sums, isDirect);
+    }
     if (wave != Wave::Early && !isDirect)
       deliver(sums);
   });

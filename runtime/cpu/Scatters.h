@@ -46,7 +46,6 @@ private:
   struct Steps;
 
   struct Route {
-    int stripeOf(int64_t target) const { return int(target >> stripeBits) & (stripes - 1); }
     bool tracksCells() const;
 
     abi::Combiner combiner;
@@ -55,9 +54,9 @@ private:
     bool isSparse;
     /// The first column, whose targets count as slots.
     ColumnView column;
-    int64_t columnBytes;
+    int64_t columnBytes, runBytes, itemBytes;
 
-    void (*pack)(const Route &, const abi::ScatterQueue &, Outbox &);
+    void (*pack)(const Route &, abi::ScatterQueue &, Outbox &);
     void (*add)(const Route &, const Parcel &, int stripe, Sums &, bool isDirect);
     void (*deliver)(const Route &, int64_t firstTarget, uint64_t used, const uint64_t *sums);
   };
@@ -88,6 +87,7 @@ private:
 
   Route routeOf(const abi::Scatter &scatter) const;
   int64_t targetsOf(abi::OwnerId owner) const;
+  void prefetch(const Parcel &parcel, int stripe) const;
   void deliver(Sums &sums) const;
 
   World &world;

@@ -44,7 +44,7 @@ void Searches::prepare(int number) {
     const Stamp now{set.lastMove(), set.lastWrite(columns)};
     return std::exchange(stamp, now) != now;
   };
-  if (renews(search.tree->stamp, std::span(info.columns).subspan(1, info.rank)))
+  if (renews(search.tree->stamp, std::span(info.columns).first(info.rank)))
     build(*search.tree, number);
   if (renews(search.stamp, info.columns))
     device.run(set.count(), PackRecords{set.storage(), order(number), search.columns.as<int32_t>(),

@@ -34,14 +34,15 @@ class Schedules(Regions):
         scope.values += [result] * 3
         return lines + self.assign(scope)
 
-    def sweeps(self, _: Scope) -> Lines:
+    def sweeps(self, scope: Scope) -> Lines:
         """Stencils in a row, on grids that are large enough for them to be chained."""
         shape = self.rng.choice(([16500], [130, 127], [40, 420], [33, 30, 17], [20, 9, 6, 16]))
         origin = [self.rng.choice((0, 0, -7)) for _ in shape]
         grids = [
             self.declare(
                 "wide",
-                f"grid NAME(shape = {shape}, origin = {origin}, boundary = {boundary}) {{ n: int; w: int[2] }}",
+                f"grid NAME(shape = {shape}, origin = {origin}, boundary = {boundary}) "
+                "{ n: int; w: int[2] }",
             )
             for boundary in self.rng.choices(("periodic", "clamp", "zero"), k=2)
         ]
@@ -67,7 +68,7 @@ class Schedules(Regions):
         ]
         return [*lines, f"print({digest})"]
 
-    def drift(self, _: Scope) -> Lines:
+    def drift(self, scope: Scope) -> Lines:
         """Grains of mixed sizes that move so little in a step that their lists of neighbours last."""
         dim, side = self.rng.choice(((1, 40), (2, 12), (2, 8), (3, 6)))
         count = self.rng.choice((17, 60, 130))
@@ -104,7 +105,7 @@ class Schedules(Regions):
             f"for p in {grains} {{ print(p.n) }}",
         ]
 
-    def insertions(self, _: Scope) -> Lines:
+    def insertions(self, scope: Scope) -> Lines:
         """Serial code that searches a set between additions to it."""
         dim = min(self.world.dim, 3)
         darts = self.declare("darts", f"particles NAME {{ x: real[{dim}] }}")

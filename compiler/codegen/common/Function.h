@@ -20,6 +20,7 @@ struct ProgramState {
   struct SearchRecords {
     int number = 0;
     llvm::DenseMap<ColumnAttr, int64_t> offsets;
+    std::optional<int64_t> idOffset;
   };
   llvm::DenseMap<mlir::Operation *, SearchRecords> searches{};
 };

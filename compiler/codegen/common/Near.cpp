@@ -28,8 +28,8 @@ static abi::Search describe(HostFunction &f, NearOp op, int loop) {
                      position.owner.number,
                      position.column,
                      rank,
-                     {0},
-                     f.memory.idPlace(position.owner).bytes,
+                     {},
+                     0,
                      loop,
                      static_cast<int>(lanesOf(op.getMask()))};
   if (op.getExtent()) {
@@ -51,6 +51,15 @@ static abi::Search describe(HostFunction &f, NearOp op, int loop) {
           (f.memory.placeOf(columnOf(load)).bytes == position.bytes) == likePosition)
         pack(columnOf(load));
     });
+  const auto needsId = [&](Operation *user) {
+    auto load = dyn_cast<LoadOp>(user);
+    return !load || searchThatFinds(load, f.schema) != op;
+  };
+  if (llvm::any_of(op.getNeighbour().getUsers(), needsId)) {
+    f.program.searches[op].idOffset = search.recordBytes;
+    search.recordBytes += f.memory.idPlace(position.owner).bytes;
+    search.columns.push_back(0);
+  }
   search.recordBytes = roundUp(search.recordBytes, kRecordAlignment);
   return search;
 }
@@ -182,7 +191,8 @@ Values visitCandidates(Function &f, NearOp op, Value searching, Value count, Val
                                  [](OpBuilder &, Location, Value, ValueRange) {});
   f.setInsertionPointToEnd(loop.getBody());
   const RecordReader record = recordAt(loop.getInductionVar());
-  Values arguments{record(0, f.getI32Type())};
+  const std::optional<int64_t> idOffset = f.program.searches[op].idOffset;
+  Values arguments{idOffset ? record(*idOffset, f.getI32Type()) : f.zero(op.getNeighbour().getType())};
   llvm::append_range(arguments, measure(f, op, record, turnsPerLength, scale, scales));
   const Value inRange = f.both(searching, f.compare(FloatTest::OLT, arguments.pop_back_val(), limit));
   llvm::append_range(arguments, loop.getRegionIterArgs());

@@ -55,6 +55,8 @@ public:
   Values heldTerms;
   /// By total, the task's own copy of its rows in abi::Worker::partials, which LLVM can keep in registers.
   Values partials;
+  /// The picks among entries of one field, each with its first load and the step from one entry to the next.
+  llvm::DenseMap<mlir::Operation *, std::pair<LoadOp, int64_t>> entryPicks;
   /// The columns whose rows a sweep has yet to prefetch.
   llvm::DenseSet<ColumnAttr> unfetched;
   /// Serial code's loops that are chained.
@@ -73,6 +75,9 @@ Values lowerNthParticle(CpuFunction &f, NthOp op);
 void chainSweeps(CpuFunction &f, mlir::Block &block);
 
 // Fields.cpp
+/// Fills `entryPicks`, before a loop's body is lowered.
+void findEntryPicks(CpuFunction &f, mlir::Block &body);
+Values lower(CpuFunction &f, PickOp op);
 Values lower(CpuFunction &f, LoadOp op);
 Values lower(CpuFunction &f, StoreOp op);
 

@@ -96,6 +96,70 @@ Values lower(CpuFunction &f, LoadOp op) {
   return {loadFrom(f, addressOf(f, op, place, op.getMask()), op.getType(), op.getMask())};
 }
 
+/// Whether a load would still give the same where the pick is.
+static bool lastsUntil(LoadOp load, PickOp pick, const Effects &ofLoop, const Schema &schema) {
+  if (!load.getOwn() || !ofLoop.ownWrites.contains(columnOf(load)))
+    return true;
+  Operation *end = load->getBlock()->findAncestorOpInBlock(*pick);
+  return llvm::none_of(llvm::make_range(load->getIterator(), std::next(end->getIterator())),
+                       [&](Operation &op) {
+                         return (isa<StoreOp>(op) || op.getNumRegions() > 0) &&
+                                effectsOf(&op, schema).ownWrites.contains(columnOf(load));
+                       });
+}
+
+void findEntryPicks(CpuFunction &f, Block &body) {
+  // Among fewer, choosing is as fast as a gather.
+  constexpr size_t kLeastEntries = 6;
+  const Effects effects = effectsOf(body.getParentOp(), f.schema);
+  body.walk([&](PickOp pick) {
+    const auto loads =
+        llvm::map_to_vector(pick.getValues(), [](Value value) { return value.getDefiningOp<LoadOp>(); });
+    if (loads.size() < kLeastEntries || llvm::is_contained(loads, nullptr))
+      return;
+    LoadOp first = loads[0];
+    const int64_t step = int64_t{LoadOp(loads[1]).getEntry()} - first.getEntry();
+    const auto follows = [&](const auto &numbered) {
+      LoadOp load = numbered.value();
+      return load.getFieldAttr() == first.getFieldAttr() && load.getOwn() == first.getOwn() &&
+             load.getMask() == first.getMask() && llvm::equal(load.getIndices(), first.getIndices()) &&
+             load.getEntry() == first.getEntry() + step * static_cast<int64_t>(numbered.index()) &&
+             lastsUntil(load, pick, effects, f.schema);
+    };
+    if (!first.getIndices().empty() && !searchThatFinds(first, f.schema) &&
+        lanesOf(first.getType()) == lanesOf(pick.getType()) && llvm::all_of(llvm::enumerate(loads), follows))
+      f.entryPicks[pick] = {first, step};
+  });
+}
+
+static Value bytesBetweenEntries(CpuFunction &f, const ColumnPlace &place) {
+  if (place.owner.isGrid())
+    return f.i64(f.memory.grid(place.owner).planeCells * place.bytes);
+  const abi::SetLayout layout = f.memory.set(place.owner).layout;
+  if (layout == abi::SetLayout::Soa)
+    return f.multiply(f.setMember(place.owner, f.getI64Type(), MOTE_MEMBER(SetView, capacity)), place.bytes);
+  return f.i64(place.bytes * (layout == abi::SetLayout::Aosoa ? abi::kChunkLanes : 1));
+}
+
+Values lower(CpuFunction &f, PickOp op) {
+  auto [first, step] = f.entryPicks.lookup(op);
+  if (!first)
+    return lower(static_cast<Function &>(f), op);
+  const ColumnPlace place = f.memory.placeOf(columnOf(first));
+  const Value position = f.select(f.compare(IntTest::ult, op.getPosition(), std::ssize(op.getValues())),
+                                  op.getPosition(), f.i32(0));
+  const Value shift = f.multiply(f.resize(position, 64), f.multiply(bytesBetweenEntries(f, place), step));
+  Address address = addressOf(f, first, place, first.getMask());
+  if (lanesOf(shift) > 1 && address.contiguous)
+    address.pointer =
+        f.at(address.pointer, f.multiply(f.laneNumbers(f.getI64Type(), lanesOf(shift)), place.bytes));
+  if (lanesOf(shift) > 1)
+    address = {address.pointer, address.valid};
+  address.pointer = f.at(address.pointer, shift);
+  address.runStart = address.isRun ? f.at(address.runStart, shift) : nullptr;
+  return {loadFrom(f, address, op.getType(), first.getMask())};
+}
+
 Values lower(CpuFunction &f, StoreOp op) {
   const ColumnPlace place = f.memory.placeOf(columnOf(op));
   if (f.batch && !op.getOwn()) {

@@ -24,6 +24,7 @@ public:
         lanes(loop.lanes()) {
     f.batch = Batch{.lanes = lanes};
     f.bindCaptures(body, function.getArgument(2));
+    findEntryPicks(f, body);
   }
 
   void build() {

@@ -63,8 +63,8 @@ std::optional<Values> CpuFunction::lowerOp(Operation *op) {
   if (auto nth = dyn_cast<NthOp>(op); nth && batch && schema.set(nth.getOwnerAttr()))
     return lowerNthParticle(*this, nth);
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
-      .Case<AccumulateOp, AliveOp, GatherOp, LoadOp, LocateOp, ReduceOp, ScatterOp, StoreOp, TileAddOp,
-            TileLoadOp, arith::RemFOp>([&](auto known) { return lower(*this, known); })
+      .Case<AccumulateOp, AliveOp, GatherOp, LoadOp, LocateOp, PickOp, ReduceOp, ScatterOp, StoreOp,
+            TileAddOp, TileLoadOp, arith::RemFOp>([&](auto known) { return lower(*this, known); })
       .Default([&](Operation *other) { return HostFunction::lowerOp(other); });
 }
 

@@ -1,5 +1,6 @@
 // Each lane of a batch has a neighbour of its own. Their records are loaded four columns at a time, and
 // transposed, which is several times as fast as a gather per column.
+#include "compiler/codegen/cpu/Addresses.h"
 #include "compiler/codegen/cpu/RowShuffles.h"
 
 using namespace mlir;
@@ -18,6 +19,8 @@ RecordReader CpuFunction::readCandidates(NearOp op, Value records, Value row) {
   if (!op.getMask())
     return HostFunction::readCandidates(op, records, row);
   const abi::Search &search = searchDescription(op);
+  constexpr int64_t kBytesAhead = 1024;
+  prefetch(*this, at(row, kBytesAhead));
   Values starts;
   for (int64_t lane = 0; lane < search.lanes; ++lane)
     starts.push_back(
@@ -31,6 +34,10 @@ RecordReader CpuFunction::readCandidates(NearOp op, Value records, Value row) {
     const int size = sizeAt(first);
     while (end < search.columns.size() && sizeAt(end) == size)
       ++end;
+    // Three quads are cheaper as two and one than as four.
+    constexpr size_t kQuad = abi::kNodeColumns;
+    if (llvm::divideCeil(end - first, kQuad) % 4 == 3)
+      end = first + (end - first - 1) / kQuad * kQuad;
     const auto count = static_cast<int64_t>(end - first);
     RowShuffles shuffles(*this, size == 4 ? Type(getF32Type()) : Type(getF64Type()),
                          llvm::divideCeilSigned(count, abi::kNodeColumns), abi::kNodeColumns);

@@ -134,6 +134,11 @@ const Neighbours::List *Neighbours::findKept(const SearchQuery &query, const Sea
         batch / query.search.lanes >= std::ssize(search.lists))
       continue;
     List &list = search.lists[batch / query.search.lanes];
+    // Generated code looks further ahead, but cannot for the first rows.
+    constexpr size_t kFirstPositions = 256;
+    for (size_t position = 0; position < std::min(kFirstPositions, list.positions.size());
+         position += abi::kChunkLanes)
+      __builtin_prefetch(&list.positions[position]);
     if (const double wear = wearOf(search, query, batch); wear <= list.skin) {
       list.worn = wear;
       ++list.uses;

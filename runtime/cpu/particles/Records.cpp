@@ -61,7 +61,7 @@ void packRecords(const abi::Search &search, const SearchTree &tree, int64_t firs
   // Its other columns are zero, which no arithmetic is slow on.
   std::byte *idle = records + tree.slots().size() * search.recordBytes;
   std::memset(idle, 0, search.recordBytes);
-  std::memset(idle + sizeof(int32_t), 0xff, storage.column(search.positionColumn).size);
+  std::memset(idle, 0xff, storage.column(search.positionColumn).size);
 }
 
 } // namespace mote::runtime

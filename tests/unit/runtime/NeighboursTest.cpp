@@ -23,7 +23,7 @@ public:
     rig.description.sets = {
         makeSet(std::ssize(points), std::vector(rank + 1, sizeof(T) == 4 ? Scalar::F32 : Scalar::F64))};
     abi::Search search{{{"a.mote", 4, 2}}, 0, 1, rank, std::vector<int>(rank + 2)};
-    std::iota(search.columns.begin(), search.columns.end(), 0);
+    std::iota(search.columns.begin(), search.columns.end() - 1, 1);
     search.recordBytes = roundUp(4 + (rank + 1) * sizeof(T), 16);
     search.loop = 0;
     search.lanes = abi::kChunkLanes;
@@ -126,10 +126,10 @@ private:
         const std::byte *record = found.records + found.positions[row * abi::kChunkLanes + lane] *
                                                       rig.description.searches[which].recordBytes;
         Position other{};
-        std::memcpy(other.data(), record + 4, rank * sizeof(T));
+        std::memcpy(other.data(), record, rank * sizeof(T));
         candidates += !std::isnan(other[0]);
         if (int32_t id = rig.particle<int32_t>(worker, slots[lane], 0); isNear(id, other))
-          lists[id].push_back(load<int32_t>(record));
+          lists[id].push_back(load<int32_t>(record + (rank + 1) * sizeof(T)));
       }
   }
 
