@@ -14,7 +14,7 @@ for f in (inside, b, x, r, d, Ad):
 def init():
     for i, j, k in ti.ndrange(n, n, n):
         rr = (ti.Vector([i, j, k]) - n // 2).norm_sqr()
-        if 88**2 <= rr < 100**2:
+        if (n * 25 // 64 - 12) ** 2 <= rr < (n * 25 // 64) ** 2:
             inside[i, j, k] = 1
             b[i, j, k] = rnd((i * n + j) * n + k, 0) - 0.5
 

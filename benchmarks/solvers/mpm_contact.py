@@ -2,8 +2,8 @@
 
 from harness import param, run, ti
 
-n, side, steps, dt, mu, lam, width = param("n", 256), param("side", 256), 24, 2e-5, 2000.0, 1400.0, 0.25
-dx, N = 1 / n, side**2
+n, side, steps, mu, lam, width = param("n", 256), param("side", 256), 24, 2000.0, 1400.0, 0.25
+dx, dt, N = 1 / n, 2e-5 * 256 / n, side**2
 volume = (dx / 2) ** 2
 x, v = (ti.Vector.field(2, float, N) for _ in range(2))
 F, body = ti.Matrix.field(2, 2, float, N), ti.field(int, N)

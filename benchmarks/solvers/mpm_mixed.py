@@ -2,8 +2,8 @@
 
 from harness import param, rnd, run, ti
 
-n, side, steps, dt, mu0, lam0 = param("n", 512), param("side", 384), 16, 2e-5, 2000.0, 1400.0
-dx, N = 1 / n, side**2
+n, side, steps, mu0, lam0 = param("n", 512), param("side", 384), 16, 2000.0, 1400.0
+dx, dt, N = 1 / n, 2e-5 * 512 / n, side**2
 volume = dx**2
 x, v = (ti.Vector.field(2, float, N) for _ in range(2))
 C, F = (ti.Matrix.field(2, 2, float, N) for _ in range(2))

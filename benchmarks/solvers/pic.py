@@ -2,7 +2,7 @@
 
 from harness import param, rnd, rnd3, run, ti
 
-n, per_cell, steps, dt = param("n", 512), 2, 8, 0.5
+n, per_cell, steps, dt = param("n", 512), param("per_cell", 2), 8, 0.5
 charge, N = -0.04 / per_cell, per_cell * n * n
 at_E = [ti.Vector(o) for o in ([0.5, 0.0], [0.0, 0.5], [0.0, 0.0])]
 at_B = [ti.Vector(o) for o in ([0.0, 0.5], [0.5, 0.0], [0.5, 0.5])]

@@ -23,9 +23,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, owner, mode, columns, reach)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Total, type, combiner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scatter, owner, column, combiner, columnCount)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, trace, remarks, totals, cost,
-                                   accesses, scatters, isChained, captureBytes, touchedOnly, sweptWith,
-                                   writtenWith, orderColumn, orderSearch, keyFunction, family, keyColumns,
-                                   windows, tileBytes, writtenAnywhere)
+                                   accesses, scatters, hasFixedTargets, isChained, captureBytes, touchedOnly,
+                                   sweptWith, writtenWith, orderColumn, orderSearch, keyFunction, family,
+                                   keyColumns, windows, tileBytes, writtenAnywhere)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns, recordBytes, loop,
                                    lanes, extentColumn, extentScale)

@@ -153,6 +153,9 @@ struct Loop {
 
   // The rest is for the CPU, but for the search's order, the key function and its family.
   std::vector<Scatter> scatters;
+  /// Until the kernel returns, runs with the same box and captures scatter to the same targets. An iteration
+  /// reads a scattered column only where it goes on to scatter, so if no two meet, they need not wait.
+  bool hasFixedTargets = false;
   /// A sweep of a dense grid that may be put off until Services::wait, and run together with those after it.
   /// It has no totals or events, reads no global, and reaches only dense grids of its own shape: it stores at
   /// its own index, and reads at offsets from it.

@@ -22,6 +22,7 @@ public:
       worker.isHelper = &worker != workers.data();
     }
     world.neighbours.beginKernel();
+    scatters.beginKernel();
     kernel(&serial, arguments, results);
     for (SparseGrid *grid : world.sparseGrids)
       grid->trim();

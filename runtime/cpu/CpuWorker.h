@@ -38,7 +38,7 @@ struct alignas(2 * kCacheLineBytes) CpuWorker : HostWorker {
   }
 
   World *world = nullptr;
-  const Scatters *scatters = nullptr;
+  Scatters *scatters = nullptr;
   bool isHelper = false; ///< Whether it runs on another thread than the kernel's caller.
   double unpolledOperations = 0;
   const abi::Loop *loop = nullptr; ///< Null for the worker of serial code.

@@ -101,7 +101,7 @@ void LoopRunner::run(const LoopCall &call, Outcome &outcome) {
   sumsWide = patchesPileUp(loop, plan, world.grids);
   sumsPatches = sumsWide || expectedPatchBytes(loop, plan) > kMaxPatchBytes;
   bool shared = plan.size() > 1 && world.team.isWorthSharing(double(plan.elements()) * double(loop.cost));
-  scatters.begin(loop, plan.elements(), shared);
+  scatters.begin(call, plan.elements(), shared);
   runWaves(run, plan, shared);
 
   if (!anyLog(&EventLog::hasFailed))

@@ -347,7 +347,28 @@ struct Scatters::Steps {
     }
   }
 
+  [[gnu::always_inline]] static void addAtOnce(abi::Combiner combiner, const Route &route,
+                                               const abi::ScatterQueue &queue) {
+    const ColumnView view = route.column;
+    const int64_t count = queue.count, columnBytes = route.columnBytes;
+    for (int64_t entry = 0; entry < count; ++entry) {
+      const int64_t target = queue.targets[entry];
+      if (target == abi::ScatterQueue::kNoTarget)
+        continue;
+      std::byte *at =
+          view.first + (target >> kRunBits) * view.chunkBytes + (target & (kRunTargets - 1)) * view.laneBytes;
+      for (int column = 0; column < Columns; ++column, at += columnBytes)
+        store(at, combine<T>(combiner, load<T>(at), valueAt(queue, column, entry)));
+    }
+  }
+
   static void connect(Route &route) {
+    route.addAtOnce = [](const Route &route, const abi::ScatterQueue &queue) {
+      if (route.combiner == abi::Combiner::Add)
+        addAtOnce(abi::Combiner::Add, route, queue);
+      else
+        addAtOnce(route.combiner, route, queue);
+    };
     route.runBytes = sizeof(Run);
     route.itemBytes = sizeof(Item);
     route.pack = [](const Route &route, abi::ScatterQueue &queue, Outbox &outbox) {
@@ -417,7 +438,8 @@ Scatters::Route Scatters::routeOf(const abi::Scatter &scatter) const {
   return route;
 }
 
-void Scatters::begin(const abi::Loop &loop, int64_t elements, bool shared) {
+void Scatters::begin(const LoopCall &call, int64_t elements, bool shared) {
+  const abi::Loop &loop = call.loop;
   isShared = shared;
   int64_t wanted = shared ? kStripesPerThread * world.team.size() : 1;
   for (const abi::Scatter &scatter : loop.scatters)
@@ -427,18 +449,26 @@ void Scatters::begin(const abi::Loop &loop, int64_t elements, bool shared) {
   if (!loop.scatters.empty() && std::cmp_less(sumsOfStripe.size(), stripes))
     sumsOfStripe.resize(stripes);
   routes.clear();
-  for (const abi::Scatter &scatter : loop.scatters)
+  targets.clear();
+  for (const abi::Scatter &scatter : loop.scatters) {
     routes.push_back(routeOf(scatter));
+    targets.push_back(routes.back().tracksCells() ? 0 : targetsOf(scatter.owner));
+  }
+  verdict = collisions.begin(call, elements, targets);
 }
 
-void Scatters::drain(Outbox &outbox, int scatter) const {
+void Scatters::drain(Outbox &outbox, int scatter) {
   abi::ScatterQueue &queue = reinterpret_cast<abi::ScatterQueue *>(outbox.queues.data())[scatter];
-  if (queue.count > 0)
+  if (verdict == Collisions::Verdict::Watched)
+    collisions.note(scatter, queue);
+  if (verdict == Collisions::Verdict::Apart)
+    routes[scatter].addAtOnce(routes[scatter], queue);
+  else if (queue.count > 0)
     routes[scatter].pack(routes[scatter], queue, outbox);
   queue.count = 0;
 }
 
-void Scatters::drainAll(Outbox &outbox) const {
+void Scatters::drainAll(Outbox &outbox) {
   for (const Route &route : routes)
     drain(outbox, route.number);
 }
@@ -471,6 +501,10 @@ void Scatters::prefetch(const Parcel &parcel, int stripe) const {
 }
 
 void Scatters::apply(std::span<const Parcels> tasks, Wave wave) {
+  if (verdict == Collisions::Verdict::Apart)
+    return;
+  if (verdict == Collisions::Verdict::Watched && wave != Wave::Early)
+    collisions.conclude();
   parcels.clear();
   for (const Parcels task : tasks)
     for (size_t word = 0; word < task.size(); word += parcels.back()->words)

@@ -5,9 +5,13 @@
 // wave of tasks, one thread per stripe adds the parcels, in task order, to sums that reach the fields when
 // the loop ends. So nothing depends on the number of threads, and reads see none of it.
 //
+// A run whose targets are known to be all different skips that, and adds each queue to the fields as it
+// fills. That gives the same bits.
+//
 // f32 is summed in f64: added one by one, a million equal terms would come out 1% short.
 #pragma once
 
+#include "runtime/cpu/Collisions.h"
 #include "runtime/cpu/World.h"
 
 #include <tsl/robin_map.h>
@@ -28,11 +32,12 @@ public:
 
   explicit Scatters(World &world);
 
+  void beginKernel() { collisions.beginKernel(); }
   /// Must come before a loop, once its particles have stopped moving.
-  void begin(const abi::Loop &loop, int64_t elements, bool shared);
+  void begin(const LoopCall &call, int64_t elements, bool shared);
   /// Makes a parcel of one queue.
-  void drain(Outbox &outbox, int scatter) const;
-  void drainAll(Outbox &outbox) const;
+  void drain(Outbox &outbox, int scatter);
+  void drainAll(Outbox &outbox);
   /// `Only` rounds differently, so whether a loop has just one wave must not depend on the threads.
   enum class Wave : uint8_t { Early, Last, Only };
   /// Takes the parcels of each task of a wave. The last wave must come before any element moves or goes.
@@ -57,6 +62,7 @@ private:
     int64_t columnBytes, runBytes, itemBytes;
 
     void (*pack)(const Route &, abi::ScatterQueue &, Outbox &);
+    void (*addAtOnce)(const Route &, const abi::ScatterQueue &);
     void (*add)(const Route &, const Parcel &, int stripe, Sums &, bool isDirect);
     void (*deliver)(const Route &, int64_t firstTarget, uint64_t used, const uint64_t *sums);
   };
@@ -92,6 +98,10 @@ private:
 
   World &world;
   std::vector<Route> routes;
+  /// How many each route could reach, for `collisions`.
+  std::vector<int64_t> targets;
+  Collisions collisions;
+  Collisions::Verdict verdict{};
   int stripes = 1;
   bool isShared = false;
   std::vector<Sums> sumsOfStripe, sumsOfThread;

@@ -66,3 +66,21 @@ def test_the_default_thread_count_keeps_to_what_the_process_is_given(once, asked
     program = once.write("kernel main() {}")
     once("bench", program, "--json", "report.json", preexec_fn=lambda: os.sched_setaffinity(0, mask))
     assert json.loads((once.folder / "report.json").read_text())["threads"] == 1
+
+
+def test_hidden_costs_are_charged_to_the_loop_that_causes_them(once):
+    source = """
+        particles a(count = 5000) { x: real[2]; m: real }
+        kernel frame() {
+          for p in a { p.x = random(2) }
+          for p in a { for q, d in near(a.x, p.x, 0.02) { p.m += 1 } }
+          for p in a { a[p.id * p.id % 5000].m += 1 }
+        }
+    """
+    printed = once("bench", once.write(source), "--frames", 2, "--json", "report.json").stdout
+    loops = json.loads((once.folder / "report.json").read_text())["loops"]
+    moves, searches, scatters = (set(loop["hidden_seconds"]) for loop in loops)
+    assert not moves
+    assert {"indexing neighbours", "listing neighbours"} <= searches
+    assert scatters == {"applying scatters"}
+    assert "of which applying scatters" in printed

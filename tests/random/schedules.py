@@ -68,6 +68,46 @@ class Schedules(Regions):
         ]
         return [*lines, f"print({digest})"]
 
+    def colours(self, scope: Scope) -> Lines:
+        """Links that are relaxed again and again. Those of one colour may or may not share a node."""
+        count = self.rng.choice((40, 1300))
+        boundary = self.rng.choice(("periodic", "clamp", "zero"))
+        kind = self.rng.choice(
+            (
+                f"grid NAME(shape = {2 * count}, boundary = {boundary})",
+                f"particles NAME(count = {2 * count + 9})",
+            )
+        )
+        nodes = self.declare("nodes", kind + " { n: int; w: int[2] }")
+        links = self.declare("links", f"grid NAME(shape = {count}) {{ to: int }}")
+        turn, digest = self.name("turn"), self.name("digest")
+        to = self.rng.choice(("2 * k", "2 * k", f"2 * (k * 7 % {count})", "k", f"2 * (k % {count - 1})"))
+        field, how = self.rng.choice((".n", ".w", ".w[1]")), self.rng.choice(("+=", "+=", "max="))
+        test = self.rng.choice(("true", "true", f"(k + {turn}) % 2 == 0", f"{nodes}[a].n % 3 == 0"))
+        read = self.rng.choice(("a", "a", "a + 1", "a + 2"))
+        change = [
+            f"{links}[1].to = {links}[0].to * i32({turn} > 4) + 2 * i32({turn} <= 4)",
+            f"for c in {links} {{ c.to = c.to // (1 + i32({turn} == 4)) }}",
+        ]
+        return [
+            f"parallel for k in 0..{count} {{ {links}[k].to = {to}; {nodes}[2 * k].n = k; {nodes}[2 * k].w = k }}",
+            "for _ in 0..4 {",
+            f"for {turn} in 0..{self.rng.choice((1, 2, 2, 6))} {{",
+            f"parallel for k in 0..{count} {{",
+            f"let a = {links}[k].to + {turn} % 2",
+            f"if {test} {{",
+            f"let flow = ({nodes}[{read}]{field} * 3 - {nodes}[a + 1]{field} + 1) % 1000",
+            f"{nodes}[a]{field} {how} flow; {nodes}[a + 1]{field} {how} 5 - flow",
+            "}",
+            "}",
+            *[self.rng.choice(change)] * self.chance(0.25),
+            "}",
+            "}",
+            f"var {digest} = 0",
+            f"parallel for k in 0..{2 * count} {{ {digest} += ({nodes}[k].n + sum({nodes}[k].w)) * (k | 1) }}",
+            f"print({digest})",
+        ]
+
     def drift(self, scope: Scope) -> Lines:
         """Grains of mixed sizes that move so little in a step that their lists of neighbours last."""
         dim, side = self.rng.choice(((1, 40), (2, 12), (2, 8), (3, 6)))

@@ -59,8 +59,8 @@ public:
   llvm::DenseMap<mlir::Operation *, std::pair<LoadOp, int64_t>> entryPicks;
   /// The columns whose rows a sweep has yet to prefetch.
   llvm::DenseSet<ColumnAttr> unfetched;
-  /// Serial code's loops that are chained.
-  llvm::DenseSet<mlir::Operation *> chained;
+  /// Serial code's loops that are chained, and those that have fixed targets.
+  llvm::DenseSet<mlir::Operation *> chained, withFixedTargets;
 
 private:
   std::optional<Values> lowerOp(mlir::Operation *op) override;
@@ -69,6 +69,9 @@ private:
 // Addresses.cpp
 /// Takes a set, in a parallel loop.
 Values lowerNthParticle(CpuFunction &f, NthOp op);
+
+// FixedTargets.cpp
+void findFixedTargets(CpuFunction &f, mlir::func::FuncOp kernel);
 
 // Chains.cpp
 /// Finds the sweeps that the runtime may put off, and has the code after them wait.

@@ -301,9 +301,11 @@ void CpuFunction::outline(const OutlinedLoop &outlined) {
     for (const abi::Field &field : memory.description.view(scatter.owner).record->fields)
       if (scatter.column >= field.firstColumn && scatter.column < field.firstColumn + abi::entryCount(field))
         queued.insert(getStringAttr(memory.description.view(scatter.owner).name + "." + field.name));
+  description.hasFixedTargets = withFixedTargets.contains(op);
   if (!queued.empty())
-    description.remarks.push_back("queues its scatters to " + llvm::join(queued, " ") +
-                                  ", and applies them when it ends");
+    description.remarks.push_back(
+        "queues its scatters to " + llvm::join(queued, " ") + ", and applies them when it ends" +
+        (description.hasFixedTargets ? ", or at once if a run has shown that none meet" : ""));
 }
 
 } // namespace mote::codegen

@@ -97,6 +97,7 @@ struct LowerToCpu : impl::LowerToCpuBase<LowerToCpu> {
   void runOnOperation() override {
     const auto lowerKernel = [&](func::FuncOp kernel, ProgramState &program) {
       CpuFunction serial(kernel, program);
+      codegen::findFixedTargets(serial, kernel);
       if (chainSweeps)
         codegen::chainSweeps(serial, kernel.front());
       serial.lowerBlock(kernel.front());
