@@ -63,7 +63,10 @@ GRAINS = """
     param frames = 4
     particles grains(count = 600) { x: real[2]; v: real[2]; r: real; pushed: real }
     kernel init() {
-      for p in grains { p.x = 30 * random(2); p.v = 0.02 * (random(2) - 0.5); p.r = 2 if p.id % 40 == 0 else 0.4 }
+      for p in grains {
+        p.x, p.v = 30 * random(2), 0.02 * (random(2) - 0.5)
+        p.r = 2 if p.id % 40 == 0 else 0.4
+      }
     }
     kernel frame() {
       var missed = 0

@@ -90,7 +90,8 @@ class Schedules(Regions):
             f"for c in {links} {{ c.to = c.to // (1 + i32({turn} == 4)) }}",
         ]
         return [
-            f"parallel for k in 0..{count} {{ {links}[k].to = {to}; {nodes}[2 * k].n = k; {nodes}[2 * k].w = k }}",
+            f"parallel for k in 0..{count} {{ {links}[k].to = {to}",
+            f"{nodes}[2 * k].n = k; {nodes}[2 * k].w = k }}",
             "for _ in 0..4 {",
             f"for {turn} in 0..{self.rng.choice((1, 2, 2, 6))} {{",
             f"parallel for k in 0..{count} {{",
@@ -104,7 +105,8 @@ class Schedules(Regions):
             "}",
             "}",
             f"var {digest} = 0",
-            f"parallel for k in 0..{2 * count} {{ {digest} += ({nodes}[k].n + sum({nodes}[k].w)) * (k | 1) }}",
+            f"parallel for k in 0..{2 * count} {{",
+            f"{digest} += ({nodes}[k].n + sum({nodes}[k].w)) * (k | 1) }}",
             f"print({digest})",
         ]
 
