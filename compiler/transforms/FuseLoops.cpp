@@ -108,7 +108,7 @@ public:
         [](OpBuilder &inside, Location at, ValueRange values) { scf::YieldOp::create(inside, at, values); });
     scf::YieldOp::create(builder, loc, rotated.getResults().take_front(steps.getNumResults()));
 
-    const auto loops = llvm::to_vector(buildTrip(rotated).getOps<ParallelLoop>());
+    const auto loops = llvm::to_vector(buildTrip(rotated, schema).getOps<ParallelLoop>());
     ParallelLoop fused = fuse(loops[0], loops[1], schema);
     addRemark(fused, "runs for all but the last trip of the loop at " + lineOf(steps));
     dropHandOvers(fused, schema);
@@ -138,7 +138,7 @@ private:
   }
 
   /// Gives the block in which the tail and the next head follow each other.
-  Block &buildTrip(scf::WhileOp rotated) {
+  Block &buildTrip(scf::WhileOp rotated, const Schema &schema) {
     builder.setInsertionPointToEnd(rotated.getBeforeBody());
     IRMapping mapping;
     mapping.map(state, rotated.getBeforeArguments());
@@ -149,6 +149,10 @@ private:
     builder.setInsertionPointToEnd(choice.elseBlock());
     IRMapping again = mapping;
     cloneAll(tail, again, {});
+    const auto writes = [&](Operation &op) { return !effectsOf(&op, schema).writes().empty(); };
+    const auto overtakes = [&](Operation *op) { return tail.front()->isBeforeInBlock(op) && writes(*op); };
+    if (llvm::any_of(middle, overtakes) || llvm::any_of(*steps.getBeforeBody(), writes))
+      again.lookup(tail.front())->setAttr(kOvertakenAttribute, builder.getUnitAttr());
     SmallVector<Value> last(llvm::drop_begin(next));
     llvm::append_range(last, rotated.getBeforeArguments().drop_front(last.size()));
     scf::YieldOp::create(builder, loc, last);

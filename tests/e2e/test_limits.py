@@ -39,7 +39,7 @@ PAST_A_LIMIT = {
     "operator chain": ("const a = 1" + " + 1" * MANY, "nested more than 1000 deep"),
     "constant chain": (lines(MANY, "const c$ = c@"), "nested more than 2000 deep"),
     "inlining": ("fn g0(x) { return x }\n" + DOUBLING + "kernel k(x: f32) { print(g60(x)) }", OPERATIONS),
-    "matrix product": ("kernel k(a: f32[64, 64]) { print(a @ a) }", OPERATIONS),
+    "matrix products": ("kernel k(a: f32[64, 64]) {\n" + "print(a @ a)\n" * 100 + "}", OPERATIONS),
     "printed tables": ("const t = zeros(4096)\nkernel k() {\n" + "print(t)\n" * 2000 + "}", OPERATIONS),
     "table look-ups": ("kernel k(t: f32[4096], i: int) {\n" + "print(t[i])\n" * 2000 + "}", OPERATIONS),
     "kernel arguments": ("kernel k(" + lines(1000, "a@: f32[4096],") + ") {}", OPERATIONS),

@@ -1,5 +1,6 @@
 // The passes that let a host follow several builds of one program, loop by loop.
 #include "compiler/analysis/Effects.h"
+#include "compiler/transforms/Fusion.h"
 #include "compiler/transforms/Utilities.h"
 #include "compiler/transforms/instrumentation/LoopReport.h"
 #include "compiler/transforms/instrumentation/Names.h"
@@ -72,7 +73,8 @@ struct ReportLoops : impl::ReportLoopsBase<ReportLoops> {
   void runOnOperation() override {
     Schema schema(getOperation());
     for (const ParallelLoop loop : collect<ParallelLoop>(getOperation()))
-      reportAfter(loop, schema);
+      if (!loop->hasAttr(transforms::kOvertakenAttribute))
+        reportAfter(loop, schema);
   }
 
   static void reportAfter(ParallelLoop loop, Schema &schema) {
