@@ -101,6 +101,7 @@ template <class T, int Width>
   }
   if (combiner == abi::Combiner::Store)
     return value;
+  // NOLINTNEXTLINE(misc-redundant-expression): it finds NaN
   return ((combiner == abi::Combiner::Min ? value < old : value > old) | (value != value)) ? value : old;
 }
 
