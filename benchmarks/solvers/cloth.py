@@ -2,7 +2,7 @@
 
 import math
 
-from harness import param, run, ti
+from harness import param, run_steps, ti
 
 n, steps, dt, stiffness, damping = param("n", 256), 30, 1e-4, 1e4, 20.0
 h = 1 / n
@@ -58,10 +58,4 @@ def check() -> ti.f64:
     return total
 
 
-def frame():
-    for _ in range(steps):
-        step()
-    return check()
-
-
-run(init, frame)
+run_steps(init, step, steps, check)

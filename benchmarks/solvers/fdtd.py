@@ -1,4 +1,4 @@
-from harness import param, rnd3, run, ti
+from harness import param, rnd3, run_steps, ti
 
 n, steps, dt = param("n", 96), 10, 0.5
 E, H = (ti.Vector.field(3, ti.f32, (n, n, n)) for _ in range(2))
@@ -37,10 +37,4 @@ def check() -> ti.f64:
     return total
 
 
-def frame():
-    for _ in range(steps):
-        step()
-    return check()
-
-
-run(init, frame)
+run_steps(init, step, steps, check)

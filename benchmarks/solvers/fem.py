@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from harness import param, run, ti
+from harness import param, run_steps, ti
 
 n, steps, dt, mu, lam = param("n", 32), 20, 1e-4, 400.0, 400.0
 h, N, T = 1 / n, (n + 1) ** 3, 6 * n**3
@@ -59,10 +59,4 @@ def check() -> ti.f64:
     return total
 
 
-def frame():
-    for _ in range(steps):
-        step()
-    return check()
-
-
-run(init, frame)
+run_steps(init, step, steps, check)

@@ -1,4 +1,4 @@
-from harness import param, rnd, run, ti
+from harness import param, rnd, run_steps, ti
 
 side, steps, most = param("side", 128), 5, 128
 n = 6 * side**2
@@ -44,10 +44,4 @@ def check() -> ti.f64:
     return total
 
 
-def frame():
-    for _ in range(steps):
-        step()
-    return check()
-
-
-run(init, frame)
+run_steps(init, step, steps, check)

@@ -49,3 +49,14 @@ def run(init, frame):
     ti.sync()
     per = (time.perf_counter() - t1) / args.frames
     print(json.dumps({"seconds_per_frame": per, "check": check, "init_and_compile_seconds": t1 - t0 - per}))
+
+
+def run_steps(init, step, steps, check):
+    """For a solver whose frame is some calls of one kernel."""
+
+    def frame():
+        for _ in range(steps):
+            step()
+        return check()
+
+    run(init, frame)

@@ -1,6 +1,6 @@
 """2-D uGIMP with two velocity fields and contact."""
 
-from harness import param, run, ti
+from harness import param, run_steps, ti
 
 n, side, steps, mu, lam, width = param("n", 256), param("side", 256), 24, 2000.0, 1400.0, 0.25
 dx, dt, N = 1 / n, 2e-5 * 256 / n, side**2
@@ -92,10 +92,4 @@ def check() -> ti.f64:
     return total
 
 
-def frame():
-    for _ in range(steps):
-        step()
-    return check()
-
-
-run(init, frame)
+run_steps(init, step, steps, check)

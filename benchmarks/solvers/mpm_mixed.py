@@ -1,6 +1,6 @@
 """2-D MLS-MPM with three materials at one particle per cell."""
 
-from harness import param, rnd, run, ti
+from harness import param, rnd, run_steps, ti
 
 n, side, steps, mu0, lam0 = param("n", 512), param("side", 384), 16, 2000.0, 1400.0
 dx, dt, N = 1 / n, 2e-5 * 512 / n, side**2
@@ -78,10 +78,4 @@ def check() -> ti.f64:
     return total
 
 
-def frame():
-    for _ in range(steps):
-        step()
-    return check()
-
-
-run(init, frame)
+run_steps(init, step, steps, check)

@@ -1,6 +1,6 @@
 """All-pairs gravity."""
 
-from harness import param, rnd, rnd3, run, ti
+from harness import param, rnd, rnd3, run_steps, ti
 
 n, steps, dt = param("n", 8192), 4, 0.01
 x, v = (ti.Vector.field(3, float, n) for _ in range(2))
@@ -35,10 +35,4 @@ def check() -> ti.f64:
     return total
 
 
-def frame():
-    for _ in range(steps):
-        step()
-    return check()
-
-
-run(init, frame)
+run_steps(init, step, steps, check)

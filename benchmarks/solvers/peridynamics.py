@@ -1,4 +1,4 @@
-from harness import param, rnd, run, ti
+from harness import param, rnd, run_steps, ti
 
 n, steps, most, dt = param("n", 200), 10, 36, 0.05
 x, u, v = (ti.Vector.field(2, ti.f32, n * n) for _ in range(3))
@@ -43,10 +43,4 @@ def check() -> ti.f64:
     return total
 
 
-def frame():
-    for _ in range(steps):
-        step()
-    return check()
-
-
-run(init, frame)
+run_steps(init, step, steps, check)

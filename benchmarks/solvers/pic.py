@@ -1,6 +1,6 @@
 """Electromagnetic PIC, 2-D with three velocities."""
 
-from harness import param, rnd, rnd3, run, ti
+from harness import param, rnd, rnd3, run_steps, ti
 
 n, per_cell, steps, dt = param("n", 512), param("per_cell", 2), 8, 0.5
 charge, N = -0.04 / per_cell, per_cell * n * n
@@ -78,10 +78,4 @@ def check() -> ti.f64:
     return total
 
 
-def frame():
-    for _ in range(steps):
-        step()
-    return check()
-
-
-run(init, frame)
+run_steps(init, step, steps, check)
