@@ -24,7 +24,7 @@ struct LoopCall {
 struct Outcome {
   int64_t elements = 0;
   /// They start as the identity.
-  std::vector<Partial> totals;
+  std::vector<LoopTotal> totals;
   /// In any order, but for one element's, which are as they happened and end at its failure.
   Buffer<LoggedEvent> events;
 };

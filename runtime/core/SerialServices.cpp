@@ -105,7 +105,7 @@ void Life::runLoop(int index, const void *captures, const int64_t *box, uint64_t
     ++call.time->runs;
     call.time->elements += outcome.elements;
   }
-  for (const Partial &total : outcome.totals)
+  for (const LoopTotal &total : outcome.totals)
     store(totals++, total.result());
 }
 

@@ -46,13 +46,20 @@ void Partial::add(uint64_t otherBits, double otherError) {
   bits = toBits(sum);
 }
 
-uint64_t Partial::result() const {
-  if (!compensates)
-    return bits;
-  double sum = fromBits<double>(bits);
-  if (std::isfinite(sum) && std::isfinite(error))
-    sum += error;
-  return total.type == abi::Scalar::F32 ? toBits(float(sum)) : toBits(sum);
+void LoopTotal::add(uint64_t bits, double error) {
+  if (!others.compensates)
+    return others.add(bits, error);
+  floatSum.add(fromBits<double>(bits));
+  // Next to an infinite term, the correction means nothing.
+  if (std::isfinite(error))
+    floatSum.add(error);
+}
+
+uint64_t LoopTotal::result() const {
+  if (!others.compensates)
+    return others.bits;
+  const double sum = floatSum.rounded();
+  return others.total.type == abi::Scalar::F32 ? toBits(float(sum)) : toBits(sum);
 }
 
 } // namespace mote::runtime

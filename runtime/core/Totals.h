@@ -3,11 +3,11 @@
 
 #include "runtime/abi/Abi.h"
 #include "runtime/abi/Description.h"
+#include "runtime/core/ExactSum.h"
 
 namespace mote::runtime {
 
-/// The result so far of one abi::Total. Lanes are folded into their task's and tasks into the loop's, both in
-/// order, so the threads have no say in the rounding.
+/// One task's share of an abi::Total, into which its lanes are folded in order.
 class Partial {
 public:
   Partial() = default;
@@ -17,18 +17,32 @@ public:
   /// `rows` are the two of Worker::partials that belong to this total.
   void fillLanes(abi::Row *rows) const;
   void addLanes(const abi::Row *rows);
-  void add(const Partial &other) { add(other.bits, other.error); }
   /// Takes what one lane of those rows holds.
   void add(uint64_t otherBits, double otherError);
 
-  uint64_t result() const;
-
 private:
+  friend class LoopTotal;
+
   abi::Total total;
   abi::Scalar heldType{};
   bool compensates = false;
   uint64_t bits = 0;
   double error = 0; ///< What must be added to a float sum to make up for rounding.
+};
+
+/// A whole loop's abi::Total. Float shares are added exactly, so it does not matter how they are grouped.
+class LoopTotal {
+public:
+  explicit LoopTotal(abi::Total total) : others(total) {}
+
+  void add(const Partial &share) { add(share.bits, share.error); }
+  /// Takes a share as one lane of Worker::partials holds it.
+  void add(uint64_t bits, double error);
+  uint64_t result() const;
+
+private:
+  ExactSum floatSum;
+  Partial others;
 };
 
 } // namespace mote::runtime

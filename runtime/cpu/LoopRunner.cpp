@@ -9,8 +9,6 @@ constexpr int64_t kMaxWaveTasks = 16384;
 constexpr size_t kWaveWordsPerThread = 1 << 20;
 /// The first wave of a loop that queues goes by its cost, and later ones by what has been queued.
 constexpr double kFirstWaveOperations = 1 << 25;
-/// A loop whose patches outgrow this sums them wave by wave. Whether it does is the same for any waves.
-constexpr size_t kMaxPatchBytes = 32 << 20;
 constexpr int64_t kMaxWindowedWaveTasks = 256;
 /// Where more tasks than this may add to one cell, their patches are summed in f64.
 constexpr int64_t kMaxPiledTasks = 64;
@@ -23,20 +21,6 @@ bool findsById(const abi::Access &access) {
   if (access.mode == abi::Mode::Read || access.mode == abi::Mode::Store)
     return access.owner.isSet() && access.reach.kind != Kind::Own;
   return access.owner.isSet() && (access.writesColumns() || access.mode == abi::Mode::Find);
-}
-
-/// What a loop's patches will take if no particle strays.
-size_t expectedPatchBytes(const abi::Loop &loop, const TaskPlan &plan) {
-  size_t bytes = 0;
-  for (const abi::Window &window : loop.windows)
-    for (const abi::Tile &tile : window.tiles)
-      for (int64_t task = 0; tile.adds && task < plan.size(); ++task) {
-        Box cells = plan.binOf(task).seen;
-        for (size_t axis = 0; axis < window.extent.size(); ++axis)
-          cells.high[axis] += window.extent[axis] - 1;
-        bytes += patchBytes(tile, cells);
-      }
-  return bytes;
 }
 
 /// Whether a bin is crowded, or many lie beyond a boundary that sends what they add back into the grid.
@@ -65,15 +49,14 @@ bool patchesPileUp(const abi::Loop &loop, const TaskPlan &plan, Grids grids) {
 
 LoopRunner::LoopRunner(Life &life, World &world, std::span<CpuWorker> workers, Scatters &scatters)
     : world(world), workers(workers), scatters(scatters), poller(life.poller), binner(world.team),
-      patchSums(world.grids, world.team), chain(world, workers) {
+      router(world.description, world.grids, world.team), chain(world, workers) {
   size_t mostTotals = 0, mostScatters = 0;
   for (const abi::Loop &loop : world.description.loops) {
     mostTotals = std::max(mostTotals, loop.totals.size());
     mostScatters = std::max(mostScatters, loop.scatters.size());
     code.push_back(
         {life.setting.require<abi::LoopFunction>(loop.function),
-         loop.windows.empty() ? nullptr : life.setting.require<abi::LoopFunction>(loop.keyFunction),
-         loop.clears()});
+         loop.windows.empty() ? nullptr : life.setting.require<abi::LoopFunction>(loop.keyFunction)});
   }
   for (CpuWorker &worker : workers) {
     worker.windowsByLoop.resize(code.size());
@@ -97,15 +80,14 @@ void LoopRunner::run(const LoopCall &call, Outcome &outcome) {
   chain.finish();
   world.neighbours.beginLoop(plan.positions());
 
-  summedTasks = 0;
-  sumsWide = patchesPileUp(loop, plan, world.grids);
-  sumsPatches = sumsWide || expectedPatchBytes(loop, plan) > kMaxPatchBytes;
   bool shared = plan.size() > 1 && world.team.isWorthSharing(double(plan.elements()) * double(loop.cost));
+  routedTasks = 0;
+  router.begin(call.index, patchesPileUp(loop, plan, world.grids), shared);
   scatters.begin(call, plan.elements(), shared);
   runWaves(run, plan, shared);
 
   if (!anyLog(&EventLog::hasFailed))
-    finishWindows(run, plan, shared);
+    finishWindows(run, plan);
   for (CpuWorker &worker : workers) {
     if (worker.loopRun != run.number)
       continue;
@@ -189,7 +171,7 @@ void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
                                                        : Wave::Last);
     first += count;
     if (!loop.windows.empty())
-      limitPatches(run, plan, first, shared);
+      limitPatches(run, plan, first);
 
     if (isLast)
       return;
@@ -251,45 +233,36 @@ size_t LoopRunner::finishWave(const Run &run, int64_t first, int64_t count, Scat
   return queued;
 }
 
-void LoopRunner::takePatches(const TaskPlan &plan, int64_t end, bool toSums) {
-  for (int64_t task = summedTasks; task < end; ++task) {
-    const TaskOutput &output = outputs[task];
-    for (size_t index = output.firstPatch; index < output.endPatch; ++index) {
-      const Patch patch = output.worker->patches[index];
-      merger.add(toSums ? patchSums.redirect(patch, sumsWide) : patch, plan.binOf(task).low[0]);
-    }
+void LoopRunner::routePatches(const TaskPlan &plan, int64_t end) {
+  for (; routedTasks < end; ++routedTasks) {
+    const TaskOutput &output = outputs[routedTasks];
+    for (size_t index = output.firstPatch; index < output.endPatch; ++index)
+      router.add(output.worker->patches[index], plan.binOf(routedTasks).low[0]);
   }
 }
 
-void LoopRunner::limitPatches(const Run &run, const TaskPlan &plan, int64_t end, bool shared) {
+void LoopRunner::limitPatches(const Run &run, const TaskPlan &plan, int64_t end) {
   size_t bytes = 0;
   for (const CpuWorker &worker : workers)
     bytes += worker.loopRun == run.number ? worker.patches.bytes() : 0;
-  sumsPatches |= bytes > kMaxPatchBytes;
-  if (!sumsPatches)
+  if (!router.wantsFlush(bytes))
     return;
-  takePatches(plan, end, /*toSums=*/true);
-  timeChore(run.chores, Chore::Merge, [&] { merger.merge(patchSums.grids(), {}, world.team, shared); });
-  summedTasks = end;
+  routePatches(plan, end);
+  timeChore(run.chores, Chore::Merge, [&] { router.flush(); });
   for (CpuWorker &worker : workers)
     worker.patches.clear();
 }
 
-void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan, bool shared) {
+void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan) {
   const abi::Loop &loop = run.loop;
   if (!loop.windows.empty()) {
     for (const CpuWorker &worker : workers)
       if (worker.loopRun == run.number)
         for (const CpuWorker::KeyReport &report : worker.keyReports)
           world.sets[loop.owner]->noteKeys(*report.bin, report.seen, report.drifted);
-    takePatches(plan, plan.size(), /*toSums=*/false);
+    routePatches(plan, plan.size());
   }
-  timeChore(loop.windows.empty() ? nullptr : run.chores, Chore::Merge, [&] {
-    if (sumsPatches)
-      patchSums.deliver(merger, code[run.index].clears, shared);
-    else
-      merger.merge(world.grids, code[run.index].clears, world.team, shared);
-  });
+  timeChore(loop.windows.empty() ? nullptr : run.chores, Chore::Merge, [&] { router.finish(); });
   for (SparseGrid *grid : world.sparseGrids)
     grid->releaseUnwritten();
 }

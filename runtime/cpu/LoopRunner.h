@@ -5,7 +5,7 @@
 #include "runtime/cpu/SweepChain.h"
 #include "runtime/cpu/TaskPlan.h"
 #include "runtime/cpu/particles/Binner.h"
-#include "runtime/cpu/tiles/PatchSums.h"
+#include "runtime/cpu/tiles/PatchRouter.h"
 
 namespace mote::runtime {
 
@@ -20,17 +20,16 @@ public:
   /// The time that such loops have taken. They are charged with it themselves.
   double chainedSeconds() const { return chain.seconds(); }
   /// Gives back memory that has not been needed lately.
-  void trim() { patchSums.trim(); }
+  void trim() { router.trim(); }
 
 private:
   struct LoopCode {
     abi::LoopFunction body, key;
-    std::vector<int> clears;
   };
 
   struct Run : LoopCall {
     uint64_t number;
-    std::span<Partial> totals;
+    std::span<LoopTotal> totals;
     ChoreTimes *chores;
   };
 
@@ -46,10 +45,10 @@ private:
   void runTask(const Run &run, const TaskPlan &plan, CpuWorker &worker, int64_t task, int64_t place);
   /// Returns how many words the wave had queued.
   size_t finishWave(const Run &run, int64_t first, int64_t count, Scatters::Wave wave);
-  /// Hands the merger the patches of the tasks before `end` that it has not had.
-  void takePatches(const TaskPlan &plan, int64_t end, bool toSums);
-  void limitPatches(const Run &run, const TaskPlan &plan, int64_t end, bool shared);
-  void finishWindows(const Run &run, const TaskPlan &plan, bool shared);
+  /// Hands the router the patches of the tasks before `end` that it has not had.
+  void routePatches(const TaskPlan &plan, int64_t end);
+  void limitPatches(const Run &run, const TaskPlan &plan, int64_t end);
+  void finishWindows(const Run &run, const TaskPlan &plan);
   bool anyLog(bool (EventLog::*test)() const) const;
 
   World &world;
@@ -58,11 +57,9 @@ private:
   Scatters &scatters;
   Poller &poller;
   Binner binner;
-  PatchMerger merger;
-  PatchSums patchSums;
+  PatchRouter router;
   SweepChain chain;
-  bool sumsPatches = false, sumsWide = false;
-  int64_t summedTasks = 0; ///< How many of the loop's tasks have their patches in `patchSums`.
+  int64_t routedTasks = 0;
 
   uint64_t runs = 0;
   std::vector<TaskOutput> outputs; ///< Per task of a wave, or of the whole loop if it has windows.

@@ -5,18 +5,20 @@
 namespace mote::runtime {
 namespace {
 
-/// A loop is cut into this many tasks, unless they would then be cheaper than the least or larger than the
-/// most.
-constexpr int64_t kWantedTasks = 128;
-constexpr int64_t kLeastTaskOperations = 131072;
+constexpr int64_t kLeastTaskOperations = 1 << 17;
 constexpr int64_t kMostBoxPoints = 16384;
-/// Keeps what a task queues, at some hundred scatters per element, within the caches.
-constexpr int64_t kMostQueuingElements = 2048;
+/// Fuller queues are summed better. The limit keeps them, at some hundred scatters per element, in the
+/// caches.
+constexpr int64_t kLeastQueuingOperations = 1 << 19, kMostQueuingElements = 2048;
 
-int64_t chooseTaskSize(const abi::Loop &loop, int64_t elements, int64_t most) {
-  int64_t size = std::max(elements / kWantedTasks, kLeastTaskOperations / std::max<int64_t>(loop.cost, 1));
-  return roundUp(std::clamp<int64_t>(size, 1, loop.scatters.empty() ? most : kMostQueuingElements),
-                 abi::kChunkLanes);
+/// A power of two that depends on the loop alone, so the cuts between tasks stay put when elements are added,
+/// and a range of `most` elements holds whole tasks of every loop.
+int64_t chooseTaskSize(const abi::Loop &loop, int64_t most) {
+  const bool queues = !loop.scatters.empty();
+  const int64_t size =
+      (queues ? kLeastQueuingOperations : kLeastTaskOperations) / std::max<int64_t>(loop.cost, 1);
+  return std::clamp<int64_t>(int64_t(std::bit_ceil(uint64_t(size))), abi::kChunkLanes,
+                             queues ? kMostQueuingElements : most);
 }
 
 abi::Task taskOver(const Box &box, std::byte *data = nullptr) {
@@ -53,7 +55,7 @@ void TaskPlan::planParticles(World &world, int index) {
     work = listing.workBefore;
     return;
   }
-  int64_t size = chooseTaskSize(loop, elementCount, ParticleSet::kMaxPieceParticles);
+  int64_t size = chooseTaskSize(loop, ParticleSet::kMaxPieceParticles);
   source = loop.orderColumn < 0 ? ListParts{set.listing().chunks.data(), abi::kChunkLanes, elementCount, size}
                                 : ListParts{world.neighbours.orderFor(index).data(), 1, elementCount, size};
   partCount = ceilDiv(elementCount, size);
@@ -63,7 +65,7 @@ void TaskPlan::planCells(const abi::Loop &loop, Grid &grid) {
   if (SparseGrid *sparse = grid.asSparse()) {
     source = Blocks{sparse, sparse->settledBlocks()};
     elementCount = sparse->settledCount() * sparse->cellsPerBlock();
-    partsPerTask = ceilDiv(chooseTaskSize(loop, elementCount, kMostBoxPoints), sparse->cellsPerBlock());
+    partsPerTask = ceilDiv(chooseTaskSize(loop, kMostBoxPoints), sparse->cellsPerBlock());
     partCount = sparse->settledCount();
   } else if (DenseGrid *dense = grid.asDense(); loop.touchedOnly && dense->knowsTouched()) {
     source = TouchedRuns{dense->touchedBlocks().runs()};
@@ -82,7 +84,7 @@ void TaskPlan::planBox(const abi::Loop &loop, const Box &box, int64_t points) {
 
   // A task spans an axis only if it spans all later ones in full, so its elements are consecutive.
   BoxParts cut{box, {}, {1, 1, 1, 1}};
-  int64_t room = chooseTaskSize(loop, elementCount, kMostBoxPoints);
+  int64_t room = chooseTaskSize(loop, kMostBoxPoints);
   for (int axis = loop.rank - 1; axis >= 0; --axis) {
     cut.partSize[axis] = std::min(room, box.size(axis));
     cut.parts.high[axis] = ceilDiv(box.size(axis), cut.partSize[axis]);

@@ -186,7 +186,7 @@ void Launcher::foldTotals(const Run &run) {
   // Any failure is among the events, if there are some.
   if (run.outcome.events.size() == 0)
     world.failures.check();
-  std::vector<Partial> &sums = run.outcome.totals;
+  std::vector<LoopTotal> &sums = run.outcome.totals;
   for (size_t item = 0; const PartialTotal partial :
                         device.download(run.launch.totals, run.blocks * kBlockWarps * sums.size()))
     sums[item++ % sums.size()].add(partial.bits, partial.error);

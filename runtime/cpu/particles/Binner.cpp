@@ -2,24 +2,15 @@
 
 #include "runtime/base/Simd.h"
 
-#include <ranges>
-
 namespace mote::runtime {
 namespace {
 
 constexpr int kLanes = abi::kChunkLanes;
-constexpr int64_t kSampledChunks = 4;
-/// Leavers wait outside the pool, so only this many particles are looked at before they are put back.
+constexpr int64_t kSampledPiecesPerTask = 64;
+/// Bounds the memory for leavers' keys. It has no effect on where they go.
 constexpr int64_t kWaveParticles = 64 << 10;
-/// Roughly the operations to find a particle's key, and to move it.
-constexpr double kKeyCost = 16, kMoveCost = 256;
-
-Index keyAt(const int32_t *keys, int rank, int64_t position) {
-  Index key{};
-  for (int axis = 0; axis < rank; ++axis)
-    key[axis] = keys[(position / kLanes * rank + axis) * kLanes + position % kLanes];
-  return key;
-}
+/// Roughly the operations to find a particle's key, and to find its place in a bin.
+constexpr double kKeyCost = 16, kPlaceCost = 32;
 
 int32_t saturate(int64_t value) {
   return int32_t(
@@ -66,15 +57,28 @@ Box findOutsiders(const int32_t *keys, int rank, int64_t count, const Box &home,
 } // namespace
 
 void Binner::refresh(ParticleSet &set, const abi::Loop &loop, KeyFunction keyFunction) {
-  Pass pass{set, int(loop.windows.front().extent.size()), keyFunction};
-  uint64_t lastWrite = set.lastWrite(loop.keyColumns);
-  bool keysWritten = std::exchange(set.sampledWrite, lastWrite) != lastWrite;
-  if (std::exchange(set.family, loop.family) != loop.family || (keysWritten && sampleIsFarOff(pass)))
-    return rebinAll(pass);
-  if (set.hasStaleBins)
-    rebinStale(pass);
-  if (set.loose.count)
-    rebinLoose(pass);
+  const Pass pass{set, int(loop.windows.front().extent.size()), keyFunction,
+                  std::exchange(set.family, loop.family) != loop.family};
+  const uint64_t lastWrite = set.lastWrite(loop.keyColumns);
+  if (std::exchange(set.sampledWrite, lastWrite) != lastWrite && !pass.isNewFamily)
+    markDispersedBins(pass);
+  if (!std::exchange(set.hasStaleBins, false) && !pass.isNewFamily && !set.loose.count)
+    return;
+
+  sources.clear();
+  for (const ParticleSet::Piece &piece : set.listing().pieces)
+    if (pass.isNewFamily || piece.bin == &set.loose || piece.bin->stale)
+      sources.push_back(piece);
+  changeCount = 0;
+  for (const ParticleSet::Piece &piece : sources) {
+    piece.bin->stale = false;
+    piece.bin->seen = Box::nothing();
+  }
+  std::map<Index, Bin> formerFamily;
+  if (pass.isNewFamily)
+    formerFamily.swap(set.bins);
+  findLeavers(pass);
+  move(set);
 }
 
 const int32_t *Binner::computeKeys(const Pass &pass, int thread, std::span<const int32_t> chunks,
@@ -89,154 +93,152 @@ const int32_t *Binner::computeKeys(const Pass &pass, int thread, std::span<const
   return keys;
 }
 
-bool Binner::sampleIsFarOff(const Pass &pass) {
+/// A loop notices a drift by itself. This spares it the slow run after a jump, such as a reset of positions.
+void Binner::markDispersedBins(const Pass &pass) {
   const ParticleSet::Listing &all = pass.set.listing();
-  int64_t sampled = 0, farOff = 0;
-  for (int64_t sample = 0; sample < kSampledChunks && pass.set.isBinned(); ++sample) {
-    int32_t chunk = all.chunks[all.chunkCount() * (2 * sample + 1) / (2 * kSampledChunks)];
-    const Bin &bin = *pass.set.binOfChunk[chunk];
-    if (&bin == &pass.set.loose)
-      continue;
-    int64_t count = chunk == bin.chunks.back() ? (bin.count - 1) % kLanes + 1 : kLanes;
-    Box reach;
-    for (int axis = 0; axis < pass.rank; ++axis) {
-      reach.low[axis] = bin.low[axis] - abi::kBinMargin;
-      reach.high[axis] = bin.low[axis] + abi::binSide(pass.rank) + abi::kBinMargin;
+  const int64_t count = std::ssize(all.pieces);
+  const auto sample = [&](int thread, int64_t task) {
+    const int64_t first = task * kSampledPiecesPerTask;
+    const auto pieces = std::span(all.pieces).subspan(first, std::min(kSampledPiecesPerTask, count - first));
+    std::array<int32_t, kSampledPiecesPerTask> chunks;
+    std::ranges::transform(pieces, chunks.begin(), [&](auto &piece) { return all.chunks[piece.firstChunk]; });
+    const int32_t *keys =
+        computeKeys(pass, thread, std::span(chunks).first(pieces.size()), std::ssize(pieces) * kLanes);
+    for (const ParticleSet::Piece &piece : pieces) {
+      Box reach;
+      for (int axis = 0; axis < pass.rank; ++axis) {
+        reach.low[axis] = piece.bin->low[axis] - abi::kBinMargin;
+        reach.high[axis] = piece.bin->low[axis] + abi::binSide(pass.rank) + abi::kBinMargin;
+      }
+      const int64_t sampled = std::min<int64_t>(piece.count, kLanes);
+      int32_t outsiders = 0;
+      findOutsiders(keys, pass.rank, sampled, reach, &outsiders);
+      keys += ptrdiff_t{pass.rank} * kLanes;
+      if (piece.bin != &pass.set.loose && 3 * int64_t{std::popcount(uint32_t(outsiders))} > sampled) {
+        std::atomic_ref(piece.bin->stale).store(true, std::memory_order_relaxed);
+        std::atomic_ref(pass.set.hasStaleBins).store(true, std::memory_order_relaxed);
+      }
     }
-    int32_t outsiders = 0;
-    findOutsiders(computeKeys(pass, 0, {&chunk, 1}, count), pass.rank, count, reach, &outsiders);
-    sampled += count;
-    farOff += std::popcount(uint32_t(outsiders));
-  }
-  return 3 * farOff > sampled;
+  };
+  team.forEach(ceilDiv(count, kSampledPiecesPerTask), team.isWorthSharing(double(count) * kLanes * kKeyCost),
+               sample);
 }
 
-void Binner::rebinAll(const Pass &pass) {
-  ParticleSet &set = pass.set;
-  std::vector<Bin> parts;
-  for (auto &[low, bin] : set.bins)
-    dissolve(bin, parts);
-  dissolve(set.loose, parts);
-  set.bins.clear();
-  set.index.reset();
-  set.hasStaleBins = false;
-  drain(pass, parts);
-
-  // The bins have taken chunks in turn. Loops stream better if each has consecutive ones.
-  const ParticleSet::Listing &all = set.listing();
-  set.pool.arrange(std::span(all.chunks).first(all.chunkCount()));
-  for (int32_t next = 0; auto &[low, bin] : set.bins)
-    for (int32_t &chunk : bin.chunks) {
-      chunk = next++;
-      set.binOfChunk[chunk] = &bin;
-    }
-  set.moveStamp = ++set.clock;
-}
-
-void Binner::rebinStale(const Pass &pass) {
-  sources.clear();
-  for (auto &[low, bin] : pass.set.bins)
-    if (std::exchange(bin.stale, false))
-      sources.push_back(&bin);
-  pass.set.hasStaleBins = false;
-  moveInWaves(pass, /*everyoneLeaves=*/false);
-  for (const Bin *bin : sources)
-    if (bin->count == 0)
-      pass.set.bins.erase(pass.set.bins.find(bin->low));
-}
-
-void Binner::rebinLoose(const Pass &pass) {
-  std::vector<Bin> parts;
-  dissolve(pass.set.loose, parts);
-  drain(pass, parts);
-}
-
-/// Hands a bin's chunks to parts that are small enough to be tasks.
-void Binner::dissolve(Bin &bin, std::vector<Bin> &parts) {
-  for (int64_t done = 0; done < bin.count; done += ParticleSet::kMaxPieceParticles) {
-    int64_t count = std::min(ParticleSet::kMaxPieceParticles, bin.count - done);
-    auto first = bin.chunks.begin() + done / kLanes;
-    parts.push_back({.chunks = {first, first + ceilDiv(count, kLanes)}, .count = count});
-  }
-  bin = {};
-}
-
-void Binner::drain(const Pass &pass, std::vector<Bin> &parts) {
-  sources.clear();
-  for (Bin &part : parts)
-    sources.push_back(&part);
-  moveInWaves(pass, /*everyoneLeaves=*/true);
-  departures.clear();
-}
-
-void Binner::moveInWaves(const Pass &pass, bool everyoneLeaves) {
-  ParticleSet &set = pass.set;
-  recentBins.assign(everyoneLeaves ? std::bit_ceil(size_t(set.count() / 64 + 1)) : 64, nullptr);
-  for (std::span<Bin *> left = sources; !left.empty();) {
-    int64_t size = 0, particles = 0, leavers = 0;
-    while (size < std::ssize(left) && particles < kWaveParticles)
-      particles += left[size++]->count;
+void Binner::findLeavers(const Pass &pass) {
+  recentBins.assign(std::bit_ceil(64 + size_t(pass.isNewFamily ? pass.set.count() / 64 : 4 * sources.size())),
+                    nullptr);
+  for (std::span<const ParticleSet::Piece> left = sources; !left.empty();) {
+    int64_t size = 0, particles = 0;
+    while (size < std::ssize(left) && particles < kWaveParticles * team.size())
+      particles += left[size++].count;
     if (std::ssize(departures) < size)
       departures.resize(size);
+    team.forEach(size, team.isWorthSharing(double(particles) * kKeyCost),
+                 [&](int thread, int64_t source) { sift(pass, thread, left[source], departures[source]); });
 
-    team.forEach(size, team.isWorthSharing(double(particles) * kKeyCost), [&](int thread, int64_t source) {
-      extract(pass, thread, *left[source], everyoneLeaves, departures[source]);
-    });
-    for (Bin *source : left.first(size))
-      set.releaseSpareChunks(*source);
-    for (Departures &from : std::span(departures).first(size)) {
-      assignSlots(pass, from);
-      leavers += std::ssize(from.leavers);
-    }
-    team.forEach(size, team.isWorthSharing(double(leavers) * kMoveCost), [&](int, int64_t source) {
-      const uint64_t *values = departures[source].values.data();
-      for (const Leaver &leaver : departures[source].leavers) {
-        set.pool.write(leaver.slot, values);
-        if (set.index)
-          set.index->move(fromBits<int32_t>(values[0]), leaver.slot);
-        values += set.pool.columnCount();
+    for (int64_t source = 0; source < size; ++source) {
+      const Departures &from = departures[source];
+      left[source].bin->seen.include(from.stayers);
+      std::ranges::transform(from.leavers, std::back_inserter(changeOf(*left[source].bin).vacancies),
+                             &Departures::Leaver::position);
+      for (const Departures::Leaver &leaver : from.leavers) {
+        const Index key{leaver.key[0], leaver.key[1], leaver.key[2], leaver.key[3]};
+        Bin &bin = binFor(pass, key);
+        bin.seen.include(Box::around(key));
+        changeOf(bin).arrivals.push_back(leaver.particle);
       }
-    });
-    if (leavers)
-      set.moveStamp = ++set.clock;
+    }
     left = left.subspan(size);
   }
 }
 
-void Binner::extract(const Pass &pass, int thread, Bin &bin, bool everyoneLeaves, Departures &out) {
-  const int32_t *keys = computeKeys(pass, thread, bin.chunks, bin.count);
-  out.leavers.clear();
-  out.values.clear();
-  // Going backwards, the particle that fills a hole is always one that stays.
-  auto leave = [&](int64_t position) {
-    size_t columns = pass.set.pool.columnCount();
-    int32_t slot = bin.slotAt(position);
-    out.leavers.push_back({keyAt(keys, pass.rank, position), slot});
-    out.values.resize(out.values.size() + columns);
-    pass.set.pool.read(slot, &out.values[out.values.size() - columns]);
-    pass.set.fillHole(bin, slot);
-  };
-  if (everyoneLeaves) {
-    while (bin.count)
-      leave(bin.count - 1);
-    return;
-  }
-
+void Binner::sift(const Pass &pass, int thread, const ParticleSet::Piece &piece, Departures &out) {
+  const auto chunks =
+      std::span(pass.set.listed.chunks).subspan(piece.firstChunk, ceilDiv(piece.count, kLanes));
+  const int32_t *keys = computeKeys(pass, thread, chunks, piece.count);
   // The copy of the chunk list has served its purpose, and has room for a mask per chunk.
   int32_t *outsiders = keyBuffers[thread].chunks.data();
-  Box home = Box::cube(bin.low, pass.rank, abi::binSide(pass.rank));
-  bin.seen = findOutsiders(keys, pass.rank, bin.count, home, outsiders);
-  for (int64_t chunk = std::ssize(bin.chunks) - 1; chunk >= 0; --chunk)
-    for (auto mask = uint32_t(outsiders[chunk]); mask; mask ^= std::bit_floor(mask))
-      leave(chunk * kLanes + std::bit_width(mask) - 1);
+  if (pass.isNewFamily || piece.bin == &pass.set.loose) {
+    out.stayers = Box::nothing();
+    std::fill_n(outsiders, chunks.size(), (1 << kLanes) - 1);
+    outsiders[chunks.size() - 1] >>= -piece.count & (kLanes - 1);
+  } else {
+    const Box home = Box::cube(piece.bin->low, pass.rank, abi::binSide(pass.rank));
+    out.stayers = findOutsiders(keys, pass.rank, piece.count, home, outsiders);
+  }
+  out.leavers.clear();
+  for (int chunk = 0; chunk < std::ssize(chunks); ++chunk)
+    forEachBit(uint32_t(outsiders[chunk]), [&](int lane) {
+      const int32_t slot = chunks[chunk] * kLanes + lane;
+      Departures::Leaver leaver{.position = int32_t(piece.firstInBin + int64_t{chunk} * kLanes + lane),
+                                .particle = {pass.set.pool.idAt(slot), slot}};
+      for (int axis = 0; axis < pass.rank; ++axis)
+        leaver.key[axis] = keys[(chunk * pass.rank + axis) * kLanes + lane];
+      out.leavers.push_back(leaver);
+    });
 }
 
-void Binner::assignSlots(const Pass &pass, Departures &from) {
-  for (Leaver &leaver : std::views::reverse(from.leavers)) {
-    Bin &bin = binFor(pass, leaver.key);
-    bin.seen.include(Box::around(leaver.key));
-    leaver.slot = pass.set.appendSlot(bin);
+/// Makes as many vacancies as arrivals. The particles beyond a bin's new end count as arrivals.
+void Binner::closeGaps(Change &change, const ChunkPool &pool) {
+  const Bin &bin = *change.bin;
+  change.count = bin.count + std::ssize(change.arrivals) - std::ssize(change.vacancies);
+  for (int64_t position = bin.count; position < change.count; ++position)
+    change.vacancies.push_back(int32_t(position));
+  for (int64_t position = bin.count - 1; position >= change.count; --position)
+    if (change.vacancies.back() == position)
+      change.vacancies.pop_back();
+    else
+      change.arrivals.push_back({pool.idAt(bin.slotAt(position)), bin.slotAt(position)});
+  std::ranges::sort(change.arrivals, {}, &SlotIndex::Entry::id);
+}
+
+void Binner::move(ParticleSet &set) {
+  const std::span<Change> changed = std::span(changes).first(changeCount);
+  int64_t moves = 0;
+  for (const Change &change : changed)
+    moves += std::ssize(change.arrivals);
+  const bool shared = team.isWorthSharing(double(moves) * kPlaceCost);
+  team.forEach(std::ssize(changed), shared, [&](int, int64_t index) { closeGaps(changed[index], set.pool); });
+
+  moves = 0;
+  for (Change &change : changed) {
+    change.firstMove = std::exchange(moves, moves + std::ssize(change.arrivals));
+    if (change.count < change.bin->count)
+      set.resize(*change.bin, change.count);
   }
+  // Loops stream better if each bin has consecutive chunks.
+  if (set.pool.isUnused())
+    set.pool.releaseAll();
+  for (auto &[low, bin] : set.bins)
+    if (bin.change >= 0)
+      set.resize(bin, changed[bin.change].count);
+
+  std::vector<int32_t> from(moves), to(moves);
+  team.forEach(std::ssize(changed), shared, [&](int, int64_t index) {
+    Change &change = changed[index];
+    for (size_t move = 0; move < change.arrivals.size(); ++move) {
+      from[change.firstMove + move] = change.arrivals[move].slot;
+      to[change.firstMove + move] = change.bin->slotAt(change.vacancies[move]);
+    }
+    change.bin->change = -1;
+  });
+  std::erase_if(set.bins, [](const auto &entry) { return entry.second.count == 0; });
+  if (moves)
+    set.moveParticles(from, to);
+  if (moves > kWaveParticles)
+    changes.clear();
+}
+
+Binner::Change &Binner::changeOf(Bin &bin) {
+  if (bin.change < 0) {
+    bin.change = int32_t(changeCount++);
+    changes.resize(std::max(changes.size(), changeCount));
+    Change &change = changes[bin.change];
+    change.bin = &bin;
+    change.vacancies.clear();
+    change.arrivals.clear();
+  }
+  return changes[bin.change];
 }
 
 Bin &Binner::binFor(const Pass &pass, const Index &key) {

@@ -6,7 +6,7 @@
 namespace mote::runtime {
 
 /// Results never rely on bins being fresh, so it does as little as keeps most particles inside their windows.
-/// What it does depends on the particles alone, not on the threads.
+/// Whether a bin is sorted, and the order that it then has, follow from its own particles and its arrivals.
 class Binner {
 public:
   using KeyFunction = FunctionRef<void(int thread, const abi::Task &)>;
@@ -17,38 +17,47 @@ public:
   void refresh(ParticleSet &set, const abi::Loop &loop, KeyFunction keyFunction);
 
 private:
-  struct Leaver {
-    Index key;
-    int32_t slot; ///< In its new bin.
-  };
-
-  /// The particles that leave one bin, last first.
-  struct alignas(kCacheLineBytes) Departures {
-    std::vector<Leaver> leavers;
-    std::vector<uint64_t> values;
-  };
-
   struct Pass {
     ParticleSet &set;
     int rank;
     KeyFunction keyFunction;
+    bool isNewFamily;
+  };
+
+  /// What a look at one piece has found.
+  struct alignas(kCacheLineBytes) Departures {
+    struct Leaver {
+      std::array<int32_t, abi::kMaxRank> key;
+      int32_t position;
+      SlotIndex::Entry particle;
+    };
+    std::vector<Leaver> leavers;
+    Box stayers;
+  };
+
+  /// What happens to one bin. Its arrivals take its vacancies in order of id.
+  struct Change {
+    Bin *bin;
+    std::vector<int32_t> vacancies;
+    std::vector<SlotIndex::Entry> arrivals;
+    int64_t count, firstMove;
   };
 
   const int32_t *computeKeys(const Pass &pass, int thread, std::span<const int32_t> chunks, int64_t count);
-  bool sampleIsFarOff(const Pass &pass);
-  void rebinAll(const Pass &pass);
-  void rebinStale(const Pass &pass);
-  void rebinLoose(const Pass &pass);
-  static void dissolve(Bin &bin, std::vector<Bin> &parts);
-  void drain(const Pass &pass, std::vector<Bin> &parts);
-  void moveInWaves(const Pass &pass, bool everyoneLeaves);
-  void extract(const Pass &pass, int thread, Bin &bin, bool everyoneLeaves, Departures &out);
-  void assignSlots(const Pass &pass, Departures &from);
+  void markDispersedBins(const Pass &pass);
+  void findLeavers(const Pass &pass);
+  void sift(const Pass &pass, int thread, const ParticleSet::Piece &piece, Departures &out);
+  static void closeGaps(Change &change, const ChunkPool &pool);
+  void move(ParticleSet &set);
+  Change &changeOf(Bin &bin);
   Bin &binFor(const Pass &pass, const Index &key);
 
   Team &team;
-  std::vector<Bin *> sources;
+  std::vector<ParticleSet::Piece> sources;
   std::vector<Departures> departures;
+  /// Those beyond `changeCount` are kept for their memory.
+  std::vector<Change> changes;
+  size_t changeCount = 0;
   std::vector<Bin *> recentBins; ///< A direct-mapped cache in front of the set's map.
 
   struct alignas(kCacheLineBytes) KeyBuffer {

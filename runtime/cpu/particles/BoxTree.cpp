@@ -1,6 +1,6 @@
 // The boxes of a SearchTree, for one type of position.
 #include "runtime/base/Simd.h"
-#include "runtime/cpu/particles/MedianSort.h"
+#include "runtime/cpu/particles/HilbertSort.h"
 #include "runtime/cpu/particles/SearchTree.h"
 
 #include <cmath>
@@ -159,17 +159,19 @@ private:
 
   void sort(int64_t first) override {
     const std::span<int32_t> unsorted = std::span(slotList).subspan(first);
-    std::vector<SortPoint<T, Rank>> points(unsorted.size());
+    using Point = typename HilbertSort<T, Rank>::Point;
+    std::vector<Point> points(unsorted.size());
     team.forRanges(std::ssize(points), kSearchParticlesPerTask, 16, [&](int64_t begin, int64_t end) {
       FitResult ignored;
       for (int64_t index = begin; index < end; ++index) {
         points[index].slot = unsorted[index];
+        points[index].id = source.set->storage().idAt(unsorted[index]);
         for (int axis = 0; axis < Rank; ++axis)
           points[index].position[axis] = coordinate(unsorted[index], axis, ignored);
       }
     });
-    sortByMedians(std::span(points), team);
-    std::ranges::transform(points, unsorted.begin(), &SortPoint<T, Rank>::slot);
+    HilbertSort<T, Rank>::sort(points, team);
+    std::ranges::transform(points, unsorted.begin(), &Point::slot);
   }
 
   void makeBoxes(int64_t first) override {

@@ -62,49 +62,6 @@ void ChunkPool::releaseAll() {
   released.clear();
 }
 
-void ChunkPool::arrange(std::span<const int32_t> order) {
-  auto count = int32_t(order.size());
-  int32_t spare = count;
-  if (carved == count)
-    allocate();
-  std::vector<bool> awaited(carved), placed(count);
-  for (int32_t chunk : order)
-    awaited[chunk] = true;
-  auto copyChunk = [&](int32_t source, int32_t target) {
-    for (int column = 0; column < std::ssize(columns); ++column)
-      copyLanes(column, source, column, target);
-  };
-  // Filling a place frees the one that its chunk came from, which is filled next.
-  auto fillFrom = [&](int32_t start) {
-    for (int32_t place = start; place < count && !placed[place]; place = order[place]) {
-      copyChunk(order[place] == start ? spare : order[place], place);
-      placed[place] = true;
-    }
-  };
-  for (int32_t place = 0; place < count; ++place)
-    if (!awaited[place])
-      fillFrom(place);
-
-  // What is left are cycles. Only they need the spare, which like all chunks beyond `count` is free by now.
-  for (int32_t place = 0; place < count; ++place)
-    if (!placed[place] && order[place] != place) {
-      copyChunk(place, spare);
-      fillFrom(place);
-    }
-  carved = count;
-  released.clear();
-}
-
-void ChunkPool::read(int32_t slot, uint64_t *values) const {
-  for (const ColumnView &column : columns)
-    *values++ = loadBits(column[slot], column.size);
-}
-
-void ChunkPool::write(int32_t slot, const uint64_t *values) const {
-  for (const ColumnView &column : columns)
-    storeBits(column[slot], column.size, *values++);
-}
-
 void ChunkPool::copySlot(int32_t source, int32_t target) const {
   for (const ColumnView &column : columns)
     storeBits(column[target], column.size, loadBits(column[source], column.size));

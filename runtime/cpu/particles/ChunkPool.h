@@ -29,16 +29,12 @@ public:
   void release(int32_t chunk) { released.push_back(chunk); }
   /// Chunks are then handed out from the start again.
   void releaseAll();
-  /// Moves chunk `order[i]` to place `i`. All other chunks must have been released.
-  void arrange(std::span<const int32_t> order);
+  bool isUnused() const { return std::ssize(released) == carved; }
 
   size_t columnCount() const { return columns.size(); }
   const ColumnView &column(size_t index) const { return columns[index]; }
   int32_t idAt(int32_t slot) const { return load<int32_t>(columns.front()[slot]); }
 
-  /// A particle's values have an entry per column.
-  void read(int32_t slot, uint64_t *values) const;
-  void write(int32_t slot, const uint64_t *values) const;
   void copySlot(int32_t source, int32_t target) const;
   void copyLanes(int sourceColumn, int32_t sourceChunk, int targetColumn, int32_t targetChunk) const;
 

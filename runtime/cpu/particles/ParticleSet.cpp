@@ -4,6 +4,9 @@ namespace mote::runtime {
 
 /// Setting up a task's tiles costs about as much as this many particles.
 static constexpr int64_t kPieceOverhead = 48;
+/// More particles than this allows are moved a few columns at a time.
+static constexpr size_t kMostValuesInFlight = 1 << 18;
+static constexpr int64_t kValuesPerTask = 2048;
 
 ParticleSet::ParticleSet(const abi::Set &description, abi::SetView &view, Team &team)
     : StoredSet(description, view), team(team), pool(description, view) {
@@ -15,8 +18,7 @@ void ParticleSet::restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt)
   const bool isZero = membershipStamp == 0;
   releaseSlots();
   view.count = particles;
-  while (loose.count < particles)
-    appendSlot(loose);
+  resize(loose, particles);
   team.forRanges(particles, kMaxPieceParticles, int64_t(pool.columnCount()), [&](int64_t begin, int64_t end) {
     for (size_t number = 0; number < pool.columnCount(); ++number) {
       const ColumnView column = pool.column(number);
@@ -39,26 +41,20 @@ void ParticleSet::releaseSlots() {
 }
 
 int32_t ParticleSet::appendSlot(Bin &bin) {
-  if (bin.count % abi::kChunkLanes == 0) {
-    int32_t chunk = bin.chunks.emplace_back(pool.allocate());
+  resize(bin, bin.count + 1);
+  return bin.slotAt(bin.count - 1);
+}
+
+void ParticleSet::resize(Bin &bin, int64_t count) {
+  const int64_t chunks = ceilDiv(count, abi::kChunkLanes);
+  for (; std::ssize(bin.chunks) > chunks; bin.chunks.pop_back())
+    pool.release(bin.chunks.back());
+  while (std::ssize(bin.chunks) < chunks) {
+    const int32_t chunk = bin.chunks.emplace_back(pool.allocate());
     binOfChunk.resize(view.capacity / abi::kChunkLanes);
     binOfChunk[chunk] = &bin;
   }
-  return bin.slotAt(bin.count++);
-}
-
-void ParticleSet::fillHole(Bin &bin, int32_t slot) {
-  int32_t last = bin.slotAt(--bin.count);
-  if (last == slot)
-    return;
-  pool.copySlot(last, slot);
-  if (index)
-    index->move(pool.idAt(slot), slot);
-}
-
-void ParticleSet::releaseSpareChunks(Bin &bin) {
-  for (; std::ssize(bin.chunks) > ceilDiv(bin.count, abi::kChunkLanes); bin.chunks.pop_back())
-    pool.release(bin.chunks.back());
+  bin.count = count;
 }
 
 int32_t ParticleSet::emit(std::span<const uint64_t> values) {
@@ -82,8 +78,11 @@ void ParticleSet::remove(const Index &element) {
   if (slot == SlotIndex::kAbsent)
     return;
   Bin &bin = *binOfChunk[slot / abi::kChunkLanes];
-  fillHole(bin, slot);
-  releaseSpareChunks(bin);
+  if (const int32_t last = bin.slotAt(bin.count - 1); last != slot) {
+    pool.copySlot(last, slot);
+    index->move(pool.idAt(slot), slot);
+  }
+  resize(bin, bin.count - 1);
   if (bin.count == 0 && &bin != &loose)
     bins.erase(bins.find(bin.low));
   index->remove(id);
@@ -104,22 +103,31 @@ void ParticleSet::copyColumns(int source, int target, int count) {
 }
 
 void ParticleSet::moveParticles(std::span<const int32_t> sources, std::span<const int32_t> targets) {
-  auto forEachPosition = [&](auto visit) {
-    team.forRanges(count(), kMaxPieceParticles, 4, [&](int64_t begin, int64_t end) {
-      for (int64_t position = begin; position < end; ++position)
-        visit(position);
-    });
-  };
-  std::vector<uint64_t> values(sources.size());
-  for (size_t number = 0; number < pool.columnCount(); ++number) {
-    const ColumnView &column = pool.column(number);
-    forEachPosition(
-        [&](int64_t position) { values[position] = loadBits(column[sources[position]], column.size); });
-    forEachPosition(
-        [&](int64_t position) { storeBits(column[targets[position]], column.size, values[position]); });
+  const size_t moves = sources.size(), columns = pool.columnCount();
+  const size_t columnsAtOnce = std::clamp<size_t>(kMostValuesInFlight / (moves + 1), 1, columns);
+  const auto values = std::make_unique_for_overwrite<uint64_t[]>(moves * columnsAtOnce);
+  for (size_t first = 0; first < columns; first += columnsAtOnce) {
+    const size_t count = std::min(columnsAtOnce, columns - first);
+    const auto forEachValue = [&](std::span<const int32_t> slots, auto visit) {
+      team.forRanges(int64_t(moves), ceilDiv(kValuesPerTask, int64_t(count)), 16 * int64_t(count),
+                     [&](int64_t begin, int64_t end) {
+                       for (size_t number = 0; number < count; ++number) {
+                         const ColumnView column = pool.column(first + number);
+                         uint64_t *held = &values[number * moves];
+                         for (int64_t move = begin; move < end; ++move)
+                           visit(column[slots[move]], column.size, held[move]);
+                       }
+                     });
+    };
+    forEachValue(sources,
+                 [](const std::byte *entry, int size, uint64_t &held) { held = loadBits(entry, size); });
+    forEachValue(targets, [](std::byte *entry, int size, uint64_t held) { storeBits(entry, size, held); });
   }
   if (index)
-    forEachPosition([&](int64_t position) { index->move(pool.idAt(targets[position]), targets[position]); });
+    team.forRanges(int64_t(moves), kValuesPerTask, 16, [&](int64_t begin, int64_t end) {
+      for (const int32_t slot : targets.subspan(begin, end - begin))
+        index->move(pool.idAt(slot), slot);
+    });
   moveStamp = ++clock;
 }
 
@@ -143,7 +151,7 @@ const ParticleSet::Listing &ParticleSet::listing() {
             : roundUp(ceilDiv(bin.count, ceilDiv(bin.count, kMaxPieceParticles)), abi::kChunkLanes);
     for (int64_t done = 0; done < bin.count; done += size) {
       int64_t count = std::min(size, bin.count - done);
-      listed.pieces.push_back({&bin, std::ssize(listed.chunks) + done / abi::kChunkLanes, count});
+      listed.pieces.push_back({&bin, std::ssize(listed.chunks) + done / abi::kChunkLanes, done, count});
       listed.workBefore.push_back(listed.workBefore.back() + count + kPieceOverhead);
     }
     listed.chunks.insert(listed.chunks.end(), bin.chunks.begin(), bin.chunks.end());

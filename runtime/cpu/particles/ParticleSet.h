@@ -19,6 +19,7 @@ struct Bin {
   int64_t count = 0;
   Box seen = Box::nothing(); ///< The keys met since then, as far as they are within the margin.
   bool stale = false;
+  int32_t change = -1; ///< For the Binner, while it works.
 
   int32_t slotAt(int64_t position) const {
     return chunks[position / abi::kChunkLanes] * abi::kChunkLanes + int32_t(position % abi::kChunkLanes);
@@ -33,7 +34,7 @@ public:
   struct Piece {
     Bin *bin;
     int64_t firstChunk; ///< In the listing's `chunks`.
-    int64_t count;
+    int64_t firstInBin, count;
   };
 
   /// All particles in storage order.
@@ -112,9 +113,8 @@ private:
   /// Replaces all particles with new ones at their defaults. `idAt` must rise.
   void restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt);
   int32_t appendSlot(Bin &bin);
-  /// Fills a slot with the bin's last particle. Threads may do this to different bins at once.
-  void fillHole(Bin &bin, int32_t slot);
-  void releaseSpareChunks(Bin &bin);
+  /// Takes or gives back chunks, and leaves their contents.
+  void resize(Bin &bin, int64_t count);
   /// Forgets which slots are in use, and leaves their contents.
   void releaseSlots();
   /// The two lists may overlap.

@@ -31,10 +31,10 @@ struct SearchQuery {
   const abi::Row *rows;
 };
 
-/// The set is ordered by median splits into leaves of 16 particles, such that 16 consecutive leaves, 256 and
-/// so on are subtrees too. Bounding boxes are kept 16 to a node, and tested at once. As particles move the
-/// boxes follow them, and the order is renewed when they have grown enough to repay it. New particles join
-/// at the end, where each run of a power of four is sorted once it is full.
+/// The set is ordered along a curve, and cut into leaves of 16 particles. Bounding boxes are kept 16 to a
+/// node, and tested at once. As particles move the boxes follow them, and the order is renewed when they have
+/// grown enough to repay it. New particles join at the end, where each run of a power of four is sorted once
+/// it is full.
 class SearchTree {
 public:
   struct Key {

@@ -6,10 +6,16 @@ namespace mote::runtime {
 
 Patch PatchSums::redirect(const Patch &patch, bool wide) {
   const abi::Tile &tile = *patch.tile;
-  for (const Route &route : routes)
-    if (route.wide == wide && route.columns == tile.columns)
-      return {&route.toSums, patch.cells, patch.planes};
+  auto route = std::ranges::find_if(
+      routes, [&](const Route &known) { return known.wide == wide && known.columns == tile.columns; });
+  const abi::Tile &toSums = route != routes.end() ? route->toSums : addRoute(tile, wide);
+  for (const abi::GridColumn column : toSums.columns)
+    if (!std::ranges::count(used, column.grid))
+      used.push_back(column.grid);
+  return {&toSums, patch.cells, patch.planes};
+}
 
+const abi::Tile &PatchSums::addRoute(const abi::Tile &tile, bool wide) {
   abi::Tile &toSums = routes.emplace_back(Route{tile.columns, wide, tile}).toSums;
   for (std::span left(toSums.columns); !left.empty();) {
     const auto isOfOtherGrid = [&](abi::GridColumn column) { return column.grid != left.front().grid; };
@@ -17,7 +23,7 @@ Patch PatchSums::redirect(const Patch &patch, bool wide) {
     addSum(wide && tile.type == abi::Scalar::F32 ? abi::Scalar::F64 : tile.type, left.first(count));
     left = left.subspan(count);
   }
-  return {&toSums, patch.cells, patch.planes};
+  return toSums;
 }
 
 /// Makes a grid for some columns of one target, and replaces those with its own.
@@ -43,9 +49,8 @@ void PatchSums::addSum(abi::Scalar type, std::span<abi::GridColumn> columns) {
   sums.push_back(Grid::create(sum.description, sum.view, team));
 }
 
-void PatchSums::deliver(PatchMerger &merger, std::span<const int> clears, bool shared) {
-  merger.merge(targets, clears, team, shared);
-  for (size_t index = 0; index < sums.size(); ++index) {
+void PatchSums::deliver(PatchMerger &merger, bool shared) {
+  for (const int index : std::exchange(used, {})) {
     SparseGrid &sum = *sums[index]->asSparse();
     sum.settle();
     // A block is laid out as a patch is.

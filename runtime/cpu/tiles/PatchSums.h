@@ -1,4 +1,4 @@
-// Where a loop sums its patches until it ends, if they are many or pile up on the same cells. Patches
+// Where a loop sums its patches until it ends, if they cannot go straight to their grids. Patches
 // overlap: in 3-D they take nearly three times the memory of the cells that they cover.
 #pragma once
 
@@ -17,8 +17,8 @@ public:
   /// Sparse grids with the bounds and boundaries of those that they stand for.
   Grids grids() const { return sums; }
 
-  /// Adds the sums to the grids that the patches were meant for, after clearing some, and forgets them.
-  void deliver(PatchMerger &merger, std::span<const int> clears, bool shared);
+  /// Adds the sums to the grids that the patches were meant for, and forgets them.
+  void deliver(PatchMerger &merger, bool shared);
   /// Gives back memory that has not been needed lately.
   void trim();
 
@@ -35,6 +35,7 @@ private:
     abi::Tile toSums;
   };
 
+  const abi::Tile &addRoute(const abi::Tile &tile, bool wide);
   void addSum(abi::Scalar type, std::span<abi::GridColumn> columns);
 
   Grids targets;
@@ -42,6 +43,8 @@ private:
   std::deque<Route> routes;
   std::deque<Sum> details;
   std::vector<std::unique_ptr<Grid>> sums;
+  /// The sums that this loop has added to, in that order. Their numbers depend on the loops before it.
+  std::vector<int> used;
 };
 
 } // namespace mote::runtime

@@ -342,14 +342,15 @@ TEST(Bins, KeepSlowParticlesOffSparePatchesEvenAfterATeleport) {
 }
 
 TEST(Bins, AreNotSortedAgainWhileNoKeyHasUsedUpTheMargin) {
-  Walk<float> walk(2, Boundary::Periodic, Storage::Dense, {}, 3000);
+  Walk<float> walk(2, Boundary::Periodic, Storage::Dense, {}, 30'000);
   walk.jumpsPerThousand = 0;
   walk.rig.start();
   walk.scatterParticles(1, 100);
   walk.step();
   walk.keysComputed = 0;
   walk.step();
-  EXPECT_LE(walk.keysComputed, 4 * abi::kChunkLanes);
+  constexpr int kBins = 8 * 8;
+  EXPECT_LE(walk.keysComputed, kBins * abi::kChunkLanes);
 }
 
 TEST(Merges, GiveTheSameBitsAtAnyThreadCountAndWhateverIsRead) {
