@@ -98,8 +98,11 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
     passes.addPass(createDelayValues());
   if (options.fold && !options.gpu)
     passes.addPass(createNarrowSearches());
-  if (options.vectorize && !options.gpu)
+  if (options.vectorize && !options.gpu) {
+    passes.addPass(createOrderWalks());
+    passes.addPass(createPackGathers());
     passes.addPass(createVectorize({options.lanes}));
+  }
   addUsersPasses(passes, options, PassPoint::Vectorized);
   if (options.watch >= Watch::Loops)
     passes.addPass(createReportLoops());
@@ -111,16 +114,21 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
 void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &options) {
   // Only once equal products have been merged can a fused multiply-add leave each with one value.
   const bool strictMath = options.strictMath || !options.fold;
+  const auto rollAndMerge = [&] {
+    if (options.fold)
+      passes.addPass(codegen::createRollRepeats());
+    passes.addPass(mlir::createCSEPass());
+  };
   if (options.gpu) {
     passes.addPass(codegen::createLowerToGpu({strictMath}));
-    passes.addPass(mlir::createCSEPass());
+    rollAndMerge();
     passes.addPass(codegen::createConvertToNVVM());
     passes.addPass(codegen::createConvertToLLVM());
     passes.addPass(mlir::createReconcileUnrealizedCastsPass());
     return;
   }
   passes.addPass(codegen::createLowerToCpu({options.lanes, strictMath, /*chainSweeps=*/options.fuse}));
-  passes.addPass(mlir::createCSEPass());
+  rollAndMerge();
   passes.addPass(createSplitStrips());
   passes.addPass(codegen::createConvertToLLVM({options.x86 ? options.lanes : 0}));
 }

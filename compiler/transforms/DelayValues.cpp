@@ -14,6 +14,8 @@ namespace {
 
 /// With fewer accesses than this in a block, LLVM copes with any order.
 constexpr int64_t kLeastAccesses = 512;
+/// A load is repeated rather than kept across more effects than this.
+constexpr int64_t kLongestLife = 64;
 
 class Delayer {
 public:
@@ -40,6 +42,17 @@ private:
     for (Operation *op : sliceOf(value, before->getParentOp(), isPlaced)) {
       op->moveBefore(before);
       waiting.erase(op);
+      reloadOperands(op);
+      if (isa<LoadOp, ArrayLoadOp>(op))
+        placedAt[op] = effects;
+    }
+  }
+
+  void reloadOperands(Operation *op) {
+    for (OpOperand &operand : op->getOpOperands()) {
+      const auto placed = placedAt.find(operand.get().getDefiningOp());
+      if (placed != placedAt.end() && effects - placed->second > kLongestLife)
+        operand.set(OpBuilder(op).clone(*placed->first)->getResult(0));
     }
   }
 
@@ -48,9 +61,13 @@ private:
       for (const Value operand : inner->getOperands())
         place(operand, op);
     });
+    reloadOperands(op);
+    ++effects;
     const auto placeLoads = [&](SmallVector<Operation *> &some) {
-      for (Operation *load : std::exchange(some, {}))
+      for (Operation *load : std::exchange(some, {})) {
         place(load->getResult(0), op);
+        placedAt.erase(load);
+      }
     };
     if (isa<StoreOp, ArrayStoreOp>(op)) {
       placeLoads(loads[subjectOf(op)]);
@@ -61,6 +78,9 @@ private:
   }
 
   llvm::DenseSet<Operation *> waiting;
+  /// The loads that would still give the same, with the count of effects before them.
+  llvm::DenseMap<Operation *, int64_t> placedAt;
+  int64_t effects = 0;
   llvm::MapVector<Attribute, SmallVector<Operation *>> loads;
 };
 

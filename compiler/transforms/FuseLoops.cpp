@@ -152,7 +152,7 @@ private:
     const auto writes = [&](Operation &op) { return !effectsOf(&op, schema).writes().empty(); };
     const auto overtakes = [&](Operation *op) { return tail.front()->isBeforeInBlock(op) && writes(*op); };
     if (llvm::any_of(middle, overtakes) || llvm::any_of(*steps.getBeforeBody(), writes))
-      again.lookup(tail.front())->setAttr(kOvertakenAttribute, builder.getUnitAttr());
+      again.lookup(tail.front())->setAttr(kUnreportedAttribute, builder.getUnitAttr());
     SmallVector<Value> last(llvm::drop_begin(next));
     llvm::append_range(last, rotated.getBeforeArguments().drop_front(last.size()));
     scf::YieldOp::create(builder, loc, last);

@@ -5,10 +5,6 @@
 
 namespace mote::transforms {
 
-/// Marks a loop that runs after serial writes that follow it in the source. The state after it is not one
-/// that the program as written ever has.
-inline constexpr llvm::StringLiteral kOvertakenAttribute = "mote.overtaken";
-
 /// Either may be null.
 bool visitSameElements(ParallelLoop first, ParallelLoop second);
 

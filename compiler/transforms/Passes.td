@@ -132,7 +132,25 @@ def DelayValues : Mote_Pass<"mote-delay-values"> {
   let summary = "In blocks with hundreds of accesses, compute each value just before it is needed";
   let description = [{
     The front end reads all of a tensor before it stores any. For a wide one that keeps thousands of values alive,
-    which is slow to compile and to run. It must follow `mote-keep-copies`. Rounding is unchanged.
+    which is slow to compile and to run. An entry that is needed again much later is read again. It must follow
+    `mote-keep-copies`. Rounding is unchanged.
+  }];
+}
+
+def OrderWalks : Mote_Pass<"mote-order-walks"> {
+  let summary = "Run a loop in spatial order if its particles walk a large table by their position";
+  let description = [{
+    Needs a `while` loop that compares a vector of the particle with what it gathers, as the walk of a tree does.
+    Refuses a set that bins or searches already keep in order. Sums over elements change their order.
+  }];
+}
+
+def PackGathers : Mote_Pass<"mote-pack-gathers"> {
+  let summary = "Copy the entries that a loop gathers together into one record per element";
+  let description = [{
+    A hidden field with the attribute `records` holds them, and a loop just before fills it. A lane then loads its
+    record at once, from one cache line. Needs 3 to 16 entries of one type that are read several times per element.
+    Refuses sparse grids, and sets that the loop may sort. It must follow `mote-keep-copies`. Rounding is unchanged.
   }];
 }
 

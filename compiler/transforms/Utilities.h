@@ -1,6 +1,7 @@
 // Small helpers that several passes share.
 #pragma once
 
+#include "compiler/dialect/Dialect.h"
 #include "runtime/abi/Description.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -10,6 +11,17 @@ namespace mote {
 
 /// Past this many terms a stencil's factored form no longer fits in registers.
 inline constexpr size_t kMaxTerms = 16;
+
+/// On a hidden field: its memory holds each element's entries side by side, so only loads and stores reach
+/// it.
+inline constexpr llvm::StringLiteral kRecordsAttribute = "records";
+
+/// On a parallel loop: the state after it is not one that the program as written ever has. It is the
+/// compiler's own, or runs after serial writes that follow it in the source.
+inline constexpr llvm::StringLiteral kUnreportedAttribute = "mote.unreported";
+
+/// On a loop over particles, the field in whose spatial order it runs.
+inline constexpr llvm::StringLiteral kOrderAttribute = "order";
 
 /// The ops of one type under `root`, inner ones first, listed before any is changed.
 template <class Op>
@@ -32,6 +44,10 @@ std::string lineOf(mlir::Operation *op);
 bool isGlobalAccess(mlir::Operation *op);
 /// Makes a parallel loop read its globals just before it starts.
 void hoistGlobalLoads(mlir::Operation *loop);
+
+/// Builds an empty loop over a set, or over `grid` if that is not null, and moves the builder into it.
+ParallelLoop buildElementLoop(mlir::ImplicitLocOpBuilder &builder, mlir::FlatSymbolRefAttr owner,
+                              GridOp grid);
 
 /// Replaces a loop with a signed counter, which becomes the first carried value.
 mlir::scf::WhileOp convertToWhile(mlir::scf::ForOp loop);

@@ -21,14 +21,8 @@ FlatSymbolRefAttr wideFieldOf(FlatSymbolRefAttr name, Schema &schema) {
 void deliver(ImplicitLocOpBuilder &builder, FlatSymbolRefAttr owner, ArrayRef<ColumnAttr> columns,
              Schema &schema) {
   const OpBuilder::InsertionGuard guard(builder);
-  GridOp grid = schema.grid(owner);
-  Operation *loop = grid ? ForCellsOp::create(builder, TypeRange(), owner, nullptr).getOperation()
-                         : ForParticlesOp::create(builder, TypeRange(), owner);
-  const SmallVector<Type> types(grid ? grid.getRank() : 1, builder.getI32Type());
-  const ValueRange element =
-      builder
-          .createBlock(&loop->getRegion(0), {}, types, SmallVector<Location>(types.size(), builder.getLoc()))
-          ->getArguments();
+  ParallelLoop loop = buildElementLoop(builder, owner, schema.grid(owner));
+  const ValueRange element = loop.element();
   const Type narrow = builder.getF32Type(), wide = builder.getF64Type();
   for (const ColumnAttr column : columns) {
     const StringRef name = column.getField().getValue(),
@@ -41,8 +35,7 @@ void deliver(ImplicitLocOpBuilder &builder, FlatSymbolRefAttr owner, ArrayRef<Co
     StoreOp::create(builder, sums, column.getEntry(), element, buildZero(builder, builder.getLoc(), wide),
                     true, Value());
   }
-  YieldOp::create(builder);
-  addRemark(cast<ParallelLoop>(loop), "adds the f64 sums of the loop above to " + owner.getValue());
+  addRemark(loop, "adds the f64 sums of the loop above to " + owner.getValue());
 }
 
 struct WidenSums : impl::WidenSumsBase<WidenSums> {

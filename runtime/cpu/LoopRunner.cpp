@@ -72,6 +72,10 @@ void LoopRunner::run(const LoopCall &call, Outcome &outcome) {
   const Run run{call, ++runs, outcome.totals, call.time ? &call.time->chores : nullptr};
   prepare(run);
   const TaskPlan plan(world, call);
+  // Planning may have sorted the set.
+  for (const abi::Access &access : loop.accesses)
+    if (findsById(access))
+      world.sets[access.owner.number]->shareSlotIndex();
   outcome.elements = plan.elements();
   for (const int grid : loop.writtenAnywhere)
     world.gridViews[grid].writtenAnywhere = 1;
@@ -131,9 +135,6 @@ void LoopRunner::prepare(const Run &run) {
         enter(run, thread).call(code[run.index].key, task, run.captures);
       });
     });
-  for (const abi::Access &access : loop.accesses)
-    if (findsById(access))
-      world.sets[access.owner.number]->shareSlotIndex();
   for (SparseGrid *grid : world.sparseGrids)
     grid->settle();
 }

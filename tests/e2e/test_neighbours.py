@@ -373,3 +373,20 @@ def test_bad_search_is_an_error_at_its_line(mote, setting, cause):
 
 def test_radius_may_be_half_a_period(mote):
     assert mote.prints(FAULTY) == []
+
+
+def test_a_loop_that_is_sorted_for_a_search_of_another_set_finds_its_own_by_id(mote):
+    source = """
+        particles probes(count = 500) { x: real[2]; tag: int; seen: int }
+        particles marks(count = 1) { x: real[2] }
+        kernel main() {
+          for p in probes { p.x = 10 * random(2); p.tag = p.id }
+          var wrong = 0
+          for p in probes {
+            for q, d in near(marks.x, p.x, 1.0) { p.seen += 1 }
+            wrong += int(probes[p.id // 2].tag != p.id // 2)
+          }
+          print(wrong)
+        }
+    """
+    assert mote.prints(source) == ["0"]

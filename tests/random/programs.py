@@ -187,7 +187,8 @@ class Program(Schedules):
         makers = [self.particle_loop] * 4 + [self.transfer, self.chain, self.cell_loop] * 2
         makers += [self.box_loop, self.serial, self.interlude, self.interlude, self.sweep, self.retire]
         makers += [self.private_rows, self.private_rows, self.imported]
-        makers += [self.cell_loops, self.sweeps, self.colours, self.drift, self.insertions]
+        makers += [self.cell_loops, self.sweeps, self.colours, self.drift, self.insertions, self.lookups]
+        makers += [self.wide_tensors, self.walks] * self.chance(0.15)
         return self.wrapping_index(scope) if self.chance(0.03) else self.rng.choice(makers)(scope)
 
     def cycle(self, scope: Scope) -> Lines:

@@ -68,6 +68,78 @@ class Schedules(Regions):
         ]
         return [*lines, f"print({digest})"]
 
+    def lookups(self, scope: Scope) -> Lines:
+        """Several entries of a small table, gathered often enough to be packed into records."""
+        boundary = self.rng.choice(("periodic", "clamp", "zero"))
+        kind, index = self.rng.choice(
+            (
+                (f"grid NAME(shape = 37, origin = -3, boundary = {boundary})", "{} % 45 - 6"),
+                (f"grid NAME(shape = [5, 7], boundary = {boundary})", "{} % [6, 9] - 1"),
+                (
+                    f"particles NAME(count = 37, layout = {self.rng.choice(('aosoa', 'soa', 'aos'))})",
+                    "{} % 37",
+                ),
+            )
+        )
+        width, number = self.rng.choice((2, 3, 5, 11, 15)), self.rng.choice(("i32", "i64"))
+        table = self.declare("table", f"{kind} {{ odd: int; n: {number}; w: {number}[{width}] }}")
+        digest, key = self.name("digest"), "e.id" if kind.startswith("particles") else "sum(e.index * 3)"
+        weights = [2 * entry + 1 for entry in range(width)]
+        change = self.rng.choice(
+            ("", f"{table}[{index.format('k')}].n += k", f"{table}[{index.format('k')}].w max= k")
+        )
+        return [
+            f"var {digest}: i64 = 0",
+            "for _ in 0..2 {",
+            f"for e in {table} {{ e.n += {key} + salt; e.w = e.w % 1000 + e.n * {weights} }}",
+            "parallel for k in 0..301 {",
+            f"let e = {table}[{index.format('(k * k + salt)')}]",
+            f"if {self.rng.choice(('true', 'k % 3 != 0'))} {{ {digest} += (dot(e.w, {weights}) - e.n) * (k | 1) }}",
+            change,
+            "}",
+            "}",
+            f"print({digest})",
+        ]
+
+    def walks(self, scope: Scope) -> Lines:
+        """Points that descend a tree which is large enough for them to be put in spatial order."""
+        tree = self.declare("tree", "grid NAME(shape = 1 << 17) { split: real[2] }")
+        points = self.declare("points", "particles NAME(count = 150) { x: real[2]; leaf: int }")
+        digest = self.name("digest")
+        between = ["", f"remove({points}[{digest} & 63]); emit({points}, x = [3, 4])"]
+        return [
+            f"for k in 1..300 {{ {tree}[k].split = (k * [37, 11] + salt) % 64 }}",
+            f"for p in {points} {{ p.x = (p.id * [13, 29] + salt) % 64 - 9 }}",
+            f"var {digest} = 0",
+            f"for p in {points} {{",
+            "var k = 1",
+            f"while k < 300 + p.id {{ k = 2 * k + int(sum(p.x) > sum({tree}[k].split)) }}",
+            f"p.leaf += k + int({points}[p.id // 2].x[0])",
+            "}",
+            self.rng.choice(between),
+            f"for p in {points} {{ {digest} += p.leaf * (p.id | 1) }}",
+            f"print({digest})",
+        ]
+
+    def wide_tensors(self, scope: Scope) -> Lines:
+        """Enough entries for their code to be rolled into loops."""
+        kind = self.rng.choice(("particles NAME(count = 19)", "grid NAME(shape = 19)"))
+        owner, digest = (
+            self.declare("broad", kind + " { a: int[18, 18]; b: int[18, 18] }"),
+            self.name("digest"),
+        )
+        key = "e.id" if kind.startswith("particles") else "e.index[0]"
+        lines = ["e.a = e.b * 3 + salt", "e.b = transpose(e.a) - e.b", "e.a = e.a @ e.b", "e.b += e.a[3, 4]"]
+        return [
+            f"var {digest} = 0",
+            f"for e in {owner} {{ for i in 0..18 {{ e.b[i, (i * {key} + 5) % 18] += i + {key} }} }}",
+            f"for e in {owner} {{",
+            *self.rng.sample(lines, 2),
+            "}",
+            f"for e in {owner} {{ {digest} += sum((e.a * 3 + e.b) @ {list(range(1, 19))}) * ({key} | 1) }}",
+            f"print({digest})",
+        ]
+
     def colours(self, scope: Scope) -> Lines:
         """Links that are relaxed again and again. Those of one colour may or may not share a node."""
         count = self.rng.choice((40, 1300))

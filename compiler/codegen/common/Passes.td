@@ -29,6 +29,15 @@ def LowerToGpu : Mote_LoweringPass<"mote-lower-to-gpu", ["::mlir::gpu::GPUDialec
   let options = [Option<"strictMath", "strict-math", "bool", "false", "Round after every multiplication">];
 }
 
+def RollRepeats : Mote_LoweringPass<"mote-roll-repeats"> {
+  let summary = "Turn long runs of lowered code that differ only in their integer constants into loops";
+  let description = [{
+    The entries of a wide tensor are drawn, copied or computed by the same ops, and machine code for each would be
+    slow to make. Needs a block of thousands of ops, and 16 repeats that pass no value on, with constants that
+    rise by a fixed step. It must come before equal ops are merged. Rounding is unchanged.
+  }];
+}
+
 def ConvertToNVVM : Mote_LoweringPass<"mote-convert-to-nvvm", ["::mlir::NVVM::NVVMDialect"]> {
   let summary = "Convert `gpu` ops to NVVM, and make the `gpu.module` a plain module";
   let description = "Follows `mote-lower-to-gpu`. The other dialects are left to `mote-convert-to-llvm`.";

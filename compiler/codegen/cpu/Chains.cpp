@@ -9,7 +9,11 @@ namespace mote::codegen {
 
 static bool mayChain(ForCellsOp loop, const Schema &schema) {
   GridOp own = schema.grid(loop.getGridAttr());
-  const auto isPlain = [](Operation *op) {
+  const auto isPlain = [&](Operation *op) {
+    // A record lies in other cells' memory.
+    if (auto access = dyn_cast<FieldAccess>(op);
+        access && schema.field(access.getFieldAttr())->hasAttr(kRecordsAttribute))
+      return false;
     return isa<LoadOp, StoreOp, ArrayLoadOp, ArrayStoreOp, scf::IfOp, scf::ForOp, scf::WhileOp, ForCellsOp>(
                op) ||
            (op->getNumRegions() == 0 && isMemoryEffectFree(op));

@@ -57,6 +57,8 @@ public:
   Values partials;
   /// The picks among entries of one field, each with its first load and the step from one entry to the next.
   llvm::DenseMap<mlir::Operation *, std::pair<LoadOp, int64_t>> entryPicks;
+  /// The entries of the records in hand, by block of code, field, and indices with their mask.
+  llvm::DenseMap<std::tuple<mlir::Block *, mlir::Operation *, Values>, Values> loadedRecords;
   /// The columns whose rows a sweep has yet to prefetch.
   llvm::DenseSet<ColumnAttr> unfetched;
   /// Serial code's loops that are chained, and those that have fixed targets.
@@ -90,6 +92,10 @@ Values lower(CpuFunction &f, StoreOp op);
 Value loadNearbyCell(CpuFunction &f, LoadOp op, const ColumnPlace &place);
 /// Whether a check may fail in any cell of the task's block; null if there is no quick way to tell.
 Value blockMayFail(CpuFunction &f, CheckIndexOp op);
+
+// Records.cpp
+Value loadFromRecord(CpuFunction &f, LoadOp op);
+void storeToRecord(CpuFunction &f, StoreOp op);
 
 // Scatters.cpp
 /// `terms` go to the access's column and those just before it.

@@ -3,10 +3,15 @@
 #include "compiler/analysis/Indices.h"
 #include "compiler/codegen/cpu/Addresses.h"
 #include "compiler/codegen/cpu/CpuFunction.h"
+#include "compiler/transforms/Utilities.h"
 
 using namespace mlir;
 
 namespace mote::codegen {
+
+static bool isInRecord(CpuFunction &f, FieldAccess access) {
+  return f.schema.field(access.getFieldAttr())->hasAttr(kRecordsAttribute);
+}
 
 static Address ownCell(CpuFunction &f, const ColumnPlace &place) {
   const Batch &batch = *f.batch;
@@ -82,6 +87,8 @@ static Value loadFoldedRow(CpuFunction &f, LoadOp op, const ColumnPlace &place) 
 }
 
 Values lower(CpuFunction &f, LoadOp op) {
+  if (isInRecord(f, op))
+    return {loadFromRecord(f, op)};
   const ColumnPlace place = f.memory.placeOf(columnOf(op));
   if (f.memory.isSparse(place.owner) && !isThroughElement(op, f.schema))
     if (const Value nearby = loadNearbyCell(f, op, place))
@@ -111,6 +118,8 @@ static bool lastsUntil(LoadOp load, PickOp pick, const Effects &ofLoop, const Sc
 void findEntryPicks(CpuFunction &f, Block &body) {
   // Among fewer, choosing is as fast as a gather.
   constexpr size_t kLeastEntries = 6;
+  if (collect<PickOp>(body.getParentOp()).empty())
+    return;
   const Effects effects = effectsOf(body.getParentOp(), f.schema);
   body.walk([&](PickOp pick) {
     const auto loads =
@@ -126,7 +135,7 @@ void findEntryPicks(CpuFunction &f, Block &body) {
              load.getEntry() == first.getEntry() + step * static_cast<int64_t>(numbered.index()) &&
              lastsUntil(load, pick, effects, f.schema);
     };
-    if (!first.getIndices().empty() && !searchThatFinds(first, f.schema) &&
+    if (!first.getIndices().empty() && !searchThatFinds(first, f.schema) && !isInRecord(f, first) &&
         lanesOf(first.getType()) == lanesOf(pick.getType()) && llvm::all_of(llvm::enumerate(loads), follows))
       f.entryPicks[pick] = {first, step};
   });
@@ -161,6 +170,10 @@ Values lower(CpuFunction &f, PickOp op) {
 }
 
 Values lower(CpuFunction &f, StoreOp op) {
+  if (isInRecord(f, op)) {
+    storeToRecord(f, op);
+    return {};
+  }
   const ColumnPlace place = f.memory.placeOf(columnOf(op));
   if (f.batch && !op.getOwn()) {
     queueScatter(f, op, abi::Combiner::Store, ValueRange{op.getValue()}, op.getMask());

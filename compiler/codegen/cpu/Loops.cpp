@@ -234,6 +234,8 @@ void chooseOrder(CpuFunction &f, ForParticlesOp loop, abi::Loop &description) {
 }
 
 void describeParticles(CpuFunction &f, ForParticlesOp loop, abi::Loop &description) {
+  if (const auto guide = loop->getAttrOfType<FlatSymbolRefAttr>(kOrderAttribute))
+    description.orderColumn = f.memory.placeOf(guide, 0).column;
   chooseOrder(f, loop, description);
   if (!loop.getWindows())
     return;

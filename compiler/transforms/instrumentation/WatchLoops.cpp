@@ -1,6 +1,5 @@
 // The passes that let a host follow several builds of one program, loop by loop.
 #include "compiler/analysis/Effects.h"
-#include "compiler/transforms/Fusion.h"
 #include "compiler/transforms/Utilities.h"
 #include "compiler/transforms/instrumentation/LoopReport.h"
 #include "compiler/transforms/instrumentation/Names.h"
@@ -73,7 +72,7 @@ struct ReportLoops : impl::ReportLoopsBase<ReportLoops> {
   void runOnOperation() override {
     Schema schema(getOperation());
     for (const ParallelLoop loop : collect<ParallelLoop>(getOperation()))
-      if (!loop->hasAttr(transforms::kOvertakenAttribute))
+      if (!loop->hasAttr(kUnreportedAttribute))
         reportAfter(loop, schema);
   }
 

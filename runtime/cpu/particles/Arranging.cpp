@@ -138,8 +138,7 @@ void Neighbours::arrange(const SearchArrangement &saved) {
   for (size_t index = 0; index < loopOrders.size(); ++index)
     if (const abi::Loop &loop = description.loops[index];
         saved.treeOfLoop[index] >= 0 && loop.orderColumn >= 0)
-      loopOrders[index] = treeFor(saved.treeOfLoop[index], loop.owner, loop.orderColumn,
-                                  description.searches[loop.orderSearch].rank);
+      loopOrders[index] = treeFor(saved.treeOfLoop[index], loop.owner, loop.orderColumn, rankOfOrder(loop));
   std::erase(trees, nullptr);
 }
 

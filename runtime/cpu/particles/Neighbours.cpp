@@ -91,12 +91,18 @@ void Neighbours::pack(const abi::Search &info, Search &search) {
   packRecords(info, tree, keepsStart ? tree.firstReordered() : 0, search.records.data(), team);
 }
 
+int Neighbours::rankOfOrder(const abi::Loop &loop) const {
+  if (loop.orderSearch >= 0)
+    return description.searches[loop.orderSearch].rank;
+  const std::vector<abi::Field> &fields = description.sets[loop.owner].record.fields;
+  return int(entryCount(*std::ranges::find(fields, loop.orderColumn, &abi::Field::firstColumn)));
+}
+
 std::span<const int32_t> Neighbours::orderFor(int index) {
   const abi::Loop &loop = description.loops[index];
-  SearchTree::Key key{
-      sets[loop.owner].get(), loop.orderColumn, description.searches[loop.orderSearch].rank, {}};
-  if (const auto &searched = searches[loop.orderSearch].tree)
-    key.period = searched->key().period;
+  SearchTree::Key key{sets[loop.owner].get(), loop.orderColumn, rankOfOrder(loop), {}};
+  if (loop.orderSearch >= 0 && searches[loop.orderSearch].tree)
+    key.period = searches[loop.orderSearch].tree->key().period;
   attach(loopOrders[index], key);
   return loopOrders[index]->slots();
 }

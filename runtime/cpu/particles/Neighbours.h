@@ -63,6 +63,7 @@ private:
   /// How much of a list's skin has gone, for this query; infinite if there is no telling.
   static double wearOf(const Search &search, const SearchQuery &query, int64_t batch);
   const List *findKept(const SearchQuery &query, const SearchTree &tree, int64_t batch);
+  int rankOfOrder(const abi::Loop &loop) const;
   Purpose purposeOf(const abi::Search &info) const;
 
   const abi::Description &description;
