@@ -15,9 +15,7 @@ using ReachKind = abi::Reach::Kind;
 
 Mode modeOf(FieldAccess access) {
   if (auto add = dyn_cast<AccumulateOp>(*access))
-    return add.getCombiner() == Combiner::Add   ? Mode::Add
-           : add.getCombiner() == Combiner::Min ? Mode::Min
-                                                : Mode::Max;
+    return Mode(int(Mode::Add) + int(add.getCombiner()));
   return isa<LoadOp>(*access) ? Mode::Read : access->hasAttr("own") ? Mode::Store : Mode::Mark;
 }
 
@@ -54,7 +52,7 @@ private:
             add(withinRadius(column, Mode::Read, near));
         })
         .Case<CheckIndexOp, ExistsOp, RemoveOp>([&](auto query) {
-          // A grid's bounds are constants.
+          // No loop changes a grid's bounds.
           if (!isa<CheckIndexOp>(op) || schema.set(query.getOwnerAttr()))
             addAt({query.getOwnerAttr(), isa<RemoveOp>(op) ? Mode::Remove : Mode::Find}, query.getIndices());
         })

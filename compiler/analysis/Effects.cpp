@@ -120,6 +120,17 @@ private:
     effects.mayFail = true;
     wipe(load.getOwnerAttr());
   }
+  void note(LoadDistanceOp load) {
+    effects.mayFail = true;
+    wipe(load.getFieldAttr());
+  }
+  void note(ResizeOp resize) {
+    effects.mayFail = true;
+    effects.resized.push_back(resize.getGridAttr());
+    effects.wiped.insert_range(schema.columnsOf(resize.getGridAttr()));
+    wipe(schema.grid(resize.getGridAttr()).getExtentAttr());
+  }
+  void note(RecordOp) { effects.prints = true; }
   void note(SaveFileOp save) {
     effects.mayFail = true;
     effects.otherReads.insert_range(schema.columnsOf(save.getOwnerAttr()));

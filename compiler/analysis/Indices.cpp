@@ -151,6 +151,12 @@ SplitIndex Indices::split(Value index) {
   return result;
 }
 
+bool isOwnIndex(Value index, StringRef grid, size_t axis) {
+  auto argument = dyn_cast<BlockArgument>(index);
+  auto cells = argument ? dyn_cast_or_null<ForCellsOp>(argument.getOwner()->getParentOp()) : nullptr;
+  return cells && cells.getGrid() == grid && argument.getArgNumber() == axis;
+}
+
 bool sameTerms(const Terms &left, const Terms &right) { return std::ranges::is_permutation(left, right); }
 
 Value buildSum(OpBuilder &builder, Location loc, const Terms &terms, int64_t constant) {

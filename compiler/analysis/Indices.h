@@ -54,6 +54,9 @@ private:
   llvm::DenseMap<mlir::Value, mlir::ConstantIntRanges> ranges;
 };
 
+/// Whether the index is that of the cell in hand, along this axis of a loop over this grid.
+bool isOwnIndex(mlir::Value index, llvm::StringRef grid, size_t axis);
+
 bool sameTerms(const Terms &left, const Terms &right);
 
 /// Builds the i32 sum of the terms and a constant.

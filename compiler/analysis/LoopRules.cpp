@@ -40,6 +40,8 @@ private:
     Attribute action;
     if (auto add = dyn_cast<AccumulateOp>(*scatter))
       action = add.getCombinerAttr();
+    else if (scatter->hasAttr(kUniqueAttribute))
+      action = UnitAttr::get(loop.getContext());
     else if (!matchPattern(cast<StoreOp>(*scatter).getValue(), m_Constant(&action)))
       return scatter->emitOpError("is not own, so iterations would overwrite each other's values");
     const ColumnAttr column = columnOf(scatter);

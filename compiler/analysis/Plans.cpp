@@ -4,9 +4,9 @@
 
 namespace mote {
 
-mlir::Operation *findPlannedLoop(mlir::ModuleOp module) {
+mlir::Operation *findPlannedLoop(mlir::Operation *root) {
   mlir::Operation *first = nullptr;
-  module.walk([&](ParallelLoop loop) {
+  root->walk([&](ParallelLoop loop) {
     auto particles = llvm::dyn_cast<ForParticlesOp>(*loop);
     if (!first && (loop.lanes() > 1 || (particles && particles.getWindows())))
       first = loop;

@@ -7,6 +7,6 @@ namespace mote {
 
 /// The first loop that has been blocked or vectorized, or null. Such a plan settles the order of accesses, so
 /// the passes that move them must not run again.
-mlir::Operation *findPlannedLoop(mlir::ModuleOp module);
+mlir::Operation *findPlannedLoop(mlir::Operation *root);
 
 } // namespace mote

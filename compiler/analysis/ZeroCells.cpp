@@ -115,8 +115,8 @@ private:
 
 bool isSameCell(ForCellsOp loop, FlatSymbolRefAttr owner, ValueRange indices, const Schema &schema) {
   GridOp own = schema.grid(loop.getGridAttr()), other = schema.grid(owner);
-  return other && !other.isSparse() && other.getShape() == own.getShape() &&
-         other.getOrigin() == own.getOrigin() && llvm::equal(indices, ParallelLoop(loop).element());
+  return other && !other.isSparse() && other.hasSameCells(own) &&
+         llvm::equal(indices, ParallelLoop(loop).element());
 }
 
 Operation *findEffectOnZeroCell(ForCellsOp loop, ArrayRef<Attribute> others, const Schema &schema) {

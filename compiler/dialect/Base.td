@@ -32,7 +32,8 @@ class Mote_Enum<string name, string summary, list<I32EnumAttrCase> cases> : I32E
 }
 
 def Mote_Combiner : Mote_Enum<"Combiner", "how contributions combine", [
-  I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Min", 1, "min">, I32EnumAttrCase<"Max", 2, "max">]>;
+  I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Min", 1, "min">, I32EnumAttrCase<"Max", 2, "max">,
+  I32EnumAttrCase<"Or", 3, "or">, I32EnumAttrCase<"And", 4, "and">]>;
 
 def Mote_Boundary : Mote_Enum<"Boundary", "what an index outside a grid means", [
   I32EnumAttrCase<"Error", 0, "error">, I32EnumAttrCase<"Periodic", 1, "periodic">,

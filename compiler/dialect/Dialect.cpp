@@ -11,6 +11,33 @@
 
 using namespace mlir;
 
+static ParseResult parseBoundaries(OpAsmParser &parser, DenseI32ArrayAttr &result) {
+  SmallVector<int32_t> boundaries;
+  const auto parseWord = [&]() -> ParseResult {
+    StringRef word;
+    if (parser.parseKeyword(&word))
+      return failure();
+    const std::optional<mote::Boundary> boundary = mote::symbolizeBoundary(word);
+    if (!boundary)
+      return parser.emitError(parser.getCurrentLocation(), "expected error, periodic, clamp or zero");
+    boundaries.push_back(int32_t(*boundary));
+    return success();
+  };
+  if (succeeded(parser.parseOptionalLSquare())
+          ? parser.parseCommaSeparatedList(parseWord) || parser.parseRSquare()
+          : bool(parseWord()))
+    return failure();
+  result = parser.getBuilder().getDenseI32ArrayAttr(boundaries);
+  return success();
+}
+
+static void printBoundaries(OpAsmPrinter &printer, Operation *, DenseI32ArrayAttr boundaries) {
+  printer << (boundaries.size() > 1 ? "[" : "");
+  llvm::interleaveComma(boundaries.asArrayRef(), printer,
+                        [&](int32_t each) { printer << stringifyBoundary(mote::Boundary(each)); });
+  printer << (boundaries.size() > 1 ? "]" : "");
+}
+
 #include "compiler/dialect/Dialect.cpp.inc"
 #include "compiler/dialect/Enums.cpp.inc"
 #include "compiler/dialect/Interfaces.cpp.inc"
@@ -72,15 +99,20 @@ bool GridOp::isSparse() {
 }
 
 std::pair<int64_t, int64_t> GridOp::getCellRange(unsigned axis) {
-  if (getShape().empty())
-    return getLegalRange(axis);
+  if (getShape().empty() || getExtent())
+    return {-kIndexLimit, kIndexLimit};
   return {getOrigin()[axis], getOrigin()[axis] + getShape()[axis] - 1};
 }
 
-std::pair<int64_t, int64_t> GridOp::getLegalRange(unsigned axis) {
-  if (getShape().empty() || getBoundary() != Boundary::Error)
-    return {-kIndexLimit, kIndexLimit};
-  return getCellRange(axis);
+std::optional<std::pair<int64_t, int64_t>> GridOp::getLegalRange(unsigned axis) {
+  if (getBoundary(axis) != Boundary::Error)
+    return std::pair(-kIndexLimit, kIndexLimit);
+  return getExtent() ? std::nullopt : std::optional(getCellRange(axis));
+}
+
+bool GridOp::hasSameCells(GridOp other) {
+  return other == *this || (!getExtent() && !other.getExtent() && getShape() == other.getShape() &&
+                            getOrigin() == other.getOrigin());
 }
 
 int64_t FieldOp::getEntryCount() { return llvm::product_of(getShape()); }

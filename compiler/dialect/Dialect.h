@@ -38,6 +38,18 @@ inline constexpr llvm::StringLiteral kActiveAttribute = "active";
 /// On an `scf.for` from 0 with `mote.stage` ops in its body, the most iterations that it runs.
 inline constexpr llvm::StringLiteral kStripAttribute = "mote.strip";
 
+/// On a store that scatters values: two iterations must not reach one entry. `mote-check-unique` adds the
+/// check, and changes the attribute's value from a unit to `true`.
+inline constexpr llvm::StringLiteral kUniqueAttribute = "unique";
+/// On a kernel: the grid whose first origin and shape it gives, or whose spacing.
+inline constexpr llvm::StringLiteral kShapeOfAttribute = "mote.shape_of",
+                                     kSpacingOfAttribute = "mote.spacing_of";
+
+/// Whether the runtime calls this kernel for the sake of a grid.
+inline bool isGridFormula(mlir::Operation *kernel) {
+  return kernel->hasAttr(kShapeOfAttribute) || kernel->hasAttr(kSpacingOfAttribute);
+}
+
 bool isCold(mlir::Operation *op);
 
 /// Registers `mote` and the upstream dialects that programs use at any stage.

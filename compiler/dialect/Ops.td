@@ -7,31 +7,46 @@ def Mote_ParticlesOp : Mote_Op<"particles", [Symbol, HasParent<"::mlir::ModuleOp
   let summary = "A set of particles, which starts with ids 0 to `count` - 1";
   let description = [{
     Its fields are the `mote.field`s that name it as their owner. `layout` changes only their addresses.
+    Files and pictures take the field named by `position` for where a particle is.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, ConfinedAttr<I64Attr, [IntNonNegative]>:$count,
-                       DefaultValuedAttr<Mote_SetLayout, "SetLayout::Aosoa">:$layout);
+                       DefaultValuedAttr<Mote_SetLayout, "SetLayout::Aosoa">:$layout,
+                       DefaultValuedAttr<StrAttr, "\"x\"">:$position);
   let assemblyFormat = "$sym_name `count` $count (`layout` $layout^)? attr-dict";
 }
 
-def Mote_GridOp : Mote_Op<"grid", [Symbol, HasParent<"::mlir::ModuleOp">]> {
+def Mote_GridOp : Mote_Op<"grid", [Symbol, HasParent<"::mlir::ModuleOp">, Mote_UsesSymbols]> {
   let summary = "A grid of cells";
   let description = [{
     `origin` has one entry per axis. `shape` has as many, or none if the root level is `hash`. `levels` is
-    the SNode tree from root to leaf; a grid without one is dense.
+    the SNode tree from root to leaf; a grid without one is dense. `boundary` is one word, or a list with one
+    per axis. `spacing` has a length per axis.
+
+    A grid that can be resized has an `extent`: a hidden `i64[13]` global, which holds its origin from entry 0 and
+    its shape from entry 4, and which only `mote.resize` changes. A kernel without arguments that has the attribute
+    `mote.shape_of = @grid` gives its first origin and shape, as `i64`. One with `mote.spacing_of` gives its spacing
+    at any time, as `f64`.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, DenseI64ArrayAttr:$shape, DenseI64ArrayAttr:$origin,
-                       Mote_Boundary:$boundary,
-                       OptionalAttr<TypedArrayAttrBase<Mote_LevelAttr, "levels">>:$levels);
-  let assemblyFormat = "$sym_name `shape` $shape `origin` $origin `boundary` $boundary (`levels` $levels^)? attr-dict";
+                       DenseI32ArrayAttr:$boundaries,
+                       OptionalAttr<TypedArrayAttrBase<Mote_LevelAttr, "levels">>:$levels,
+                       OptionalAttr<DenseF64ArrayAttr>:$spacing, OptionalAttr<FlatSymbolRefAttr>:$extent);
+  let assemblyFormat = [{
+    $sym_name `shape` $shape `origin` $origin `boundary` custom<Boundaries>($boundaries) (`levels` $levels^)?
+    (`spacing` $spacing^)? (`extent` $extent^)? attr-dict
+  }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     unsigned getRank() { return getOrigin().size(); }
     /// Whether some level is not `dense`.
     bool isSparse();
-    /// The first and last index that has a cell.
+    Boundary getBoundary(unsigned axis) { return Boundary(getBoundaries()[getBoundaries().size() > 1 ? axis : 0]); }
+    /// The first and last index that may ever have a cell.
     std::pair<int64_t, int64_t> getCellRange(unsigned axis);
-    /// The first and last index that is no error.
-    std::pair<int64_t, int64_t> getLegalRange(unsigned axis);
+    /// The first and last index that is no error. Nothing if that depends on the `extent`.
+    std::optional<std::pair<int64_t, int64_t>> getLegalRange(unsigned axis);
+    /// Whether the two have the same origin and shape at all times.
+    bool hasSameCells(GridOp other);
   }];
 }
 
@@ -184,7 +199,8 @@ def Mote_StoreOp : Mote_AccessOp<"store", MemWrite> {
   let summary = "Writes one entry of a field";
   let description = [{
     In a parallel loop a store is `own`, and then no other iteration writes that element, or else it scatters
-    the one constant that the loop stores to this entry.
+    the one constant that the loop stores to this entry. With the attribute `unique` it scatters any value, and
+    the loop fails if two iterations store to one entry.
   }];
   let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Index>:$indices,
                        Mote_Value:$value, UnitAttr:$own, Mote_Mask:$mask);
@@ -198,7 +214,7 @@ def Mote_AccumulateOp : Mote_AccessOp<"accumulate", MemWrite> {
     one entry have one combiner, and its loads see none of them.
   }];
   let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Index>:$indices,
-                       Mote_Combiner:$combiner, Mote_Number:$value, Mote_Mask:$mask);
+                       Mote_Combiner:$combiner, Mote_Value:$value, Mote_Mask:$mask);
   let assemblyFormat = place # " $combiner $value `:` type($value)" # maskFormat;
   let hasVerifier = 1;
 }
@@ -210,6 +226,13 @@ def Mote_ClearOp : Mote_Op<"clear", [Mote_UsesSymbols, MemoryEffects<[MemWrite]>
   }];
   let arguments = (ins FlatSymbolRefAttr:$target);
   let assemblyFormat = "$target attr-dict";
+}
+
+def Mote_ResizeOp : Mote_Op<"resize", [SameVariadicOperandSize, Mote_UsesSymbols, MemoryEffects<[MemWrite]>]> {
+  let summary = "Zeroes a grid that has an `extent` and gives it other cells, in serial code";
+  let description = "It fails if an axis would be empty, or reach beyond 2^30.";
+  let arguments = (ins FlatSymbolRefAttr:$grid, Variadic<I64>:$origin, Variadic<I64>:$shape);
+  let assemblyFormat = "$grid `origin` `[` $origin `]` `shape` `[` $shape `]` attr-dict";
 }
 
 //===- Arrays -===//
@@ -344,6 +367,29 @@ def Mote_LoadFileOp : Mote_FileOp<"load_file", (ins OptionalAttr<Mote_ColumnName
     The path is formatted as by `mote.print`, and its ending names the file's format. `columns` has the file's
     names for some fields, and under `ignore` the columns to skip.
   }];
+}
+
+def Mote_LoadDistanceOp
+    : Mote_Op<"load_distance", [AttrSizedOperandSegments, Mote_UsesSymbols, MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Fills a field of a dense grid with the signed distance to a surface in a file, in serial code";
+  let description = [{
+    The path is formatted as by `mote.print`. `placement` is the scale per axis, the rotation row by row, the offset,
+    the thickness and the axis that points up.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$field, StrAttr:$format, Variadic<Mote_Scalar>:$values,
+                       Variadic<F64>:$placement);
+  let assemblyFormat = "$field `,` $format (`(` $values^ `:` type($values) `)`)? `placed` `[` $placement `]` attr-dict";
+}
+
+def Mote_RecordOp : Mote_Op<"record", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Adds a row to a table, in serial code";
+  let description = [{
+    `columns` is an array of `{name, shape}`, which groups the values into tensors. All rows of a table have the same
+    columns and types.
+  }];
+  let arguments = (ins StrAttr:$table, ArrayAttr:$columns, Variadic<Mote_Scalar>:$values);
+  let assemblyFormat = "$table $columns `(` $values `:` type($values) `)` attr-dict";
+  let hasVerifier = 1;
 }
 
 //===- Arithmetic that upstream leaves undefined or lacks -===//

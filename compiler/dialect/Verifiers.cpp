@@ -4,6 +4,7 @@
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "runtime/abi/Description.h"
 
 using namespace mlir;
 
@@ -49,6 +50,25 @@ LogicalResult GridOp::verify() {
   for (LevelAttr level : ArrayRef(levels).drop_front(unbounded))
     if (level.getKind() == LevelKind::Hash || level.getSide() < 1)
       return emitOpError("has an empty level, or a hash below its root");
+  const auto isBoundary = [](int32_t value) { return symbolizeBoundary(value).has_value(); };
+  if ((getBoundaries().size() != 1 && getBoundaries().size() != getRank()) ||
+      !llvm::all_of(getBoundaries(), isBoundary))
+    return emitOpError("needs one boundary, or one per axis");
+  const auto isLength = [](double length) { return length > 0 && std::isfinite(length); };
+  if (const auto spacing = getSpacing();
+      spacing && (spacing->size() != getRank() || !llvm::all_of(*spacing, isLength)))
+    return emitOpError("needs a spacing above zero per axis");
+  return success();
+}
+
+LogicalResult GridOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  if (!getExtent())
+    return success();
+  auto extent = lookUp<FieldOp>(*this, symbols, getExtentAttr());
+  if (getShape().empty() || !extent || extent.getOwner() || !extent.getHidden() ||
+      !extent.getElementType().isInteger(64) ||
+      extent.getEntryCount() * sizeof(int64_t) != sizeof(abi::Extent))
+    return emitOpError("needs a shape, and a hidden global of 13 i64 as its extent");
   return success();
 }
 
@@ -179,13 +199,20 @@ LogicalResult NearOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return success();
 }
 
+static LogicalResult verifyCombiner(Operation *op, Combiner combiner, Value value) {
+  const Type type = getElementTypeOrSelf(value);
+  if (combiner == Combiner::Or || combiner == Combiner::And ? isa<FloatType>(type) : type.isInteger(1))
+    return op->emitOpError("cannot combine values of this type in this way");
+  return success();
+}
+
 LogicalResult ReduceOp::verify() {
   auto loop = (*this)->getParentOfType<ParallelLoop>();
   if (!loop || getTotal() >= std::min<size_t>(loop->getNumResults(), getCombiners(loop).size()) ||
       getCombiners(loop)[getTotal()] != static_cast<int32_t>(getCombiner()) ||
       loop->getResult(getTotal()).getType() != getElementTypeOrSelf(getValue()))
     return emitOpError("needs an enclosing parallel loop with such a result");
-  return success();
+  return verifyCombiner(*this, getCombiner(), getValue());
 }
 
 static LogicalResult verifyAccess(FieldAccess access, SymbolTableCollection &symbols, Value value) {
@@ -211,7 +238,8 @@ LogicalResult AccumulateOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return verifyAccess(*this, symbols, getValue());
 }
 LogicalResult AccumulateOp::verify() {
-  return inParallelLoop(*this) ? success() : emitOpError("needs an enclosing parallel loop");
+  return inParallelLoop(*this) ? verifyCombiner(*this, getCombiner(), getValue())
+                               : emitOpError("needs an enclosing parallel loop");
 }
 
 LogicalResult ClearOp::verifySymbolUses(SymbolTableCollection &symbols) {
@@ -230,6 +258,26 @@ LogicalResult SaveFileOp::verifySymbolUses(SymbolTableCollection &symbols) {
 }
 LogicalResult LoadFileOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return verifyFileOp(*this, symbols, getOwnerAttr());
+}
+
+LogicalResult ResizeOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto grid = lookUp<GridOp>(*this, symbols, getGridAttr());
+  if (!grid || !grid.getExtent() || getShape().size() != grid.getRank())
+    return emitOpError("needs a grid with an extent, and an origin and a size per axis");
+  return verifyFileOp(*this, symbols, getGridAttr());
+}
+
+LogicalResult LoadDistanceOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto field = lookUp<FieldOp>(*this, symbols, getFieldAttr());
+  auto grid = field && field.getOwner() ? lookUp<GridOp>(*this, symbols, field.getOwnerAttr()) : nullptr;
+  if (!grid || grid.isSparse() || grid.getRank() < 2 || grid.getRank() > 3 || !field.getShape().empty() ||
+      !isa<FloatType>(field.getElementType()) || getPlacement().size() != abi::kPlacementNumbers)
+    return emitOpError("needs a float field of a dense grid with 2 or 3 axes, and a whole placement");
+  return verifyFileOp(*this, symbols, field.getOwnerAttr());
+}
+
+LogicalResult RecordOp::verify() {
+  return inParallelLoop(*this) ? emitOpError("belongs in serial code") : success();
 }
 
 LogicalResult CopyOp::verifySymbolUses(SymbolTableCollection &symbols) {

@@ -10,6 +10,7 @@
 #include "compiler/driver/Ptxas.h"
 #include "compiler/frontend/irgen/Frontend.h"
 
+#include "compiler/codegen/common/MemoryPlan.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Support/Timing.h"
 #include "llvm/Support/SourceMgr.h"
@@ -106,7 +107,8 @@ public:
     return generator->emit(type);
   }
 
-  /// The front end's IR stands for the sources and every `-D`. Its locations end up in run-time errors.
+  /// The front end's IR stands for the sources and every `-D` that shapes the code. Its locations end up in
+  /// run-time errors.
   std::optional<CacheEntry> cacheEntry() {
     const std::optional<std::string> folder = cacheFolder();
     if (!folder || !options.useCache || options.printIrAfterAll || options.timePasses ||
@@ -200,6 +202,23 @@ std::string Compilation::fingerprint() const {
   std::string ir;
   llvm::raw_string_ostream(ir) << *state->module << '\n';
   return fmt::format("{:016x}", llvm::xxh3_64bits(ir));
+}
+
+std::map<std::string, std::vector<uint64_t>> Compilation::takeFirstValues() {
+  const auto isInfinity = [](mlir::Attribute entry) {
+    return llvm::isa<mlir::FloatAttr>(entry) && llvm::cast<mlir::FloatAttr>(entry).getValue().isInfinity();
+  };
+  std::map<std::string, std::vector<uint64_t>> values;
+  for (FieldOp field : state->module->getOps<FieldOp>()) {
+    // --check-finite allows an infinity wherever one that the program has written may get to.
+    if (field.getOwner() || !field.getInitial() ||
+        (state->options.checkFinite && llvm::any_of(field.getInitialAttr(), isInfinity)))
+      continue;
+    llvm::append_range(values[field.getName().str()],
+                       llvm::map_range(field.getInitialAttr(), codegen::bitsOf));
+    field.removeInitialAttr();
+  }
+  return values;
 }
 
 CompiledCode Compilation::compile(std::vector<std::string> entryPoints) && {

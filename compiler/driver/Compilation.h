@@ -71,6 +71,10 @@ public:
   /// Changes with what the program does, but not with its comments or layout. Runs store it.
   std::string fingerprint() const;
 
+  /// Takes the global `var`s' first values out of the code, so that it is the same for any `-D` of them.
+  /// Gives their bits, which the runtime must be told.
+  std::map<std::string, std::vector<uint64_t>> takeFirstValues();
+
   /// These consume the module. Empty `entryPoints` means every kernel.
   CompiledCode compile(std::vector<std::string> entryPoints) &&;
   abi::Description describe() &&;

@@ -29,13 +29,18 @@ bool isKernel(const llvm::Function &function) {
 
 /// The C name of a function that PTX has no exact instruction for, or nothing.
 llvm::StringRef libraryFunctionOf(const llvm::Instruction &instruction) {
-  static constexpr std::array kLacking{"acos", "asin", "atan", "atan2", "cos", "exp",
-                                       "log",  "pow",  "sin",  "tan",   "tanh"};
+  static constexpr std::array kLacking{"acos", "asin", "atan", "atan2", "cbrt", "cos",
+                                       "cosh", "erf",  "erfc", "exp",   "log",  "log10",
+                                       "log2", "pow",  "sin",  "sinh",  "tan",  "tanh"};
   if (instruction.getOpcode() == llvm::Instruction::FRem)
     return "fmod";
-  const auto *call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  const llvm::StringRef name =
-      call ? llvm::Intrinsic::getBaseName(call->getIntrinsicID()).split('.').second : "";
+  const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
+  if (!callee)
+    return "";
+  const llvm::StringRef name = callee->isIntrinsic()
+                                   ? llvm::Intrinsic::getBaseName(callee->getIntrinsicID()).split('.').second
+                                   : callee->getName().drop_back(instruction.getType()->isFloatTy());
   return llvm::is_contained(kLacking, name) ? name : "";
 }
 

@@ -137,14 +137,49 @@ private:
     if (failed(checkTypes(op, op->getResultTypes(), lanes)))
       return failure();
     return llvm::TypeSwitch<Operation *, LogicalResult>(op)
-        .Case<PrintOp, CheckOp, SaveFileOp, LoadFileOp>(
+        .Case<PrintOp, CheckOp, SaveFileOp, LoadFileOp, LoadDistanceOp>(
             [&](auto message) { return checkFormat(op, message.getFormat(), message.getValues().size()); })
-        .Case<func::FuncOp, FieldOp, GridOp, ParticlesOp, LocateOp, ForCellsOp>(
+        .Case<func::FuncOp, FieldOp, GridOp, ParticlesOp, LocateOp, ForCellsOp, RecordOp, StoreOp>(
             [&](auto known) { return checkOp(known); })
         .Default(success());
   }
 
-  static LogicalResult checkOp(func::FuncOp kernel) {
+  /// The runtime gives such a kernel nothing but the globals.
+  LogicalResult checkGridFormula(func::FuncOp kernel) {
+    const bool givesShape = kernel->hasAttr(kShapeOfAttribute);
+    GridOp grid = schema.grid(
+        kernel->getAttrOfType<FlatSymbolRefAttr>(givesShape ? kShapeOfAttribute : kSpacingOfAttribute));
+    const auto onlyComputes = [&](Operation *op) {
+      return op == kernel || isPure(op) || isa<CheckOp, ArrayLoadOp, ArrayStoreOp>(op) ||
+             isa<scf::SCFDialect>(op->getDialect()) || (isa<LoadOp>(op) && isGlobalAccess(op));
+    };
+    if (!grid || (givesShape && !grid.getExtent()) || kernel.getNumArguments() > 0 ||
+        kernel.getNumResults() != grid.getRank() * (givesShape ? 2 : 1) ||
+        !llvm::all_of(kernel.getResultTypes(),
+                      [&](Type type) { return givesShape ? type.isInteger(64) : type.isF64(); }) ||
+        !llvm::all_of(collect<Operation *>(kernel), onlyComputes))
+      return kernel.emitOpError("must only compute, from globals, the numbers that its grid needs");
+    return success();
+  }
+
+  LogicalResult checkOp(StoreOp store) {
+    const auto isExtent = [&](GridOp grid) { return grid.getExtentAttr() == store.getFieldAttr(); };
+    return isGlobalAccess(store) && llvm::any_of(module.getOps<GridOp>(), isExtent)
+               ? store.emitOpError("cannot change a grid's extent")
+               : success();
+  }
+
+  LogicalResult checkOp(RecordOp row) {
+    RecordOp first = firstRows.try_emplace(row.getTable(), row).first->second;
+    if (!groupsScalars(row.getColumns(), row.getValues().size()) || row.getColumns() != first.getColumns() ||
+        row.getValues().getTypes() != first.getValues().getTypes() || !abi::isTableName(row.getTable()))
+      return row.emitOpError("needs a plain name, and the columns and types of its table's other rows");
+    return success();
+  }
+
+  LogicalResult checkOp(func::FuncOp kernel) {
+    if (isGridFormula(kernel) && failed(checkGridFormula(kernel)))
+      return failure();
     if (!kernel.getBody().hasOneBlock())
       return kernel.emitOpError("needs a body of one block");
     if (!groupsScalars(kernel->getAttr("mote.arguments"), kernel.getNumArguments()) ||
@@ -218,6 +253,7 @@ private:
   ModuleOp module;
   Schema schema;
   llvm::DenseMap<Operation *, bool> finished;
+  llvm::StringMap<RecordOp> firstRows;
 };
 
 } // namespace

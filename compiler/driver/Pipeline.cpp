@@ -63,6 +63,7 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   addUsersPasses(passes, options, PassPoint::Folded);
 
   // These add accesses and tests that the passes below should see.
+  passes.addPass(createCheckUnique());
   passes.addPass(createTrackActivity());
   passes.addPass(createGuardLoops());
 

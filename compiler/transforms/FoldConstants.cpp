@@ -33,7 +33,9 @@ LogicalResult dropPassingCheck(CheckIndexOp check, PatternRewriter &rewriter) {
   if (!grid)
     return failure();
   for (auto [axis, index] : llvm::enumerate(check.getIndices()))
-    if (const auto [first, last] = grid.getLegalRange(axis); !Indices::staysWithin(index, first, last))
+    if (const auto legal = grid.getLegalRange(axis);
+        legal ? !Indices::staysWithin(index, legal->first, legal->second)
+              : !isOwnIndex(index, grid.getName(), axis))
       return failure();
   rewriter.eraseOp(check);
   return success();

@@ -13,10 +13,11 @@ namespace mote::transforms {
 
 namespace {
 
-/// The checks of one axis pass if `anchor + low` and `anchor + high` both lie in `first..last`.
+/// The checks of one axis pass if `anchor + low` and `anchor + high` are both legal.
 struct RangeTest {
   SplitIndex index;
-  int64_t first, last;
+  GridOp grid;
+  size_t axis;
 };
 
 /// Gives nothing unless the nest's only effects that could show their order are checks that tests can cover.
@@ -30,8 +31,7 @@ std::optional<SmallVector<RangeTest>> planTests(scf::ForOp nest, const Schema &s
       if (!grid ||
           llvm::any_of(index.anchor, [&](const Term &term) { return isDefinedIn(term.value, nest); }))
         return false;
-      const auto [first, last] = grid.getLegalRange(axis);
-      tests.push_back({std::move(index), first, last});
+      tests.push_back({std::move(index), grid, axis});
     }
     return true;
   };
@@ -50,12 +50,25 @@ void applyTests(scf::ForOp nest, ArrayRef<RangeTest> tests) {
   OpBuilder builder(nest);
   const Location loc = nest.getLoc();
   Value outside = arith::ConstantIntOp::create(builder, loc, 0, 1);
-  for (const auto &[index, first, last] : tests) {
+  for (auto [index, grid, axis] : tests) {
     // One unsigned comparison tests both ends.
-    const int64_t places = std::max<int64_t>(last - first + 1 - (index.high - index.low), 0);
-    const Value fails = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::uge,
-                                              buildSum(builder, loc, index.anchor, index.low - first),
-                                              buildSum(builder, loc, {}, places));
+    Value fromFirst, places;
+    if (const auto legal = grid.getLegalRange(axis)) {
+      fromFirst = buildSum(builder, loc, index.anchor, index.low - legal->first);
+      places = buildSum(builder, loc, {},
+                        std::max<int64_t>(legal->second - legal->first + 1 - (index.high - index.low), 0));
+    } else {
+      const auto narrow = [&](Value wide) -> Value {
+        return arith::TruncIOp::create(builder, loc, builder.getI32Type(), wide);
+      };
+      const auto [origin, size] = buildAxis(builder, loc, grid, axis);
+      fromFirst = arith::SubIOp::create(builder, loc, buildSum(builder, loc, index.anchor, index.low),
+                                        narrow(origin));
+      places = arith::MaxSIOp::create(builder, loc,
+                                      buildSum(builder, loc, {{narrow(size)}}, index.low - index.high),
+                                      buildSum(builder, loc, {}, 0));
+    }
+    const Value fails = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::uge, fromFirst, places);
     outside = builder.createOrFold<arith::OrIOp>(loc, fails, outside);
   }
   auto cold = scf::IfOp::create(builder, loc, outside);

@@ -21,7 +21,8 @@ struct InlineKernels : impl::InlineKernelsBase<InlineKernels> {
 
   void runOnOperation() override {
     for (auto kernel : getOperation().getOps<func::FuncOp>())
-      if (!entryPoints.empty() && !llvm::is_contained(entryPoints, kernel.getName()))
+      if (!entryPoints.empty() && !isGridFormula(kernel) &&
+          !llvm::is_contained(entryPoints, kernel.getName()))
         kernel.setPrivate();
     dropUnreached();
 

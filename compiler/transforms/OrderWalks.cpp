@@ -20,7 +20,8 @@ bool isInLargeTable(LoadOp load, const Schema &schema) {
   FieldOp field = schema.field(load.getFieldAttr());
   double elements = 0;
   if (GridOp grid = schema.grid(field.getOwnerAttr()))
-    elements = grid.isSparse() ? kLeastTableEntries : double(llvm::product_of(grid.getShape()));
+    elements =
+        grid.isSparse() || grid.getExtent() ? kLeastTableEntries : double(llvm::product_of(grid.getShape()));
   else if (ParticlesOp set = schema.set(field.getOwnerAttr()))
     elements = double(set.getCount());
   return elements * double(field.getEntryCount()) >= kLeastTableEntries;

@@ -21,12 +21,12 @@ constexpr size_t kLeastEntries = 3, kMostEntries = 16;
 constexpr double kLeastReadsPerEntry = 2.5;
 constexpr double kUnknownTrips = 10;
 
-/// How many elements a set starts with, or a dense grid has. Otherwise 0.
+/// How many elements a set starts with, or a dense grid always has. Otherwise 0.
 double sizeOf(FlatSymbolRefAttr owner, const Schema &schema) {
   GridOp grid = schema.grid(owner);
   if (!grid)
     return double(schema.set(owner).getCount());
-  return grid.isSparse() ? 0 : double(llvm::product_of(grid.getShape()));
+  return grid.isSparse() || grid.getExtent() ? 0 : double(llvm::product_of(grid.getShape()));
 }
 
 /// A guess at the loop's iterations for each element of `owner`, or 0.

@@ -15,6 +15,14 @@ def InlineKernels : Mote_Pass<"mote-inline-kernels"> {
   let options = [ListOption<"entryPoints", "entry-points", "std::string", "The kernels to keep; all if empty">];
 }
 
+def CheckUnique : Mote_Pass<"mote-check-unique"> {
+  let summary = "Make a loop fail if two of its iterations have a `unique` store to one entry";
+  let description = [{
+    Required. Each such store also scatters the greatest and the least number of an iteration into a hidden field. A
+    loop after it fails where the two differ, and zeroes them again. It must run before `mote-track-activity`.
+  }];
+}
+
 def TrackActivity : Mote_Pass<"mote-track-activity"> {
   let summary = "Give a hidden flag to the cells of sparse grids that need to know which cells are active";
   let description = [{

@@ -116,8 +116,8 @@ struct PrintAccesses : impl::PrintAccessesBase<PrintAccesses> {
   }
 
   static void print(const LoopAccess &access) {
-    constexpr std::array kModes{"read",  "store", "add",  "min",    "max",  "mark",
-                                "count", "find",  "emit", "remove", "clear"};
+    constexpr std::array kModes{"read", "store", "add",  "min",  "max",    "or",   "and",
+                                "mark", "count", "find", "emit", "remove", "clear"};
     constexpr std::array kReaches{"own", "offsets", "anchored", "within radius", "anywhere"};
     llvm::outs() << "  " << kModes.at(static_cast<size_t>(access.mode));
     if (access.columns.empty())

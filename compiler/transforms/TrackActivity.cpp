@@ -23,7 +23,8 @@ public:
 
   void apply(ModuleOp module) {
     for (const FieldAccess access : collect<FieldAccess>(module))
-      if (!isa<LoadOp>(*access) && schema.ownerOf(FieldAccess(access).getFieldAttr()) == grid &&
+      if (FieldOp field = schema.field(FieldAccess(access).getFieldAttr());
+          !isa<LoadOp>(*access) && field.getOwnerAttr() == grid && !field.getHidden() &&
           !isThroughElement(access, schema))
         setAfter(access);
     for (ExistsOp exists : collect<ExistsOp>(module))

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "runtime/abi/Abi.h"
 
 using namespace mlir;
 
@@ -45,6 +46,13 @@ std::string lineOf(Operation *op) {
   return place ? "line " + std::to_string(place.getLine()) : "an unknown line";
 }
 
+std::string escapeBraces(std::string_view text) {
+  std::string format;
+  for (const char letter : text)
+    format.append(letter == '{' || letter == '}' ? 2 : 1, letter);
+  return format;
+}
+
 bool isGlobalAccess(Operation *op) {
   auto access = dyn_cast<FieldAccess>(op);
   return access && access.getIndices().empty();
@@ -63,6 +71,17 @@ ParallelLoop buildElementLoop(ImplicitLocOpBuilder &builder, FlatSymbolRefAttr o
   builder.createBlock(&loop->getRegion(0), {}, types, SmallVector<Location>(types.size(), builder.getLoc()));
   builder.setInsertionPoint(YieldOp::create(builder));
   return cast<ParallelLoop>(loop);
+}
+
+std::pair<Value, Value> buildAxis(OpBuilder &builder, Location loc, GridOp grid, size_t axis) {
+  const auto build = [&](int64_t declared, size_t offset) -> Value {
+    if (!grid.getExtent())
+      return arith::ConstantIntOp::create(builder, loc, declared, 64);
+    return LoadOp::create(builder, loc, builder.getI64Type(), grid.getExtentAttr().getValue(),
+                          offset / sizeof(int64_t) + axis, ValueRange(), false, Value());
+  };
+  return {build(grid.getOrigin()[axis], offsetof(abi::Extent, origin)),
+          build(grid.getShape()[axis], offsetof(abi::Extent, shape))};
 }
 
 scf::WhileOp convertToWhile(scf::ForOp loop) {

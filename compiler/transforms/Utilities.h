@@ -41,6 +41,9 @@ abi::Trace traceOf(mlir::Location loc);
 /// Such as "line 12", for remarks.
 std::string lineOf(mlir::Operation *op);
 
+/// A format that prints just this text.
+std::string escapeBraces(std::string_view text);
+
 bool isGlobalAccess(mlir::Operation *op);
 /// Makes a parallel loop read its globals just before it starts.
 void hoistGlobalLoads(mlir::Operation *loop);
@@ -48,6 +51,10 @@ void hoistGlobalLoads(mlir::Operation *loop);
 /// Builds an empty loop over a set, or over `grid` if that is not null, and moves the builder into it.
 ParallelLoop buildElementLoop(mlir::ImplicitLocOpBuilder &builder, mlir::FlatSymbolRefAttr owner,
                               GridOp grid);
+
+/// The origin and the size of one axis of a bounded grid, as `i64`.
+std::pair<mlir::Value, mlir::Value> buildAxis(mlir::OpBuilder &builder, mlir::Location loc, GridOp grid,
+                                              size_t axis);
 
 /// Replaces a loop with a signed counter, which becomes the first carried value.
 mlir::scf::WhileOp convertToWhile(mlir::scf::ForOp loop);

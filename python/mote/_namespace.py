@@ -1,7 +1,7 @@
 """A program's names as attributes."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 
@@ -15,6 +15,19 @@ class Variable:
 
     def _set(self, value: Any) -> None:
         raise NotImplementedError
+
+
+class Computed(Variable):
+    """A member that is worked out at each use. Unlike a property, it gives way to a program's own name."""
+
+    def __init__(self, label: str, compute: Callable[[], object]) -> None:
+        self._label, self._compute = label, compute
+
+    def _get(self) -> object:
+        return self._compute()
+
+    def _set(self, value: Any) -> None:
+        raise AttributeError(f"{self._label} cannot be assigned to")
 
 
 class Namespace:
@@ -65,7 +78,12 @@ class Namespace:
             "load the program again, and pass its state as arrays or a checkpoint"
         )
 
+    def _own_names(self) -> list[str]:
+        return [name for name, member in self._members.items() if not isinstance(member, Computed)]
+
     def _missing(self, name: str) -> str:
         close = difflib.get_close_matches(str(name), list(self._members), n=1)
-        hint = f"did you mean `{close[0]}`?" if close else f"it has {', '.join(self._members) or 'nothing'}"
+        hint = (
+            f"did you mean `{close[0]}`?" if close else f"it has {', '.join(self._own_names()) or 'nothing'}"
+        )
         return f"{self._label} has no `{name}`; {hint}"

@@ -3,16 +3,17 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from _mote import Kind
+from mote._errors import Error
 from mote._kernel import Kernel
-from mote._namespace import Namespace, Variable
+from mote._namespace import Computed, Namespace, Variable
 from mote._session import Session
 from mote._state import Particles, Table, make_grid
-from mote._types import global_value
+from mote._types import Array, Json, Type, global_value
 
 
 class _Global(Variable):
@@ -24,6 +25,27 @@ class _Global(Variable):
 
     def _set(self, value: Any) -> None:
         self._table.store(self._name, value)
+
+
+def _read_tables(session: Session, tables: Sequence[Json]) -> dict[str, dict[str, Array]]:
+    records = {}
+    for index, table in enumerate(tables):
+        count, columns = session.run(session.program.table, index)
+        records[table["name"]] = {
+            column["name"]: Type(column["name"], column).from_bytes(data, (count,))
+            for column, data in zip(table["columns"], columns, strict=True)
+        }
+    return records
+
+
+class Picture(bytes):
+    """The bytes of a PNG file, which a notebook shows."""
+
+    def _repr_png_(self) -> bytes:
+        return bytes(self)
+
+    def __repr__(self) -> str:
+        return f"<Picture of {len(self)} bytes>"
 
 
 class Module(Namespace):
@@ -41,11 +63,15 @@ class Module(Namespace):
         self._initialize(label, members | {name: Module(f"`{name}`", its) for name, its in imports.items()})
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} with {', '.join(self._members) or 'nothing'}>"
+        return f"<{type(self).__name__} with {', '.join(self._own_names()) or 'nothing'}>"
 
 
 class Simulation(Module):
-    """A compiled program with a state of its own. `mote.load` and `mote.compile` make one."""
+    """A compiled program with a state of its own. `mote.load` and `mote.compile` make one.
+
+    `records` has each table that `record` fills, as arrays by name. `stopped` says whether the last `frame` called
+    `stop()`.
+    """
 
     _session: Session
     _frames: int
@@ -58,6 +84,11 @@ class Simulation(Module):
         members |= {each["name"]: make_grid(session, i, each) for i, each in enumerate(program["grids"])}
         members |= {each["name"]: Kernel(session, each) for each in program["kernels"]}
         super().__init__("the simulation", members)
+        results = {
+            "records": Computed("`records`", lambda: _read_tables(session, program["tables"])),
+            "stopped": Computed("`stopped`", lambda: session.run(session.program.is_stopped)),
+        }
+        vars(self).update(_members=results | dict(self._members))
         vars(self).update(_session=session, _frames=program["frames"])
 
     @property
@@ -73,8 +104,46 @@ class Simulation(Module):
         """Replaces the whole state, even after an error. A file that does not fit changes nothing."""
         self._session.run(self._session.program.load_checkpoint, path)
 
-    def picture(self, path: str | os.PathLike[str], color: str | None = None) -> None:
-        """Draws a PNG as `mote run` draws its preview, coloured by a field or else by speed."""
-        if Path(path).suffix.lower() != ".png":
+    def picture(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        color: str | None = None,
+        *,
+        size: int | tuple[int, int] = 588,
+        up: str = "y",
+        camera: tuple[float, float] | tuple[float, float, float] = (30, 25),
+        slice: str = "",
+        range: tuple[float, float] | None = None,
+    ) -> Picture:
+        """Draws the state as `mote run` draws its preview, whose options these are, and saves it if given a path."""
+        if path is not None and Path(path).suffix.lower() != ".png":
             raise ValueError(f"a picture is a PNG, so {os.fspath(path)!r} must end in .png")
-        self._session.run(self._session.program.picture, path, color or "")
+        if len(camera) not in (2, 3) or (range is not None and len(range) != 2):
+            raise ValueError(
+                "`camera` is (azimuth, elevation) or (azimuth, elevation, zoom), and `range` is (low, high)"
+            )
+        width, height = size if isinstance(size, Sequence) else (size, 0)
+        azimuth, elevation, zoom, *_ = (*camera, 1)
+        program = self._session.program
+        png = self._session.run(
+            program.picture,
+            color or "",
+            up,
+            slice,
+            width,
+            height,
+            azimuth,
+            elevation,
+            zoom,
+            list(range or ()),
+        )
+        if path is not None:
+            self._session.run(program.save_picture, png, path)
+        return Picture(png)
+
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows. With nothing to draw, it shows the text."""
+        try:
+            return bytes(self.picture())
+        except Error:
+            return None

@@ -11,7 +11,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from _mote import Kind, Owner, Write
-from mote._namespace import Namespace, Variable
+from mote._namespace import Computed, Namespace, Variable
 from mote._session import Session
 from mote._types import Array, Copy, Json, Shape, Type
 
@@ -42,9 +42,10 @@ class Table:
 
     def read(self, *names: str) -> Contents:
         """Copies some fields, or with no names all."""
-        indices, data = self.session.run(self.session.program.read, self.owner, names)
-        indices32 = indices.view(np.int32)
-        elements = self._elements_of(indices32)
+        with self.session.lock:
+            indices, data = self.session.run(self.session.program.read, self.owner, names)
+            indices32 = indices.view(np.int32)
+            elements = self._elements_of(indices32)
         return Contents(indices32, {name: self.types[name].from_bytes(data[name], elements) for name in data})
 
     def read_indices(self) -> NDArray[np.int32]:
@@ -86,9 +87,19 @@ class _ListedTable(Table):
 class _GridTable(Table):
     def __init__(self, session: Session, index: int, description: Json) -> None:
         super().__init__(session, Kind.GRID, index, description["name"], description["record"])
-        self.shape: Shape = tuple(description["shape"])
-        self.origin: Shape = tuple(description["origin"])
-        self.rank = len(self.origin)
+        self.rank = len(description["origin"])
+
+    @property
+    def origin(self) -> Shape:
+        return tuple(self.extent()[0])
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(self.extent()[1])
+
+    def extent(self) -> tuple[list[int], list[int], list[float]]:
+        """The origin, the shape and the spacing, as they are now."""
+        return self.session.run(self.session.program.extent, self.owner)
 
     def elements(self) -> Shape:
         return self.shape
@@ -191,11 +202,11 @@ class _Identity(Field):
 class _Collection(Namespace):
     _table: Table
 
-    def __init__(self, table: Table, identity: str, identity_shape: Shape) -> None:
+    def __init__(self, table: Table, identity: str, identity_shape: Shape, **computed: Computed) -> None:
         label = f"`{table.name}.{identity}`"
         fields = {identity: _Identity(table, identity, Type(label, _INDEX | {"shape": identity_shape}))}
         others = {name: Field(table, name, type_) for name, type_ in table.types.items()}
-        self._initialize(f"`{table.name}`", fields | others, _table=table)
+        self._initialize(f"`{table.name}`", {**fields, **computed, **others}, _table=table)
 
     def numpy(self) -> dict[str, Array]:
         """A copy of every field, by name."""
@@ -256,12 +267,13 @@ class Particles(_Collection):
 
 
 class Grid(_Collection):
-    """A grid. Its fields, and `index`, are attributes."""
+    """A grid. Its fields, `index` and `spacing` are attributes."""
 
     _table: _GridTable
 
     def __init__(self, table: _GridTable) -> None:
-        super().__init__(table, "index", (len(table.origin),))
+        spacing = Computed(f"`{table.name}.spacing`", lambda: tuple(table.extent()[2]))
+        super().__init__(table, "index", (table.rank,), spacing=spacing)
 
     @property
     def shape(self) -> Shape | None:

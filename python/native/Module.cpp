@@ -71,6 +71,36 @@ nb::tuple read(GuardedSession &self, abi::OwnerId owner, const std::vector<std::
   return nb::make_tuple(adopt(snapshot.indices), fields);
 }
 
+nb::tuple readTable(GuardedSession &self, size_t table) {
+  Snapshot rows = self.use([&](runtime::Program &program) { return program.tables()[table]; });
+  nb::list columns;
+  for (runtime::FieldData &data : rows.fields)
+    columns.append(adopt(data.bytes));
+  return nb::make_tuple(rows.count, columns);
+}
+
+nb::tuple extent(GuardedSession &self, abi::OwnerId grid) {
+  const abi::OwnerView now = self.use([&](runtime::Program &program) { return program.view(grid); });
+  std::vector<double> spacing(now.grid->origin.size());
+  for (size_t axis = 0; axis < spacing.size(); ++axis)
+    spacing[axis] = now.grid->spacingAlong(axis);
+  return nb::make_tuple(now.grid->origin, now.grid->shape, spacing);
+}
+
+nb::bytes picture(GuardedSession &self, const std::string &color, const std::string &up,
+                  const std::string &slice, int width, int height, double azimuth, double elevation,
+                  double zoom, const std::vector<double> &range) {
+  const io::FilmOptions film{color, io::parseAxis(up),
+                             slice.empty() ? std::nullopt : std::optional(io::parseSlice(slice))};
+  const io::View view{
+      width,   height,
+      azimuth, elevation,
+      zoom,    range.empty() ? std::nullopt : std::optional(io::Range{range.front(), range.back()})};
+  const std::vector<std::byte> png = self.use(
+      [&](runtime::Program &program) { return io::encodePng(io::drawPicture(program, film, view)); });
+  return nb::bytes(png.data(), png.size());
+}
+
 int32_t write(GuardedSession &self, abi::OwnerId owner, Write how, int64_t count,
               const Flat<int32_t> &indices, const Fields &fields) {
   return self.use([&](runtime::Program &program) {
@@ -166,9 +196,18 @@ void define(nb::module_ &module) {
            [](GuardedSession &self, const Path &path) {
              self.use([&](runtime::Program &program) { program.loadCheckpoint(path); });
            })
-      .def("picture", [](GuardedSession &self, const Path &path, const std::string &color) {
-        self.use([&](runtime::Program &program) { io::savePicture(path, program, color); });
-      });
+      .def("picture", picture)
+      .def_static("save_picture",
+                  [](const nb::bytes &png, const Path &path) {
+                    io::writeAtomically(
+                        path, [&](io::File &file) { file.write(std::string_view(png.c_str(), png.size())); });
+                  })
+      .def("table", readTable)
+      .def("is_stopped",
+           [](GuardedSession &self) {
+             return self.use([](runtime::Program &program) { return program.isStopped(); });
+           })
+      .def("extent", extent);
 }
 
 } // namespace

@@ -69,6 +69,12 @@ struct GridView {
   const int64_t *planeOffsets;
 };
 
+/// What a grid that can be resized keeps in its Grid::extentColumn and the globals after that.
+struct Extent {
+  std::array<int64_t, kMaxRank> origin, shape, strides;
+  int64_t planeCells;
+};
+
 /// Where a window lies for the bin in hand. A corner with `corner - low <= span` (unsigned) on every axis is
 /// at node `sum((corner - origin) * stride)` of each of the window's tiles. Axes count from 0.
 struct WindowState {

@@ -28,10 +28,12 @@ enum class Mode : uint8_t {
   Read,
   /// At once, to what no other iteration reaches.
   Store,
-  // Scatters. `Mark` stores one constant.
+  // Scatters, in the order of Combiner. `Mark` stores one constant, or values that go to different entries.
   Add,
   Min,
   Max,
+  Or,
+  And,
   Mark,
   // These have no columns. `Count` asks how many elements there are, and `Find` which. `Clear` comes after
   // all reads, and before the scatters appear.

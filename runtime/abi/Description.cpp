@@ -9,10 +9,11 @@ namespace mote::abi {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line, column)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, type, offset, initialBits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, type, shape, firstColumn, hidden)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Record, fields, columns, recordBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Record, fields, columns, recordBytes, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Set, name, trace, record, count, layout)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grid, name, trace, record, origin, shape, boundary, planeCells, strides,
-                                   levelSides, rootOrigin, rootShape, activeColumn)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grid, name, trace, record, origin, shape, boundaries, planeCells, strides,
+                                   levelSides, rootOrigin, rootShape, activeColumn, extentColumn, spacing,
+                                   spacingFunction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GridColumn, grid, column)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tile, adds, type, columns, byteOffset, lineCells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, extent, shiftLow, shiftHigh, size, strides, firstSpare,
@@ -26,13 +27,49 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, tr
                                    accesses, scatters, hasFixedTargets, isChained, captureBytes, touchedOnly,
                                    sweptWith, writtenWith, orderColumn, orderSearch, keyFunction, family,
                                    keyColumns, windows, tileBytes, writtenAnywhere)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames, target)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns, recordBytes, loop,
                                    lanes, extentColumn, extentScale)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Value, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, function, arguments, results)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, name, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeFormula, grid, function)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, sets, grids, globals, kernels, loops, events, searches,
-                                   frames)
+                                   tables, shapeFormulas, frames)
+
+bool Grid::foldsAnyAxis() const {
+  return std::ranges::any_of(
+      boundaries, [](Boundary each) { return each == Boundary::Periodic || each == Boundary::Clamp; });
+}
+
+bool Grid::layOutDensely() {
+  // No machine has the memory for more, and below it no address overflows.
+  constexpr double kMaxBytes = 0x1p56;
+  constexpr int64_t kLineCells = 16;
+  if (std::reduce(shape.begin(), shape.end(), double(std::max<int64_t>(record.recordBytes, 1)),
+                  std::multiplies<double>()) > kMaxBytes)
+    return false;
+  const auto units = [](int64_t cells, int64_t unit) { return (cells + unit - 1) / unit; };
+  strides.resize(shape.size());
+  int64_t stride = 1;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    strides[axis] = stride;
+    // Rows and planes are an odd number of cache lines apart, so that a block's cells spread over the cache's
+    // sets.
+    const int64_t cells = stride * shape[axis];
+    stride = cells < 4 * kLineCells ? units(cells, 4) * 4 : (units(cells, kLineCells) | 1) * kLineCells;
+  }
+  planeCells = units(stride, kLineCells) * kLineCells;
+  return true;
+}
+
+Extent Grid::extent() const {
+  Extent now{.planeCells = planeCells};
+  std::ranges::copy(origin, now.origin.begin());
+  std::ranges::copy(shape, now.shape.begin());
+  std::ranges::copy(strides, now.strides.begin());
+  return now;
+}
 
 std::vector<int> Loop::clears() const {
   std::vector<int> grids;
@@ -69,10 +106,25 @@ int64_t entryCount(const std::vector<Value> &values) {
                                [](const Value &value) { return entryCount(value.shape); });
 }
 
-bool isPosition(const Field &field) {
+bool isPosition(const Record &record, const Field &field) {
   const int64_t entries = entryCount(field);
-  return field.name == "x" && field.type != Scalar::Bool && field.shape.size() <= 1 && entries >= 1 &&
-         entries <= 3;
+  return field.name == record.position && field.type != Scalar::Bool && field.shape.size() <= 1 &&
+         entries >= 1 && entries <= 3;
+}
+
+const Field *findPosition(const Record &record) {
+  const auto found =
+      std::ranges::find_if(record.fields, [&](const Field &field) { return isPosition(record, field); });
+  return found == record.fields.end() ? nullptr : &*found;
+}
+
+bool isTableName(std::string_view name) {
+  constexpr size_t kLongest = 100;
+  const auto isPlain = [](unsigned char letter) {
+    return letter < 128 && (std::isalnum(letter) || letter == '_' || letter == '-');
+  };
+  return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, isPlain) && name != "times" &&
+         name != "last";
 }
 
 std::vector<int64_t> unflatten(int64_t position, std::span<const int64_t> shape) {

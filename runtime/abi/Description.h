@@ -2,12 +2,14 @@
 // kDescriptionSymbol. Sets, grids, columns, loops, events and searches are named by their position.
 #pragma once
 
+#include "runtime/abi/Abi.h"
 #include "runtime/abi/Accesses.h"
 
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
@@ -17,11 +19,13 @@
 namespace mote::abi {
 
 inline constexpr const char *kDescriptionSymbol = "mote_description";
+/// A hidden `bool`, if the program has a `stop()`. `frame` clears it when it starts.
+inline constexpr const char *kStopGlobal = "(stop)";
 
 enum class Scalar : uint8_t { Bool, I32, I64, F32, F64 };
 enum class Boundary : uint8_t { Error, Periodic, Clamp, Zero };
 enum class SetLayout : uint8_t { Aosoa, Soa, Aos };
-enum class Combiner : uint8_t { Add, Min, Max, Store };
+enum class Combiner : uint8_t { Add, Min, Max, Or, And, Store };
 
 constexpr int sizeOf(Scalar type) { return type == Scalar::I64 || type == Scalar::F64 ? 8 : 4; }
 
@@ -53,6 +57,7 @@ struct Record {
   std::vector<Field> fields;
   std::vector<Column> columns;
   int64_t recordBytes = 0;
+  std::string position = "x"; ///< Of a set.
 };
 
 struct Set {
@@ -65,13 +70,27 @@ struct Set {
 
 struct Grid {
   bool isSparse() const { return !levelSides.empty(); }
+  bool isResizable() const { return extentColumn >= 0; }
+  Boundary boundary(size_t axis) const {
+    return axis < boundaries.size() ? boundaries[axis] : Boundary::Error;
+  }
+  /// Whether an index outside the grid stands for a cell inside it.
+  bool folds(size_t axis) const {
+    return boundary(axis) == Boundary::Periodic || boundary(axis) == Boundary::Clamp;
+  }
+  bool foldsAnyAxis() const;
+  double spacingAlong(size_t axis) const { return axis < spacing.size() ? spacing[axis] : 1; }
+  /// Sets a dense grid's `strides` and `planeCells` from its shape. Gives false if it is too large to
+  /// address.
+  bool layOutDensely();
+  Extent extent() const;
 
   std::string name;
   Trace trace;
   Record record;
   std::vector<int64_t> origin; ///< One entry per axis.
   std::vector<int64_t> shape;  ///< Empty if the grid is unbounded.
-  Boundary boundary{};
+  std::vector<Boundary> boundaries;
   int64_t planeCells = 0; ///< Cells per column, padding included: of the grid if dense, else of a block.
   std::vector<int64_t> strides; ///< Dense. In cells; the last is 1, and rows are padded to a multiple of 4.
 
@@ -82,6 +101,12 @@ struct Grid {
   std::vector<int64_t> rootShape;  ///< Empty if the root is a hash.
   /// A hidden column that is nonzero in just the active cells, or -1 if whole blocks are active.
   int activeColumn = -1;
+  /// The first column of the global Extent, or -1 if the origin and shape never change.
+  int extentColumn = -1;
+  /// Per axis, or empty for 1.
+  std::vector<double> spacing;
+  /// If not empty, a KernelFunction that gives the spacing instead, as an f64 per axis.
+  std::string spacingFunction;
 };
 
 struct GridColumn {
@@ -184,9 +209,19 @@ struct Loop {
 using ColumnNames = std::map<std::string, std::vector<std::string>>;
 inline constexpr const char *kIgnoreOption = "ignore";
 
+/// Where `load_distance` puts a surface.
+struct Placement {
+  std::array<double, 3> scale{1, 1, 1};
+  std::array<std::array<double, 3>, 3> rotation{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+  std::array<double, 3> offset{};
+  double thickness = 0;
+  double up = 1; ///< An axis.
+};
+inline constexpr size_t kPlacementNumbers = sizeof(Placement) / sizeof(double);
+
 /// Something that a loop defers and then does in element order, and serial code does at once.
 struct Event {
-  enum class Kind : uint8_t { Fail, Print, Emit, Remove, Save, Load };
+  enum class Kind : uint8_t { Fail, Print, Emit, Remove, Save, Load, LoadDistance, Resize, Record };
   Kind kind{};
   Trace trace;
   OwnerId owner;
@@ -195,9 +230,12 @@ struct Event {
   /// A message or a path: one `{}` or `{:spec}`, with Python's meaning, per value; `{{` and `}}` are braces.
   std::string format;
   /// Emit: the set's columns from 1 on; any further ones are hidden. Remove: the id or indices,
-  /// with the boundary applied.
+  /// with the boundary applied. LoadDistance: those of the path, then a Placement. Resize: the origin, then
+  /// the shape.
   std::vector<Scalar> values;
   ColumnNames columnNames;
+  /// LoadDistance: the grid's column. Record: the Table.
+  int target = 0;
 };
 
 struct Search {
@@ -226,6 +264,21 @@ struct Kernel {
   std::vector<Value> arguments, results; ///< A tensor is passed as its row-major entries.
 };
 
+/// What `record` adds rows to.
+struct Table {
+  std::string name;
+  std::vector<Value> columns;
+};
+
+/// Whether a table's files can have this name. A run has a `times.csv` and a `last.png` of its own.
+bool isTableName(std::string_view name);
+
+/// A KernelFunction that gives a grid's first origin and shape, as i64, from the globals.
+struct ShapeFormula {
+  int grid = 0;
+  std::string function;
+};
+
 /// A set, a grid or the globals of a Description, which must outlive it. The globals have no name.
 struct OwnerView {
   /// As messages name it, such as "set `fluid`".
@@ -238,6 +291,8 @@ struct OwnerView {
   const Record *record = nullptr;
   const Grid *grid = nullptr;
   Trace trace;
+  /// Holds `grid`, where that is a copy with the shape and spacing of one moment.
+  std::shared_ptr<const Grid> gridAtTheTime;
 };
 
 struct Description {
@@ -252,6 +307,9 @@ struct Description {
   std::vector<Loop> loops;
   std::vector<Event> events;
   std::vector<Search> searches;
+  std::vector<Table> tables;
+  /// One may read the shape of a grid that comes earlier here.
+  std::vector<ShapeFormula> shapeFormulas;
   int64_t frames = 100; ///< The program's `param frames`.
 };
 
@@ -262,8 +320,10 @@ int64_t entryCount(const std::vector<Value> &values);
 std::vector<int64_t> unflatten(int64_t position, std::span<const int64_t> shape);
 /// Such as `fluid.C[1, 0]`, or just `g.m` for a scalar.
 std::string nameEntry(std::string_view field, std::span<const int64_t> shape, int64_t entry);
-/// Whether this is a set's position: a field `x` of 1 to 3 numbers.
-bool isPosition(const Field &field);
+/// Whether this is a set's position: its Record::position, if that has 1 to 3 numbers.
+bool isPosition(const Record &record, const Field &field);
+/// Null if the set has none.
+const Field *findPosition(const Record &record);
 /// As in the source, such as `f32[3, 3]`.
 std::string spellType(const Field &field);
 inline constexpr std::array kScalarNames{"bool", "i32", "i64", "f32", "f64"};

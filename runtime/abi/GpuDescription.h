@@ -12,10 +12,10 @@ inline constexpr const char *kGpuDescriptionSymbol = "mote_gpu_description";
 /// What to hand to `cuModuleLoadData`.
 inline constexpr const char *kGpuImageSymbol = "mote_gpu_image";
 
-/// One of the views of Gpu.h in a kernel's argument.
+/// One of the views of Gpu.h, or a grid's Extent, in a kernel's argument.
 struct GpuView {
   /// A grid's `Before` view shows it as it was when the loop began, while the loop clears it or adds to it.
-  enum class Kind : uint8_t { Set, Grid, GridBefore, Search };
+  enum class Kind : uint8_t { Set, Grid, GridBefore, Search, Extent };
   Kind kind{};
   int number = 0;
   bool written = false;

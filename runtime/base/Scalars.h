@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cmath>
+#include <limits>
 
 namespace mote::runtime {
 
@@ -70,6 +71,17 @@ template <class Visit>
   }
 }
 
+/// What `combine` leaves any value alone with.
+template <class T>
+T identityOf(abi::Combiner combiner) {
+  using Limits = std::numeric_limits<T>;
+  if (combiner == abi::Combiner::Min)
+    return Limits::has_infinity ? Limits::infinity() : Limits::max();
+  if (combiner == abi::Combiner::Max)
+    return Limits::has_infinity ? -Limits::infinity() : Limits::min();
+  return combiner == abi::Combiner::And ? T(-1) : -T(0);
+}
+
 /// Integers wrap, and a minimum or maximum passes a NaN on.
 template <class T>
 T combine(abi::Combiner combiner, T old, T value) {
@@ -79,6 +91,9 @@ T combine(abi::Combiner combiner, T old, T value) {
     else
       return old + value;
   }
+  if constexpr (std::is_integral_v<T>)
+    if (combiner == abi::Combiner::Or || combiner == abi::Combiner::And)
+      return combiner == abi::Combiner::Or ? old | value : old & value;
   if (combiner == abi::Combiner::Store || std::isnan(value))
     return value;
   return (combiner == abi::Combiner::Min ? value < old : value > old) ? value : old;

@@ -109,7 +109,8 @@ void HostedProgram::call(std::string_view name, std::span<const MoteInput> argum
 }
 
 void HostedProgram::readBounds(const char *name, int64_t *origin, int64_t *shape, size_t length) const {
-  const abi::Grid &grid = gridOf(find(name));
+  const abi::OwnerView owner = find(name);
+  const abi::Grid &grid = gridOf(owner);
   if (grid.shape.empty())
     throw std::invalid_argument(fmt::format("`{}` is unbounded", grid.name));
   checkLength(fmt::format("the origin of `{}`", grid.name), origin, length, grid.origin.size());
@@ -168,10 +169,30 @@ int32_t HostedProgram::emit(const char *name, size_t count, std::span<const Mote
   return program.emit(owner.id, values);
 }
 
+const Snapshot &HostedProgram::rowsOf(std::string_view table) const {
+  const std::vector<abi::Table> &tables = program.description().tables;
+  const auto found = std::ranges::find(tables, table, &abi::Table::name);
+  if (found == tables.end())
+    throw std::invalid_argument(fmt::format("the program records no table `{}`", table));
+  return program.tables()[found - tables.begin()];
+}
+
+void HostedProgram::readColumn(std::string_view table, const MoteOutput &output) const {
+  const Snapshot &rows = rowsOf(table);
+  const char *name = output.name ? output.name : "";
+  const std::string what = fmt::format("`{}` in table `{}`", name, table);
+  const FieldData *column = findField(rows, name);
+  if (!column)
+    throw std::invalid_argument("the program has no " + what);
+  checkType(what, output.type, column->field.type);
+  checkLength(what, output.data, output.length, rows.count * abi::entryCount(column->field));
+  pack(column->bytes, abi::sizeOf(column->field.type), output);
+}
+
 abi::OwnerView HostedProgram::find(const char *name) const {
   for (const abi::OwnerView &owner : program.description().owners())
     if (name ? *name && owner.name == name : owner.name.empty())
-      return owner;
+      return program.view(owner.id);
   throw std::invalid_argument(fmt::format("the program has no set or grid `{}`", name));
 }
 

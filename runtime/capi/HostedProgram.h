@@ -21,6 +21,10 @@ public:
   void writeCells(const char *grid, const int32_t *indices, size_t indicesLength, const MoteInput &field);
   int32_t emit(const char *set, size_t count, std::span<const MoteInput> fields);
 
+  const runtime::Snapshot &rowsOf(std::string_view table) const;
+  void readColumn(std::string_view table, const MoteOutput &column) const;
+  bool isStopped() const { return program.isStopped(); }
+
   void allowNan(bool isAllowed) { program.allowNan(isAllowed); }
   void saveCheckpoint(const char *path) const { program.saveCheckpoint(path); }
   void loadCheckpoint(const char *path) { program.loadCheckpoint(path); }

@@ -144,6 +144,23 @@ MoteStatus moteEmit(MoteProgram *program, const char *set, size_t count, const M
   });
 }
 
+MoteStatus moteCountRows(MoteProgram *program, const char *table, size_t *count) {
+  return use(program, [&](HostedProgram &hosted) {
+    *notNull(count, "the place for the count") = hosted.rowsOf(notNull(table, "the table's name")).count;
+  });
+}
+
+MoteStatus moteReadColumn(MoteProgram *program, const char *table, MoteOutput column) {
+  return use(program,
+             [&](HostedProgram &hosted) { hosted.readColumn(notNull(table, "the table's name"), column); });
+}
+
+MoteStatus moteIsStopped(MoteProgram *program, bool *stopped) {
+  return use(program, [&](HostedProgram &hosted) {
+    *notNull(stopped, "the place for the answer") = hosted.isStopped();
+  });
+}
+
 MoteStatus moteAllowNan(MoteProgram *program, bool allowed) {
   return use(program, [&](HostedProgram &hosted) { hosted.allowNan(allowed); });
 }

@@ -91,6 +91,12 @@ MoteStatus moteWriteCells(MoteProgram *program, const char *grid, const int32_t 
 MoteStatus moteEmit(MoteProgram *program, const char *set, size_t count, const MoteInput *fields,
                     size_t fieldCount, int32_t *firstId);
 
+/* The rows that `record` has added to a table, and one of its values in each. They outlast an error. */
+MoteStatus moteCountRows(MoteProgram *program, const char *table, size_t *count);
+MoteStatus moteReadColumn(MoteProgram *program, const char *table, MoteOutput column);
+/* Whether the last `frame` has called `stop()`. */
+MoteStatus moteIsStopped(MoteProgram *program, bool *stopped);
+
 /* Unless this is set, saving a state that holds NaN is refused, and leaves the file and the state alone. */
 MoteStatus moteAllowNan(MoteProgram *program, bool allowed);
 MoteStatus moteSaveCheckpoint(MoteProgram *program, const char *path);

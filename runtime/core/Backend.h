@@ -35,6 +35,8 @@ public:
 
   virtual StoredSet &set(int number) = 0;
   virtual StoredGrid &grid(int number) = 0;
+  /// Makes a grid anew, all zero, from the life's description of it. No loop is running.
+  virtual void remakeGrid(int number) = 0;
 
   /// Runs serial code, with a worker that Life::connect has set up and Life::withCoreServices.
   virtual void runKernel(abi::KernelFunction kernel, const void *arguments, void *results) = 0;

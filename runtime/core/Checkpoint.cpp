@@ -64,11 +64,34 @@ std::string spellCells(const std::vector<int64_t> &shape, const std::vector<int6
 }
 
 std::string compareGrids(const Checkpoint::Grid &saved, const abi::Grid &grid) {
+  const size_t rank = grid.origin.size();
+  const bool canFollow = grid.isResizable() && saved.origin.size() == rank && saved.shape.size() == rank;
   std::string difference =
-      differs(fmt::format("the shape of grid `{}`", grid.name), spellCells(saved.shape, saved.origin),
-              spellCells(grid.shape, grid.origin));
+      canFollow ? ""
+                : differs(fmt::format("the shape of grid `{}`", grid.name),
+                          spellCells(saved.shape, saved.origin), spellCells(grid.shape, grid.origin));
   return difference.empty() ? compareFields(saved.cells, grid.record, "field", " in grid `" + grid.name + "`")
                             : difference;
+}
+
+abi::Record recordOf(const abi::Table &table) {
+  abi::Record record;
+  for (const auto &[name, type, shape] : table.columns) {
+    record.fields.push_back({name, type, shape, int(record.columns.size())});
+    record.columns.resize(record.columns.size() + abi::entryCount(shape));
+  }
+  return record;
+}
+
+/// A table may come or go, but one that goes on must keep its columns.
+std::string compareTables(const Checkpoint &checkpoint, const abi::Description &description) {
+  for (const abi::Table &table : description.tables)
+    if (const Checkpoint::Table *saved = findNamed(checkpoint.tables, table.name))
+      if (std::string difference =
+              compareFields(saved->rows, recordOf(table), "value", " in table `" + table.name + "`");
+          !difference.empty())
+        return difference;
+  return {};
 }
 
 } // namespace
@@ -85,35 +108,57 @@ Checkpoint takeCheckpoint(Life &life) {
       checkpoint.sets.push_back({owner.name, life.description.sets[number].count,
                                  life.backend().set(number).firstUnusedId(), std::move(contents)});
   }
+  for (size_t table = 0; table < life.description.tables.size(); ++table)
+    checkpoint.tables.push_back({life.description.tables[table].name, life.setting.tables[table]});
   return checkpoint;
+}
+
+std::vector<Snapshot> tablesFrom(std::vector<Checkpoint::Table> saved, const abi::Description &description) {
+  std::vector<Snapshot> tables;
+  for (const abi::Table &table : description.tables) {
+    const abi::Record record = recordOf(table);
+    Snapshot &rows = tables.emplace_back(blankSnapshot(record.fields, 0));
+    const auto earlier = std::ranges::find(saved, table.name, &Checkpoint::Table::name);
+    if (earlier == saved.end())
+      continue;
+    rows.count = Incoming({.name = table.name, .record = &record}, earlier->rows).count();
+    for (FieldData &column : earlier->rows.fields)
+      std::ranges::find(rows.fields, column.field.name, [](const FieldData &data) {
+        return data.field.name;
+      })->bytes = std::move(column.bytes);
+  }
+  return tables;
 }
 
 std::string findMisfit(const Checkpoint &checkpoint, const abi::Description &description) {
   for (const std::string &difference :
        {compareNamed(checkpoint.sets, description.sets, "set", "", compareSets),
         compareNamed(checkpoint.grids, description.grids, "grid", "", compareGrids),
-        compareFields(checkpoint.globals, description.globals, "global", "")})
+        compareFields(checkpoint.globals, description.globals, "global", ""),
+        compareTables(checkpoint, description)})
     if (!difference.empty())
       return difference;
   return {};
 }
 
-void restoreCheckpoint(Life &life, Checkpoint checkpoint) {
+void restoreCheckpoint(Life &life, Checkpoint &checkpoint) {
   // A loop that no longer draws random numbers has no counter.
   std::erase_if(checkpoint.globals.fields, [&](const FieldData &data) {
     return !findNamed(life.description.globals.fields, data.field.name);
   });
   checkpoint.globals.count = 1;
+  // Resizing comes after this, since it sets globals too.
+  life.write({}, {life.description.view({}), checkpoint.globals});
   for (const abi::OwnerView &owner : life.description.owners()) {
     if (owner.grid) {
+      const Checkpoint::Grid &saved = *findNamed(checkpoint.grids, owner.name);
+      if (owner.grid->isResizable())
+        life.resize(owner.id.number, saved.origin, saved.shape);
       // A checkpoint may list the whole of a block that reaches past the largest index.
-      life.write(owner.id, Incoming::withElements(owner, findNamed(checkpoint.grids, owner.name)->cells,
-                                                  boundsOf(*owner.grid)));
+      life.write(owner.id, Incoming::withElements(owner, saved.cells, boundsOf(*owner.grid)));
     } else if (owner.id.isSet()) {
       const Checkpoint::Set &saved = *findNamed(checkpoint.sets, owner.name);
       life.replace(owner.id, Incoming::withElements(owner, saved.particles), saved.nextId);
-    } else {
-      life.write(owner.id, {owner, checkpoint.globals});
     }
   }
   life.backend().arrange(checkpoint.arrangement);

@@ -18,11 +18,17 @@ struct Checkpoint {
     Snapshot cells;
   };
 
+  struct Table {
+    std::string name;
+    Snapshot rows;
+  };
+
   uint64_t seed = 0;
   /// With the hidden ones, which count random draws.
   Snapshot globals;
   std::vector<Set> sets;
   std::vector<Grid> grids;
+  std::vector<Table> tables;
   Arrangement arrangement;
   std::string attachment;
 };
@@ -33,7 +39,9 @@ Checkpoint takeCheckpoint(Life &life);
 std::string findMisfit(const Checkpoint &checkpoint, const abi::Description &description);
 
 /// Takes a new life, and a checkpoint that fits.
-void restoreCheckpoint(Life &life, Checkpoint checkpoint);
+void restoreCheckpoint(Life &life, Checkpoint &checkpoint);
+/// The rows of each of the program's tables, which are none unless they were saved. They must fit.
+std::vector<Snapshot> tablesFrom(std::vector<Checkpoint::Table> saved, const abi::Description &description);
 
 /// The files are described in docs/checkpoints.md.
 void writeCheckpoint(const std::filesystem::path &path, const Checkpoint &checkpoint);

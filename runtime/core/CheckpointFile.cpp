@@ -12,7 +12,7 @@ namespace {
 using nlohmann::json;
 
 /// Raise it with any change to the keys below or to their meaning, and go on reading the earlier versions.
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 
 template <class T, class Expected>
 concept Is = std::same_as<std::remove_const_t<T>, Expected>;
@@ -50,6 +50,11 @@ void members(auto &io, Is<Checkpoint::Grid> auto &grid) {
   io.value("origin", grid.origin);
   io.value("shape", grid.shape);
   members(io, grid.cells);
+}
+
+void members(auto &io, Is<Checkpoint::Table> auto &table) {
+  io.value("name", table.name);
+  members(io, table.rows);
 }
 
 void members(auto &io, Is<SetArrangement::Bin> auto &bin) {
@@ -102,6 +107,8 @@ void members(auto &io, Is<Checkpoint> auto &checkpoint) {
   io.object("globals", checkpoint.globals);
   io.list("sets", checkpoint.sets);
   io.list("grids", checkpoint.grids);
+  if (io.version >= 2)
+    io.list("tables", checkpoint.tables);
   io.object("arrangement", checkpoint.arrangement);
   io.part("attachment", checkpoint.attachment);
 }
@@ -130,11 +137,12 @@ struct Writer {
 
   std::vector<std::span<const std::byte>> &parts;
   json node;
+  uint32_t version = kFormatVersion;
 };
 
 struct Reader {
   void fromJson(const json &source, auto &item) const {
-    Reader inner{parts, source};
+    Reader inner{parts, source, version};
     members(inner, item);
   }
 
@@ -162,6 +170,7 @@ struct Reader {
 
   std::vector<std::vector<std::byte>> &parts;
   const json &node;
+  uint32_t version;
 };
 
 } // namespace
@@ -174,13 +183,13 @@ void writeCheckpoint(const std::filesystem::path &path, const Checkpoint &checkp
 }
 
 Checkpoint readCheckpoint(const std::filesystem::path &path) {
-  std::vector<std::vector<std::byte>> parts = io::readArchive(path, kFormatVersion);
+  auto [version, parts] = io::readArchive(path, kFormatVersion);
   try {
     const std::vector<std::byte> &text = parts.at(parts.size() - 1);
     const json manifest =
         json::parse(std::string_view(reinterpret_cast<const char *>(text.data()), text.size()));
     Checkpoint checkpoint;
-    Reader{parts, manifest}.fromJson(manifest, checkpoint);
+    Reader{parts, manifest, version}.fromJson(manifest, checkpoint);
     return checkpoint;
   } catch (const std::bad_alloc &) {
     throw;

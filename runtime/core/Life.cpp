@@ -10,6 +10,8 @@ Life::Life(Setting &setting, const BackendFactory &startBackend)
       started(startBackend(*this)) {
   for (const abi::Column &column : description.globals.columns)
     storeBits(globals.data() + column.offset, abi::sizeOf(column.type), column.initialBits);
+  for (const abi::Grid &grid : description.grids)
+    shareExtent(grid);
 }
 
 Storage &Life::storage(abi::OwnerId owner) {
@@ -59,8 +61,8 @@ void Life::replace(abi::OwnerId owner, const Incoming &values, int64_t nextId) {
 }
 
 void Life::save(abi::OwnerId owner, const std::filesystem::path &path) {
-  const abi::OwnerView view = description.view(owner);
-  io::save(path, view, read(owner, chooseFields(*view.record, {})).get(), setting.options.beforeReplacing);
+  const abi::OwnerView now = view(owner);
+  io::save(path, now, read(owner, chooseFields(*now.record, {})).get(), setting.options.beforeReplacing);
 }
 
 Snapshot Life::readFile(abi::OwnerId owner, const std::filesystem::path &path,

@@ -26,6 +26,14 @@ public:
 
   void runKernel(abi::KernelFunction kernel, const void *arguments, void *results);
 
+  // Extents.cpp
+  /// With a grid's shape and spacing as they are now.
+  abi::OwnerView view(abi::OwnerId owner);
+  /// Zeroes a grid that can be resized, and gives it other cells. Throws a RunError if it cannot have those.
+  void resize(int grid, std::span<const int64_t> origin, std::span<const int64_t> shape);
+  /// Resizes the grids whose declared origin or shape, with the globals as they are, differs from their own.
+  void followShapeFormulas();
+
   // Program describes these.
   std::future<Snapshot> read(abi::OwnerId owner, const Fields &fields);
   void write(abi::OwnerId owner, const Incoming &values);
@@ -39,7 +47,8 @@ public:
   static abi::Services withCoreServices(abi::Services services);
 
   Setting &setting;
-  const abi::Description &description;
+  /// Its grids are as they have last been resized.
+  abi::Description description;
   Poller poller;
 
 private:
@@ -48,7 +57,13 @@ private:
   void runLoop(int index, const void *captures, const int64_t *box, uint64_t *totals);
   void commit(const abi::Loop &loop);
   int32_t runSerial(const abi::Event &event, const abi::Row *rows);
-  void transferFile(const abi::Event &event, const std::filesystem::path &path);
+  /// Carries out a Save, Load, LoadDistance or Resize.
+  void replaceOrSave(const abi::Event &event, const std::filesystem::path &path);
+  void loadDistance(const abi::Event &event, const std::filesystem::path &path);
+  void record(int table, std::span<const uint64_t> values);
+  void shareExtent(const abi::Grid &grid);
+  template <class Number>
+  std::vector<Number> workOut(const std::string &formula, size_t results);
   /// What a removal names, unless there can be no such element.
   std::optional<Index> elementToRemove(const abi::Event &event, std::span<const uint64_t> values) const;
 

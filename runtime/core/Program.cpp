@@ -13,6 +13,10 @@ Setting::Setting(SymbolFinder finder, RunOptions given)
       times(options.timeLoops ? description.loops.size() : 0) {
   if (!options.print)
     options.print = [](std::string_view line) { fmt::print("{}\n", line); };
+  for (const abi::Field &global : description.globals.fields)
+    if (const auto first = options.firstValues.find(global.name); first != options.firstValues.end())
+      for (int column = global.firstColumn; const uint64_t bits : first->second)
+        description.globals.columns[column++].initialBits = bits;
 }
 
 Program::Program(SymbolFinder findSymbol, BackendFactory startBackend, RunOptions options)
@@ -46,9 +50,23 @@ void Program::startAfresh() {
   const DefaultFloatSettings floats;
   life.reset();
   setting->options.seed = firstSeed;
-  life = std::make_unique<Life>(*setting, startBackend);
+  setting->tables = tablesFrom({}, description());
+  auto fresh = std::make_unique<Life>(*setting, startBackend);
   for (const auto &[name, value] : hostsGlobals)
-    life->write({}, {description().view({}), value});
+    fresh->write({}, {description().view({}), value});
+  fresh->followShapeFormulas();
+  life = std::move(fresh);
+}
+
+abi::OwnerView Program::view(abi::OwnerId owner) const {
+  return life ? use([&](Life &life) { return life.view(owner); }) : description().view(owner);
+}
+
+bool Program::isStopped() const {
+  const Fields &globals = description().globals.fields;
+  const auto flag = std::ranges::find(globals, abi::kStopGlobal, &abi::Field::name);
+  return flag != globals.end() &&
+         use([&](Life &life) { return entryAt(life.read({}, {*flag}).get().fields[0], 0) != 0; });
 }
 
 const abi::Kernel &Program::kernel(std::string_view name) const {
@@ -67,6 +85,7 @@ void Program::call(std::string_view name, std::span<const uint64_t> arguments, s
 
   if (name == "init" && (std::exchange(hasStarted, true) || !life))
     startAfresh();
+  isAsMade = false;
   allResults.assign(resultCount, 0);
   try {
     change([&](Life &life) {
@@ -89,9 +108,9 @@ std::vector<int32_t> Program::indices(abi::OwnerId owner) const {
 
 int64_t Program::count(abi::OwnerId owner) const {
   // A dense grid's size is known even after an error.
-  if (const abi::Grid *grid = description().view(owner).grid)
-    return grid->isSparse() ? std::ssize(indices(owner)) / std::ssize(grid->origin)
-                            : abi::entryCount(grid->shape);
+  if (const abi::OwnerView now = view(owner); now.grid)
+    return now.grid->isSparse() ? std::ssize(indices(owner)) / std::ssize(now.grid->origin)
+                                : abi::entryCount(now.grid->shape);
   return owner.isSet() ? use([&](Life &life) { return life.backend().set(owner.number).count(); }) : 1;
 }
 
@@ -105,7 +124,7 @@ GridUsage Program::gridUsage(int grid) const {
 }
 
 void Program::write(abi::OwnerId owner, const Snapshot &values) {
-  const abi::OwnerView view = description().view(owner);
+  const abi::OwnerView view = this->view(owner);
   if (!view.grid && values.count != count(owner))
     throw std::invalid_argument(
         owner.isSet() ? fmt::format("{} has {} particles, not {}", view.title(), count(owner), values.count)
@@ -117,13 +136,17 @@ void Program::write(abi::OwnerId owner, const Snapshot &values) {
     if (!life)
       return;
   }
-  change([&](Life &life) { life.write(owner, incoming); });
+  change([&](Life &life) {
+    life.write(owner, incoming);
+    if (isAsMade && owner == abi::OwnerId())
+      life.followShapeFormulas();
+  });
 }
 
 void Program::replace(abi::OwnerId owner, const Snapshot &values, int64_t nextId) {
   if (owner == abi::OwnerId())
     return write(owner, values);
-  const Incoming incoming = Incoming::withElements(description().view(owner), values);
+  const Incoming incoming = Incoming::withElements(view(owner), values);
   change([&](Life &life) { life.replace(owner, incoming, nextId); });
 }
 
@@ -182,15 +205,19 @@ std::string Program::loadCheckpoint(const std::filesystem::path &path) {
     throw std::runtime_error(
         fmt::format("the checkpoint {} does not fit the program: {}", path.string(), misfit));
   std::string attachment = std::move(checkpoint.attachment);
-  const uint64_t seed = checkpoint.seed;
+
+  std::vector<Snapshot> tables;
   auto restored = std::make_unique<Life>(*setting, startBackend);
   try {
-    restoreCheckpoint(*restored, std::move(checkpoint));
+    tables = tablesFrom(std::move(checkpoint.tables), description());
+    restoreCheckpoint(*restored, checkpoint);
   } catch (const std::invalid_argument &error) {
     throw std::runtime_error(fmt::format("the checkpoint {} is damaged: {}", path.string(), error.what()));
   }
   life = std::move(restored);
-  setting->options.seed = seed;
+  setting->options.seed = checkpoint.seed;
+  setting->tables = std::move(tables);
+  isAsMade = false;
   hasStarted = true;
   isFreeOfNan = false;
   return attachment;

@@ -15,6 +15,12 @@ public:
 
   const abi::Description &description() const { return setting->description; }
   const abi::Kernel &kernel(std::string_view name) const;
+  /// With a grid's shape and spacing as they are now. After an error they are as declared.
+  abi::OwnerView view(abi::OwnerId owner) const;
+  /// The rows of each of the description's tables, even after an error.
+  std::span<const Snapshot> tables() const { return setting->tables; }
+  /// Whether the latest `init` or `frame` has called `stop()`.
+  bool isStopped() const;
 
   /// Runs a kernel, with 8 bytes per argument and result entry. After a RunError the state is invalid, and
   /// all throws but `init`, writing globals and `loadCheckpoint`.
@@ -88,6 +94,9 @@ private:
   std::map<std::string, Snapshot> hostsGlobals;
   /// Whether `init` has run, here or before a checkpoint was taken.
   bool hasStarted = false;
+  /// Until a kernel runs or a checkpoint is loaded, grids take their shapes from the globals that the host
+  /// writes.
+  bool isAsMade = true;
   mutable bool isFreeOfNan = false;
 };
 

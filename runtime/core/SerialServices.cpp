@@ -1,6 +1,7 @@
 // The members of Life that serial code calls, as abi/Abi.h describes.
 #include "runtime/core/Format.h"
 #include "runtime/core/Life.h"
+#include "runtime/geometry/LoadDistances.h"
 
 #include <fmt/format.h>
 
@@ -150,22 +151,64 @@ int32_t Life::runSerial(const abi::Event &event, const abi::Row *rows) {
   }
   // The rest can be seen from outside, and so must not follow a failure.
   started->wait();
+  if (event.kind == Kind::Record) {
+    record(event.target, eventValues);
+    return 0;
+  }
   const std::string text = formatEvent(event, eventValues);
   if (event.kind == Kind::Fail)
     throw RunError(text, event.trace);
-  event.kind == Kind::Print ? setting.options.print(text) : transferFile(event, text);
+  event.kind == Kind::Print ? setting.options.print(text) : replaceOrSave(event, text);
   return 0;
 }
 
-void Life::transferFile(const abi::Event &event, const std::filesystem::path &path) {
+void Life::record(int table, std::span<const uint64_t> values) {
+  Snapshot &rows = setting.tables[table];
+  const uint64_t *next = values.data();
+  for (auto &[column, bytes] : rows.fields)
+    for (int64_t entry = 0; entry < abi::entryCount(column); ++entry, ++next)
+      std::ranges::copy(std::as_bytes(std::span(next, 1)).first(abi::sizeOf(column.type)),
+                        std::back_inserter(bytes));
+  ++rows.count;
+  if (setting.options.afterRecord)
+    setting.options.afterRecord();
+}
+
+void Life::loadDistance(const abi::Event &event, const std::filesystem::path &path) {
+  if (setting.options.beforeLoad)
+    setting.options.beforeLoad(path);
+  const abi::OwnerView owner = view(event.owner);
+  const auto placement = load<abi::Placement>(&eventValues[eventValues.size() - abi::kPlacementNumbers]);
+  const std::vector<double> distances =
+      geometry::loadDistances(path, placement, *owner.grid, {setting.team, [&] { poller.poll(); }});
+  Snapshot values =
+      blankSnapshot({*std::ranges::find(owner.record->fields, event.target, &abi::Field::firstColumn)},
+                    std::ssize(distances));
+  FieldData &data = values.fields.front();
+  withType(data.field.type, [&]<class T>(T) {
+    for (size_t cell = 0; cell < distances.size(); ++cell)
+      store(&data.bytes[cell * sizeof(T)], T(distances[cell]));
+  });
+  write(event.owner, Incoming::withElements(owner, values));
+}
+
+void Life::replaceOrSave(const abi::Event &event, const std::filesystem::path &path) {
   try {
     if (event.kind == Kind::Save)
       return save(event.owner, path);
+    if (event.kind == Kind::LoadDistance)
+      return loadDistance(event, path);
+    if (event.kind == Kind::Resize) {
+      const std::vector<int64_t> numbers(eventValues.begin(), eventValues.end());
+      return resize(event.owner.number, std::span(numbers).first(numbers.size() / 2),
+                    std::span(numbers).last(numbers.size() / 2));
+    }
     const Snapshot contents = readFile(event.owner, path, event.columnNames);
     replace(event.owner, Incoming::withElements(description.view(event.owner), contents));
   } catch (const std::bad_alloc &) {
     throw;
   } catch (const std::exception &error) {
+    poller.check();
     throw RunError(error.what(), event.trace);
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/abi/Description.h"
+#include "runtime/base/Snapshot.h"
 #include "runtime/base/Team.h"
 #include "runtime/core/LoopTime.h"
 
@@ -16,12 +17,16 @@ struct RunOptions {
   bool timeLoops = false;
   /// Whether the state may hold NaN when a checkpoint is saved.
   bool allowNan = false;
+  /// The bits of some globals' first values, in place of those in the compiled code.
+  std::map<std::string, std::vector<uint64_t>> firstValues;
   /// Receives each printed line, without its newline. Unset, lines go to standard output.
   std::function<void(std::string_view)> print;
   /// Told when the program's `save` has written a file in full, just before that takes its name.
   std::function<void(const std::filesystem::path &)> beforeReplacing;
   /// Told before the program's `load` reads a file.
   std::function<void(const std::filesystem::path &)> beforeLoad;
+  /// Told when a table has got a row.
+  std::function<void()> afterRecord;
   /// Asked now and then in a kernel call, on the calling thread. It may throw, which ends the call like an
   /// error.
   std::function<void()> poll;
@@ -44,9 +49,12 @@ struct Setting {
   SymbolFinder findSymbol;
   RunOptions options;
   Team team;
+  /// With the grids as they are declared.
   abi::Description description;
   /// Per loop, if they are timed.
   std::vector<LoopTime> times;
+  /// The rows of each of the description's tables. They outlast an error, so that it can be looked into.
+  std::vector<Snapshot> tables;
 };
 
 } // namespace mote::runtime

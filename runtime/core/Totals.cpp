@@ -13,12 +13,7 @@ Partial::Partial(abi::Total total)
   heldType = compensates ? abi::Scalar::F64 : total.type;
   if (total.combiner == abi::Combiner::Add)
     return;
-  bits = withType(heldType, [&]<class T>(T) {
-    using Limits = std::numeric_limits<T>;
-    if (total.combiner == abi::Combiner::Min)
-      return toBits(Limits::has_infinity ? Limits::infinity() : Limits::max());
-    return toBits(Limits::has_infinity ? -Limits::infinity() : Limits::min());
-  });
+  bits = withType(heldType, [&]<class T>(T) { return toBits(identityOf<T>(total.combiner)); });
 }
 
 void Partial::fillLanes(abi::Row *rows) const {

@@ -15,6 +15,13 @@ public:
   StoredSet &set(int number) override { return *world.sets.at(number); }
   StoredGrid &grid(int number) override { return *world.grids.at(number); }
 
+  void remakeGrid(int number) override {
+    loops.noteResize();
+    // What has been learnt about scatters' targets no longer holds.
+    scatters.beginKernel();
+    world.makeGrid(number);
+  }
+
   void runKernel(abi::KernelFunction kernel, const void *arguments, void *results) override {
     connect(serial, serialServices);
     for (CpuWorker &worker : workers) {

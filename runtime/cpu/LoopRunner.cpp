@@ -34,7 +34,7 @@ bool patchesPileUp(const abi::Loop &loop, const TaskPlan &plan, Grids grids) {
     for (const abi::Tile &tile : window.tiles)
       for (const abi::GridColumn column : tile.columns) {
         const Grid &grid = *grids[column.grid];
-        if (!tile.adds || !grid.foldsIndices())
+        if (!tile.adds || !grid.description().foldsAnyAxis())
           continue;
         int64_t beyond = 0;
         for (int64_t task = 0; task < plan.size(); ++task)

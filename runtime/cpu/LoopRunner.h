@@ -21,6 +21,7 @@ public:
   double chainedSeconds() const { return chain.seconds(); }
   /// Gives back memory that has not been needed lately.
   void trim() { router.trim(); }
+  void noteResize() { router.noteResize(); }
 
 private:
   struct LoopCode {

@@ -72,16 +72,6 @@ void placeByStripe(std::span<const int64_t> keys, int shift, std::span<uint16_t>
     places[number] += starts[keys[number] >> shift & (stripes - 1)];
 }
 
-template <class T>
-T identityOf(abi::Combiner combiner) {
-  using Limits = std::numeric_limits<T>;
-  if (combiner == abi::Combiner::Min)
-    return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  if (combiner == abi::Combiner::Max)
-    return Limits::has_infinity ? -Limits::infinity() : Limits::min();
-  return -T(0);
-}
-
 template <int Step, int First, int... Number, class Values>
 [[gnu::always_inline]] inline auto takeEvery(const Values &values) {
   return __builtin_shufflevector(values, values, (First + Step * Number)...);
@@ -99,6 +89,9 @@ template <class T, int Width>
       return old + value;
     }
   }
+  if constexpr (std::is_integral_v<T>)
+    if (combiner == abi::Combiner::Or || combiner == abi::Combiner::And)
+      return combiner == abi::Combiner::Or ? old | value : old & value;
   if (combiner == abi::Combiner::Store)
     return value;
   // NOLINTNEXTLINE(misc-redundant-expression): it finds NaN

@@ -8,11 +8,18 @@ World::World(const abi::Description &description, Team &team)
       neighbours(description, sets, team) {
   for (size_t set = 0; set < sets.size(); ++set)
     sets[set] = std::make_unique<ParticleSet>(description.sets[set], setViews[set], team);
-  for (size_t grid = 0; grid < gridViews.size(); ++grid) {
-    grids.push_back(Grid::create(description.grids[grid], gridViews[grid], team));
-    if (SparseGrid *sparse = grids.back()->asSparse())
-      sparseGrids.push_back(sparse);
-  }
+  grids.resize(gridViews.size());
+  for (size_t grid = 0; grid < grids.size(); ++grid)
+    makeGrid(grid);
+}
+
+void World::makeGrid(size_t number) {
+  // The old grid's memory goes first, so that both need not fit.
+  if (grids[number])
+    std::erase(sparseGrids, std::exchange(grids[number], nullptr)->asSparse());
+  grids[number] = Grid::create(description.grids[number], gridViews[number], team);
+  if (SparseGrid *sparse = grids[number]->asSparse())
+    sparseGrids.push_back(sparse);
 }
 
 } // namespace mote::runtime

@@ -11,6 +11,9 @@ struct World {
   World(const abi::Description &description, Team &team);
   World(const World &) = delete;
 
+  /// From the description as it is now.
+  void makeGrid(size_t number);
+
   Arrangement arrangement();
   /// Does nothing if it was taken from other code. Throws std::invalid_argument if not from this state.
   void arrange(const Arrangement &arrangement);

@@ -93,17 +93,18 @@ private:
   bool hasEnded = false;
 };
 
-void checkHeader(std::istream &stream, const std::filesystem::path &path, uint32_t version) {
+uint32_t readVersion(std::istream &stream, const std::filesystem::path &path, uint32_t newest) {
   Header header;
   stream.read(reinterpret_cast<char *>(&header), sizeof header);
   if (!stream.eof() && !stream)
     throw std::system_error(errno, std::generic_category(), "cannot read " + path.string());
   if (!stream || header.magic != Header().magic)
     throw std::runtime_error(fmt::format("{} is not a Mote checkpoint", path.string()));
-  if (header.version != version)
+  if (header.version < 1 || header.version > newest)
     throw std::runtime_error(
-        fmt::format("the checkpoint {} has format version {}, and this Mote reads version {}", path.string(),
-                    header.version, version));
+        fmt::format("the checkpoint {} has format version {}, and this Mote reads up to version {}",
+                    path.string(), header.version, newest));
+  return header.version;
 }
 
 } // namespace
@@ -124,9 +125,9 @@ void writeArchive(const std::filesystem::path &path, uint32_t version,
   });
 }
 
-std::vector<std::vector<std::byte>> readArchive(const std::filesystem::path &path, uint32_t version) {
+Archive readArchive(const std::filesystem::path &path, uint32_t newest) {
   std::ifstream stream(path, std::ios::binary);
-  checkHeader(stream, path, version);
+  const uint32_t version = readVersion(stream, path, newest);
   Decompressor decompressor(stream, path);
   std::vector<std::vector<std::byte>> parts;
   for (uint64_t length = 0; decompressor.read(std::as_writable_bytes(one(length))) == sizeof length;)
@@ -137,7 +138,7 @@ std::vector<std::vector<std::byte>> readArchive(const std::filesystem::path &pat
       part.resize(size);
       decompressor.readAll(std::span(part).subspan(done));
     }
-  return parts;
+  return {version, std::move(parts)};
 }
 
 } // namespace mote::io

@@ -18,7 +18,12 @@ namespace mote::io {
 void writeArchive(const std::filesystem::path &path, uint32_t version,
                   std::span<const std::span<const std::byte>> parts);
 
-/// Throws, naming the file, unless it is whole and of this version.
-std::vector<std::vector<std::byte>> readArchive(const std::filesystem::path &path, uint32_t version);
+struct Archive {
+  uint32_t version;
+  std::vector<std::vector<std::byte>> parts;
+};
+
+/// Throws, naming the file, unless it is whole and of a version from 1 to `newest`.
+Archive readArchive(const std::filesystem::path &path, uint32_t newest);
 
 } // namespace mote::io

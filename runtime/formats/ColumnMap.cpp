@@ -42,7 +42,7 @@ ColumnMap::ColumnMap(const abi::OwnerView &owner, const abi::ColumnNames &option
   for (const abi::Field &field : owner.record->fields) {
     if (field.hidden || entryCount(field) == 0)
       continue;
-    if (!owner.grid && isPosition(field))
+    if (!owner.grid && isPosition(*owner.record, field))
       position = targets.size();
     targets.push_back(field);
   }

@@ -67,6 +67,10 @@ Cells splitCells(std::string_view line, char delimiter) {
 
 std::optional<std::string_view> commentIn(std::string_view line) {
   line = trim(line);
+  // A spreadsheet's error is a cell, and its row must not be dropped without a word.
+  for (const std::string_view error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"})
+    if (line.starts_with(error))
+      return std::nullopt;
   for (const std::string_view mark : {"#", "//", "%", "!"})
     if (line.starts_with(mark))
       return line.substr(mark.size());

@@ -19,14 +19,18 @@ void append(std::string &text, abi::Scalar type, const std::byte *value) {
 
 } // namespace
 
-void writeCsv(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
-  const Table table(owner, snapshot);
+void writeCsvHeader(File &file, const Table &table) {
   // Names are identifiers with subscripts, so none needs quotes.
   std::string text;
   for (const Table::Column &column : table.columns)
     text += column.name + ',';
   text.back() = '\n';
-  for (int64_t row = 0; row < snapshot.count; ++row) {
+  file.write(text);
+}
+
+void writeCsvRows(File &file, const Table &table, int64_t first, int64_t end) {
+  std::string text;
+  for (int64_t row = first; row < end; ++row) {
     for (const Table::Column &column : table.columns) {
       append(text, column.type, column.at(row));
       text += ',';
@@ -38,6 +42,12 @@ void writeCsv(File &file, const abi::OwnerView &owner, const runtime::Snapshot &
     }
   }
   file.write(text);
+}
+
+void writeCsv(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
+  const Table table(owner, snapshot);
+  writeCsvHeader(file, table);
+  writeCsvRows(file, table, 0, snapshot.count);
 }
 
 } // namespace mote::io

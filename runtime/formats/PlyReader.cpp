@@ -3,6 +3,7 @@
 #include "runtime/formats/Text.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace mote::io {
@@ -26,6 +27,7 @@ struct Property {
   NumberType type;
   std::optional<NumberType> lengthType; ///< Of a list.
   const Binding *binding = nullptr;
+  bool listsCorners = false;
 };
 
 struct Element {
@@ -36,7 +38,8 @@ struct Element {
 
 class PlyReader {
 public:
-  PlyReader(std::string_view bytes, const ColumnMap &columnMap) : columnMap(columnMap), lines(bytes) {}
+  PlyReader(std::string_view bytes, const ColumnMap &columnMap, FaceTaker takeFace)
+      : columnMap(columnMap), lines(bytes), takeFace(std::move(takeFace)) {}
 
   runtime::Snapshot read() {
     readHeader();
@@ -46,6 +49,11 @@ public:
       refuse("the header must have one `element vertex`, and has {}", found);
     Element &vertices = *std::ranges::find_if(elements, isVertices);
     bind(vertices);
+    vertexCount = vertices.count;
+    for (Element &element : elements)
+      for (Property &property : element.properties)
+        property.listsCorners = takeFace && lowercase(element.name) == "face" &&
+                                lowercase(property.name).starts_with("vertex_ind");
     for (const Element &element : elements) {
       checkCount(element);
       if (&element == &vertices)
@@ -192,7 +200,21 @@ private:
     if (!length)
       refuse("{} is not the length of a list", excerpt(word));
     for (int64_t item = 0; item < *length; ++item)
-      takeValue();
+      if (const std::string_view corner = takeValue(); property.listsCorners)
+        addCorner(parseDouble(corner).value_or(NAN));
+    endList(property);
+  }
+
+  void addCorner(double vertex) {
+    if (!(vertex >= 0 && vertex < double(vertexCount) && vertex == std::floor(vertex)))
+      refuse("{} is not one of the {} vertices, which count from 0", vertex, vertexCount);
+    corners.push_back(size_t(vertex));
+  }
+
+  void endList(const Property &property) {
+    if (property.listsCorners)
+      takeFace(corners);
+    corners.clear();
   }
 
   void readBinary(const Property &property, int64_t row) {
@@ -206,6 +228,9 @@ private:
     const char *value = takeBytes(items * property.type.bytes);
     if (property.binding)
       builder->store(*property.binding, row, value, property.type);
+    for (int64_t item = 0; property.listsCorners && item < items; ++item)
+      addCorner(double(decodeNumber(value + item * property.type.bytes, property.type)));
+    endList(property);
   }
 
   const char *takeBytes(int64_t count) {
@@ -216,6 +241,9 @@ private:
 
   const ColumnMap &columnMap;
   Lines lines;
+  FaceTaker takeFace;
+  int64_t vertexCount = 0;
+  std::vector<size_t> corners;
   std::string_view body; ///< What is left of binary data.
   std::optional<Encoding> encoding;
   std::vector<Element> elements;
@@ -225,7 +253,11 @@ private:
 } // namespace
 
 runtime::Snapshot readPly(std::string_view bytes, const ColumnMap &columnMap) {
-  return PlyReader(bytes, columnMap).read();
+  return PlyReader(bytes, columnMap, {}).read();
+}
+
+runtime::Snapshot readPlyWithFaces(std::string_view bytes, const ColumnMap &columnMap, FaceTaker takeFace) {
+  return PlyReader(bytes, columnMap, std::move(takeFace)).read();
 }
 
 } // namespace mote::io

@@ -29,30 +29,40 @@ std::vector<std::string> columnNames(const ColumnMap &columnMap, const abi::Fiel
 
 } // namespace
 
+void Table::add(const ColumnMap &columnMap, const abi::Field &field, const void *values, bool asAxes) {
+  const int64_t size = abi::sizeOf(field.type);
+  const auto *first = static_cast<const std::byte *>(values);
+  for (std::string &name : columnNames(columnMap, field, asAxes)) {
+    columns.push_back({std::move(name), field.type, first, entryCount(field) * size});
+    first += first ? size : 0;
+  }
+}
+
+Table::Table(const runtime::Snapshot &rows) {
+  abi::Record record{.position = ""};
+  for (const runtime::FieldData &data : rows.fields)
+    record.fields.push_back(data.field);
+  const ColumnMap columnMap({.name = "table", .record = &record});
+  for (const runtime::FieldData &data : rows.fields)
+    add(columnMap, data.field, data.bytes.data());
+}
+
 Table::Table(const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
   const ColumnMap columnMap(owner);
-  const auto add = [&](const abi::Field &field, const void *values, bool asAxes = false) {
-    const int64_t size = abi::sizeOf(field.type);
-    const auto *first = static_cast<const std::byte *>(values);
-    for (std::string &name : columnNames(columnMap, field, asAxes)) {
-      columns.push_back({std::move(name), field.type, first, entryCount(field) * size});
-      first += snapshot.count > 0 ? size : 0;
-    }
-  };
-
-  const runtime::FieldData *position = columnMap.position ? findField(snapshot, "x") : nullptr;
+  const runtime::FieldData *position =
+      columnMap.position ? findField(snapshot, owner.record->position) : nullptr;
   if (position)
-    add(position->field, position->bytes.data(), /*asAxes=*/true);
+    add(columnMap, position->field, position->bytes.data(), /*asAxes=*/true);
   coordinates = owner.grid ? owner.grid->origin.size() : columns.size();
   if (owner.grid && snapshot.indices.empty())
     for (int64_t cell = 0; cell < snapshot.count; ++cell)
       for (size_t axis = 0; axis < coordinates; ++axis)
         denseIndices.push_back(static_cast<int32_t>(cellIndex(*owner.grid, snapshot, cell, axis)));
-  add(columnMap.targets[ColumnMap::kKey],
+  add(columnMap, columnMap.targets[ColumnMap::kKey],
       denseIndices.empty() ? snapshot.indices.data() : denseIndices.data());
   for (const runtime::FieldData &data : snapshot.fields)
     if (&data != position)
-      add(data.field, data.bytes.data());
+      add(columnMap, data.field, data.bytes.data());
 }
 
 } // namespace mote::io

@@ -5,6 +5,8 @@
 
 namespace mote::io {
 
+class ColumnMap;
+
 class Table {
 public:
   struct Column {
@@ -18,6 +20,8 @@ public:
 
   /// The snapshot must outlive the table. The position comes first, then the id or index, then other fields.
   Table(const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
+  /// Of rows that have no position, id or index.
+  explicit Table(const runtime::Snapshot &rows);
   Table(const Table &) = delete;
 
   std::vector<Column> columns;
@@ -25,6 +29,8 @@ public:
   size_t coordinates = 0;
 
 private:
+  void add(const ColumnMap &columnMap, const abi::Field &field, const void *values, bool asAxes = false);
+
   std::vector<int32_t> denseIndices;
 };
 

@@ -103,11 +103,20 @@ public:
     const int64_t entries = entryCount(data.field), size = entries * abi::sizeOf(data.field.type);
     if (entries == 0)
       return;
-    const bool planeVector = data.field.shape.size() == 1 && entries == 2;
-    addArray(parent, data.field.name, data.field.type, std::max(planeVector ? 3 : entries, minComponents),
+    // ParaView takes 3 components for a vector and 9 for a tensor, so those of a plane are padded with zeros.
+    const bool planeVector = data.field.shape == std::vector<int64_t>{2},
+               planeMatrix = data.field.shape == std::vector<int64_t>{2, 2};
+    addArray(parent, data.field.name, data.field.type,
+             std::max(planeVector   ? 3
+                      : planeMatrix ? 9
+                                    : entries,
+                      minComponents),
              [=, &data](int64_t element, std::byte *bytes) {
-               std::memcpy(bytes, &data.bytes[(shape ? fromImageOrder(*shape, element) : element) * size],
-                           size);
+               const std::byte *values =
+                   &data.bytes[(shape ? fromImageOrder(*shape, element) : element) * size];
+               std::memcpy(bytes, values, planeMatrix ? size / 2 : size);
+               if (planeMatrix)
+                 std::memcpy(bytes + size * 3 / 4, values + size / 2, size / 2);
              });
   }
 
@@ -147,7 +156,8 @@ void writeImage(File &file, const abi::Grid &grid, const Snapshot &snapshot) {
   Document document("ImageData", snapshot.count);
   document.dataSet.append_attribute("WholeExtent") = extent.c_str();
   document.dataSet.append_attribute("Origin") = "0 0 0";
-  document.dataSet.append_attribute("Spacing") = "1 1 1";
+  document.dataSet.append_attribute("Spacing") =
+      fmt::format("{} {} {}", grid.spacingAlong(0), grid.spacingAlong(1), grid.spacingAlong(2)).c_str();
   pugi::xml_node piece = document.dataSet.append_child("Piece");
   piece.append_attribute("Extent") = extent.c_str();
   const pugi::xml_node values = piece.append_child("PointData");
@@ -162,20 +172,21 @@ void addCells(Document &document, pugi::xml_node points, pugi::xml_node values, 
   const auto index = [&grid, &snapshot, rank](int64_t cell, int64_t axis) {
     return axis < rank ? static_cast<int32_t>(cellIndex(grid, snapshot, cell, axis)) : 0;
   };
-  document.addComputed(points, "Points", 3,
-                       [=](int64_t cell, int64_t axis) -> double { return index(cell, axis); });
+  document.addComputed(points, "Points", 3, [=, &grid](int64_t cell, int64_t axis) {
+    return index(cell, axis) * grid.spacingAlong(axis);
+  });
   document.addComputed(values, "index", rank, index);
   for (const FieldData &data : snapshot.fields)
     document.addField(values, data);
 }
 
-void addParticles(Document &document, pugi::xml_node points, pugi::xml_node values,
+void addParticles(Document &document, pugi::xml_node points, pugi::xml_node values, const abi::Record &record,
                   const Snapshot &snapshot) {
   document.addComputed(values, "id", 1,
                        [&](int64_t particle, int64_t) { return snapshot.indices[particle]; });
   const FieldData *position = nullptr;
   for (const FieldData &data : snapshot.fields) {
-    if (isPosition(data.field))
+    if (isPosition(record, data.field))
       position = &data;
     else
       document.addField(values, data);
@@ -201,7 +212,7 @@ void writePoints(File &file, const abi::OwnerView &owner, const Snapshot &snapsh
   if (owner.grid)
     addCells(document, points, values, *owner.grid, snapshot);
   else
-    addParticles(document, points, values, snapshot);
+    addParticles(document, points, values, *owner.record, snapshot);
   // ParaView shows only the points that belong to a cell.
   const pugi::xml_node vertices = piece.append_child("Verts");
   document.addComputed(vertices, "connectivity", 1,

@@ -51,6 +51,16 @@ struct HostCopy {
 
 DeviceGrid::DeviceGrid(const abi::Grid &description, Device &device)
     : info(description), device(device), purpose{"grid `" + info.name + "`", info.trace} {
+  remake();
+  device.upload(columns, shapesOf(info.record), purpose);
+}
+
+void DeviceGrid::remake() {
+  current = {};
+  before = {};
+  deactivated.clear();
+  isOrdered = true;
+  possibleBlocks = 1;
   for (int axis = 0; isSparse() && axis < rank(); ++axis) {
     const int64_t side = info.levelSides.back(), first = info.origin[axis];
     possibleBlocks *= info.shape.empty()
@@ -61,7 +71,6 @@ DeviceGrid::DeviceGrid(const abi::Grid &description, Device &device)
   const bool reserves =
       possibleBlocks <= kFirstBlocks || fullBytes <= kReservedShare * double(device.info().memoryBytes);
   current = createPool(reserves ? int64_t(possibleBlocks) : kFirstBlocks);
-  device.upload(columns, shapesOf(info.record), purpose);
 }
 
 GridView DeviceGrid::Pool::view() const {
@@ -269,7 +278,7 @@ DeviceGrid::Blocks DeviceGrid::sendBlocks() {
 }
 
 std::future<Snapshot> DeviceGrid::read(const Fields &fields) {
-  return std::async(std::launch::deferred, [&device = device, &info = info, fields, blocks = sendBlocks()] {
+  return std::async(std::launch::deferred, [&device = device, info = info, fields, blocks = sendBlocks()] {
     return HostCopy(info, device.receive(*blocks.transfer), blocks.count).grid->read(fields).get();
   });
 }

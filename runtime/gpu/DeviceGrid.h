@@ -9,6 +9,8 @@ namespace mote::runtime::gpu {
 class DeviceGrid final : public StoredGrid {
 public:
   DeviceGrid(const abi::Grid &description, Device &device);
+  /// Starts again, all zero, from the description as it is now.
+  void remake();
 
   bool isSparse() const { return info.isSparse(); }
   int rank() const { return int(info.origin.size()); }

@@ -177,7 +177,7 @@ std::future<Snapshot> DeviceSet::read(const Fields &fields) {
     device.run(stored, GatherParticles{storageAsIs(), indexed.slots, staging});
   });
   return std::async(
-      std::launch::deferred, [&device = device, &record = info.record, fields, count = stored, transfer] {
+      std::launch::deferred, [&device = device, record = info.record, fields, count = stored, transfer] {
         const std::byte *bytes = device.receive(*transfer);
         const auto entry = [&](int64_t slot, int column) { return bytes + offsetOf(record, slot, column); };
         Snapshot snapshot = copyFields(fields, count, [&](auto copy) {

@@ -72,6 +72,7 @@ public:
 
   StoredSet &set(int number) override { return world.sets.at(number); }
   StoredGrid &grid(int number) override { return world.grids.at(number); }
+  void remakeGrid(int number) override { world.grids.at(number).remake(); }
 
   void runKernel(abi::KernelFunction kernel, const void *arguments, void *results) override {
     SerialWorker worker{

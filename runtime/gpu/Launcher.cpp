@@ -113,6 +113,8 @@ void Launcher::launch(Run &run, const std::string &kernel, int64_t blocks, int64
       append(words, withOverflowBit(world.grids[view.number].view(view.indexed, view.written), view.number));
     else if (view.kind == ViewKind::GridBefore)
       append(words, world.grids[view.number].viewBefore());
+    else if (view.kind == ViewKind::Extent)
+      append(words, world.description.grids[view.number].extent());
     else
       append(words, world.searches.view(view.number));
   }

@@ -14,7 +14,7 @@ std::unique_ptr<Grid> Grid::create(const abi::Grid &description, abi::GridView &
 
 Grid::Grid(const abi::Grid &description, abi::GridView &view, Team &team)
     : info(description), view(view), team(team), purpose{"grid `" + info.name + "`", info.trace},
-      shape(boundsOf(info)), boundary(info.shape.empty() ? abi::Boundary::Zero : info.boundary) {
+      shape(boundsOf(info)) {
   for (const abi::Column &column : info.record.columns)
     planeOffsets.push_back(column.offset * info.planeCells);
 }

@@ -40,9 +40,6 @@ public:
   const abi::Grid &description() const { return info; }
   int rank() const { return int(info.origin.size()); }
   const Box &bounds() const { return shape; }
-  bool foldsIndices() const {
-    return boundary == abi::Boundary::Periodic || boundary == abi::Boundary::Clamp;
-  }
   DenseGrid *asDense();
   SparseGrid *asSparse();
 
@@ -90,6 +87,7 @@ private:
   Segment segmentFrom(int axis, int64_t index, int64_t end) const {
     int64_t low = shape.low[axis], high = shape.high[axis], target = index;
     if (index < low || index >= high) {
+      const abi::Boundary boundary = info.boundary(axis);
       if (boundary != abi::Boundary::Periodic)
         return {(index < low ? std::min(end, low) : end) - index, index < low ? low : high - 1, 0,
                 boundary == abi::Boundary::Clamp};
@@ -123,8 +121,6 @@ private:
         splitAxis<Axis + 1>(box, slab, piece, visit);
     }
   }
-
-  abi::Boundary boundary;
 };
 
 using Grids = std::span<const std::unique_ptr<Grid>>;

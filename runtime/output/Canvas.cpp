@@ -128,6 +128,21 @@ void Canvas::shadeByDepth(int reach) {
   }
 }
 
+void Canvas::drawSolid(int x, int y, float height, Color color) {
+  if (const int pixel = y * image.width + x; height > heights[pixel]) {
+    heights[pixel] = height;
+    image.pixels[pixel] = color;
+  }
+}
+
+void Canvas::flatten() { std::ranges::fill(heights, kNoBall); }
+
+void Canvas::veilBehind(const Canvas &solids, float margin) {
+  for (size_t pixel = 0; pixel < heights.size(); ++pixel)
+    if (heights[pixel] + margin < solids.heights[pixel])
+      image.pixels[pixel] = mix(image.pixels[pixel], solids.image.pixels[pixel], 0.7F);
+}
+
 void Canvas::drawText(int x, int y, std::string_view text, Color color) {
   for (const unsigned char byte : text) {
     const auto &rows = GifAsciiTable8x8[byte < 128 ? byte : '?'];

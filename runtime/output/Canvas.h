@@ -5,6 +5,8 @@
 
 namespace mote::io {
 
+inline constexpr Color kBackdrop{16, 20, 28}, kEdge{70, 80, 98}, kText{190, 198, 210};
+
 /// `share` of the way from one colour to another.
 Color mix(Color from, Color to, float share);
 
@@ -35,8 +37,16 @@ public:
   void drawBalls(std::vector<Ball> balls);
   /// Darkens balls beside nearer ones, which brings out the shape of a cloud of them (eye-dome lighting).
   void shadeByDepth(int reach);
+  /// Puts back most of another canvas's colour where its solid lies in front of a ball by more than `margin`.
+  void veilBehind(const Canvas &solids, float margin);
+  /// Sets a pixel of a solid, unless a nearer one has it.
+  void drawSolid(int x, int y, float height, Color color);
+  /// Forgets the solids' heights, so that balls can be drawn over them.
+  void flatten();
   /// Characters outside ASCII show as `?`.
   void drawText(int x, int y, std::string_view text, Color color);
+
+  static int widthOf(std::string_view text) { return int(text.size()) * kLetterSize; }
 
   Image image;
 

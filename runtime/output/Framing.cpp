@@ -22,36 +22,41 @@ void widen(std::optional<Range> &range, Range other) {
 }
 
 /// The range of all dots along an axis, and that of their bulk.
-std::pair<Range, Range> rangesAlong(const Film &film, int axis) {
+std::pair<Range, Range> rangesAlong(const Film &film, int axis,
+                                    std::span<const std::array<Point, 2>> obstacles) {
   std::optional<Range> all, bulk;
+  for (const auto &[low, high] : obstacles) {
+    widen(all, {low[axis], high[axis]});
+    bulk = all;
+  }
   std::vector<float> positions;
   for (const Shot &shot : film.shots()) {
-    for (const std::vector<Dot> &layer : shot.layers) {
+    for (const auto &[layer, radii] : shot.layers) {
       if (layer.empty())
         continue;
       positions.resize(layer.size());
       std::ranges::transform(layer, positions.begin(), [&](const Dot &dot) { return dot.at[axis]; });
       const auto [low, high] = std::ranges::minmax(positions);
-      const double halfCell = static_cast<double>(shot.cellsPerDot) / 2;
-      widen(all, {low - halfCell, high + halfCell});
-      widen(bulk, trimmed(positions, 0.005));
+      double margin = shot.cellSides[axis] / 2;
+      for (const float radius : radii)
+        margin = std::isfinite(radius) ? std::max<double>(margin, radius) : margin;
+      widen(all, {low - margin, high + margin});
+      const Range most = trimmed(positions, 0.005);
+      widen(bulk, radii.empty() ? most : Range{most.low - margin, most.high + margin});
     }
   }
   return {all.value_or(Range()), bulk.value_or(Range())};
 }
 
-} // namespace
-
-std::array<Range, 3> chooseBox(const Film &film) {
+std::array<Range, 3> chooseBox(const Film &film, std::span<const std::array<Point, 2>> obstacles) {
   const int axes = film.dimensions();
   std::array<Range, 3> box, bulk;
   double longest = 0;
   for (int axis = 0; axis < axes; ++axis) {
-    std::tie(box[axis], bulk[axis]) = rangesAlong(film, axis);
+    std::tie(box[axis], bulk[axis]) = rangesAlong(film, axis, obstacles);
     longest = std::max(longest, bulk[axis].size());
   }
-  const bool particles = film.shots().front().cellsPerDot == 0;
-  bool fillsUnitBox = particles && longest > 0.5;
+  bool fillsUnitBox = !film.isOfGrid() && obstacles.empty() && longest > 0.5;
   for (int axis = 0; axis < axes; ++axis) {
     const double reach = longest > 0 ? longest / 2 : 1;
     box[axis] = {std::max(box[axis].low, bulk[axis].low - reach),
@@ -70,7 +75,7 @@ std::optional<Range> chooseValues(const Film &film) {
   std::vector<float> values;
   std::optional<Range> all;
   for (const Shot &shot : film.shots()) {
-    for (const std::vector<Dot> &layer : shot.layers) {
+    for (const auto &[layer, radii] : shot.layers) {
       const size_t stride = layer.size() / 4096 | 1;
       for (size_t index = 0; index < layer.size(); ++index) {
         const float value = layer[index].value;
@@ -89,27 +94,24 @@ std::optional<Range> chooseValues(const Film &film) {
   return bulk.size() > 0 ? bulk : all;
 }
 
-double spacingOf(const Film &film, size_t layer) {
-  // In a square or cubic lattice, the fourth nearest neighbour is still one spacing away.
-  constexpr size_t kProbes = 65, kNeighbour = 4;
-  const auto count = [&](const Shot &shot) { return shot.layers[layer].size(); };
-  const std::vector<Dot> &dots = std::ranges::max_element(film.shots(), {}, count)->layers[layer];
-  std::vector<float> spacings, distances;
-  for (size_t probe = 0; probe < dots.size(); probe += dots.size() / kProbes + 1) {
-    const Point &from = dots[probe].at;
-    distances.clear();
-    for (const Dot &dot : dots)
-      if (dot.at != from)
-        distances.push_back(static_cast<float>(std::hypot(
-            double{dot.at[0]} - from[0], double{dot.at[1]} - from[1], double{dot.at[2]} - from[2])));
-    if (distances.empty())
-      return 0;
-    const auto neighbour =
-        distances.begin() + static_cast<int64_t>(std::min(kNeighbour, distances.size()) - 1);
-    std::nth_element(distances.begin(), neighbour, distances.end());
-    spacings.push_back(*neighbour);
+} // namespace
+
+Framing::Framing(const Film &film) : values(chooseValues(film)) {
+  std::set<const Relief *> seen;
+  std::vector<std::array<Point, 2>> surfaces;
+  for (const Shot &shot : film.shots())
+    for (const std::shared_ptr<const Relief> &obstacle : shot.obstacles)
+      if (const auto surface = seen.insert(obstacle.get()).second ? obstacle->surfaceBox() : std::nullopt)
+        surfaces.push_back(*surface);
+  hasObstacles = !surfaces.empty();
+  box = chooseBox(film, surfaces);
+
+  for (size_t layer = 0; layer < film.layerNames().size(); ++layer) {
+    const auto count = [&](const Shot &shot) { return shot.layers[layer].dots.size(); };
+    const std::vector<Dot> &dots = std::ranges::max_element(film.shots(), {}, count)->layers[layer].dots;
+    layers.push_back({spacingOf(dots), !dots.empty(),
+                      std::ranges::any_of(dots, [](const Dot &dot) { return !std::isnan(dot.value); })});
   }
-  return spacings.empty() ? 0 : trimmed(spacings, 0.49).low;
 }
 
 } // namespace mote::io

@@ -131,7 +131,7 @@ int appendBytes(GifFileType *gif, const GifByteType *bytes, int count) {
 
 } // namespace
 
-void writePng(File &file, const Image &image) {
+std::vector<std::byte> encodePng(const Image &image) {
   png_image png{.version = PNG_IMAGE_VERSION,
                 .width = static_cast<png_uint_32>(image.width),
                 .height = static_cast<png_uint_32>(image.height),
@@ -140,7 +140,12 @@ void writePng(File &file, const Image &image) {
   std::vector<std::byte> encoded(size);
   if (!png_image_write_to_memory(&png, encoded.data(), &size, 0, image.pixels.data(), 0, nullptr))
     throw std::runtime_error(std::string("cannot encode the preview as a PNG: ") + png.message);
-  file.write(std::span(encoded).first(size));
+  encoded.resize(size);
+  return encoded;
+}
+
+void writePng(const std::filesystem::path &path, const Image &image) {
+  writeAtomically(path, [&](File &file) { file.write(encodePng(image)); });
 }
 
 void writeGif(File &file, size_t count, const std::function<Image(size_t)> &paint) {

@@ -17,7 +17,9 @@ struct Image {
   std::vector<Color> pixels;
 };
 
-void writePng(File &file, const Image &image);
+std::vector<std::byte> encodePng(const Image &image);
+/// Atomically.
+void writePng(const std::filesystem::path &path, const Image &image);
 
 /// A loop of `count` pictures of one size. `paint` is called from several threads.
 void writeGif(File &file, size_t count, const std::function<Image(size_t)> &paint);

@@ -1,27 +1,44 @@
 #include "runtime/output/Picture.h"
 
 #include "runtime/base/FloatSettings.h"
-#include "runtime/output/Image.h"
 #include "runtime/output/Painter.h"
-#include "runtime/output/Recorder.h"
+
+#include <fmt/format.h>
 
 namespace mote::io {
 
-void savePicture(const std::filesystem::path &path, const runtime::Program &program,
-                 const std::string &colorField) {
-  const runtime::DefaultFloatSettings floats;
-  std::vector<Subject> subjects = chooseSubjects(program.description(), {.colorField = colorField});
-  std::erase_if(subjects, [](const Subject &subject) { return !subject.drawn; });
-  if (subjects.empty())
-    throw std::runtime_error(
-        "there is nothing to draw: no set has a position `x`, and no grid is 1-D or 2-D");
+std::optional<double> timeOf(const runtime::Snapshot &globals) {
+  const runtime::FieldData *time = findField(globals, "time");
+  return time && time->field.shape.empty() ? std::optional(entryAt(*time, 0)) : std::nullopt;
+}
+
+std::string captionOf(const runtime::Snapshot &globals, const std::string &otherwise) {
+  const std::optional<double> time = timeOf(globals);
+  return time ? fmt::format("t = {:.4g}", *time) : otherwise;
+}
+
+Film takeShot(const runtime::Program &program, const FilmOptions &options,
+              const std::string &untimedCaption) {
+  std::vector<Subject> subjects = chooseDrawn(program.description(), options);
+  Film film(subjects, options);
   std::vector<runtime::Snapshot> snapshots;
-  snapshots.reserve(subjects.size());
-  for (const Subject &subject : subjects)
-    snapshots.push_back(program.read(subject.id));
-  Film film(subjects, colorField);
-  film.add(snapshots, captionOf(program.read({}), ""));
-  writeAtomically(path, [&](File &file) { writePng(file, Painter(film).paint(film.shots().front())); });
+  for (Subject &subject : subjects) {
+    static_cast<abi::OwnerView &>(subject) = program.view(subject.id);
+    std::vector<std::string> fields;
+    for (const abi::Field &field : subject.record->fields)
+      if (film.shows(subject, field))
+        fields.push_back(field.name);
+    snapshots.push_back(program.read(subject.id, fields));
+  }
+  film.add(subjects, snapshots, captionOf(program.read({}), untimedCaption));
+  return film;
+}
+
+Image drawPicture(const runtime::Program &program, const FilmOptions &options, const View &view) {
+  const runtime::DefaultFloatSettings floats;
+  view.check();
+  const Film film = takeShot(program, options);
+  return Painter(film, view).paint(film.shots().front());
 }
 
 } // namespace mote::io

@@ -4,8 +4,10 @@
 #include "runtime/output/Film.h"
 #include "runtime/output/RunFiles.h"
 #include "runtime/output/Series.h"
+#include "runtime/output/View.h"
 
 #include <future>
+#include <map>
 
 namespace mote::io {
 
@@ -14,10 +16,9 @@ struct Frame {
   runtime::Snapshot globals;
   /// One for each of the recorder's subjects.
   std::vector<runtime::Snapshot> snapshots;
+  /// The subjects with the shapes and spacings of this frame. Empty if those are as declared.
+  std::vector<Subject> subjects;
 };
-
-/// Says the global `time`, if there is one.
-std::string captionOf(const runtime::Snapshot &globals, const std::string &otherwise);
 
 class Recorder {
 public:
@@ -26,10 +27,19 @@ public:
     std::filesystem::path path;
   };
 
+  /// The frames in which one set or grid was as in the frame before, and so was not written again.
+  struct Repeats {
+    /// Each with the frame that was written.
+    std::map<int64_t, int64_t> frames;
+    int64_t lastWritten = -1;
+    std::array<uint64_t, 2> lastDigest{};
+  };
+
   /// What it has recorded, from which a resumed run goes on.
   struct History {
     std::vector<Series::Entry> frames;
     Film::Reel reel;
+    std::map<std::string, Repeats> repeats;
   };
 
   /// The description must outlive the recorder.
@@ -52,10 +62,11 @@ public:
   /// Waits until the frames so far are on the disk, where a power cut cannot lose them.
   void synchronize();
   /// Draws the preview.
-  std::vector<Result> finish();
+  std::vector<Result> finish(const View &view = {});
 
 private:
   void write(Frame frame);
+  void writeFile(const Subject &subject, const runtime::Snapshot &snapshot, int64_t frame);
   void wait();
 
   RecorderOptions options;
@@ -64,6 +75,7 @@ private:
   std::filesystem::path folder;
   std::vector<Series::Entry> frames;
   std::vector<std::unique_ptr<Series>> series;
+  std::map<std::string, Repeats> repeats;
   std::vector<Result> results;
   std::set<std::filesystem::path> unsynchronized;
   /// Last, since its destructor waits for a thread that uses the other members.

@@ -26,12 +26,14 @@ double advance(std::optional<double> &last, double time) {
 } // namespace
 
 std::unique_ptr<Series> Series::pvd(const std::filesystem::path &folder, const std::string &name,
-                                    const std::string &extension, std::span<const Entry> earlier) {
-  auto spell = [name, extension, lastTime = std::optional<double>()](Entry entry) mutable {
+                                    const std::string &extension, std::span<const Entry> earlier,
+                                    std::function<int64_t(int64_t)> fileFrame) {
+  auto spell = [name, extension, fileFrame = std::move(fileFrame),
+                lastTime = std::optional<double>()](Entry entry) mutable {
     pugi::xml_document document;
     pugi::xml_node dataSet = document.append_child("DataSet");
     dataSet.append_attribute("timestep") = fmt::format("{}", advance(lastTime, entry.time)).c_str();
-    dataSet.append_attribute("file") = framePath(name, entry.frame, extension).c_str();
+    dataSet.append_attribute("file") = framePath(name, fileFrame(entry.frame), extension).c_str();
     std::ostringstream text;
     dataSet.print(text);
     return text.str();

@@ -16,9 +16,11 @@ public:
     double time;
   };
 
-  /// Lists the files of one set or grid, for ParaView.
+  /// Lists the files of one set or grid, for ParaView. `fileFrame` says which frame's file serves for a
+  /// frame.
   static std::unique_ptr<Series> pvd(const std::filesystem::path &folder, const std::string &name,
-                                     const std::string &extension, std::span<const Entry> earlier);
+                                     const std::string &extension, std::span<const Entry> earlier,
+                                     std::function<int64_t(int64_t)> fileFrame = std::identity());
   /// Lists numbers and times, for formats that have no series of their own.
   static std::unique_ptr<Series> csv(const std::filesystem::path &folder, std::span<const Entry> earlier);
 

@@ -1,6 +1,7 @@
 """What every validation case uses: running an example, reading measurements, and judging an error."""
 
 import subprocess
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -46,9 +47,18 @@ class Runner:
 
     def prints(self, example: str, **params: object) -> str:
         """What dsl-examples/EXAMPLE.mote prints with these `param`s."""
+        return self._run(example, ["--no-output"], params)
+
+    def tables(self, example: str, **params: object) -> dict[str, Columns]:
+        """What it records."""
+        with tempfile.TemporaryDirectory() as folder:
+            self._run(example, ["--out", folder, "--every", "1000000", "--checkpoint-every", "never"], params)
+            return {path.stem: read_columns(path) for path in Path(folder).glob("*.csv")}
+
+    def _run(self, example: str, options: Sequence[str], params: dict[str, object]) -> str:
         defines = [word for name, value in params.items() for word in ("-D", f"{name}={text_of(value)}")]
         source = ROOT / "dsl-examples" / f"{example}.mote"
-        command = [str(self.binary), "run", str(source), "--no-output", *defines, *self.flags]
+        command = [str(self.binary), "run", str(source), *options, *defines, *self.flags]
         return subprocess.run(command, capture_output=True, text=True, check=True, env=self.env).stdout
 
     def columns(self, example: str, **params: object) -> Columns:
@@ -63,15 +73,18 @@ class Runner:
         """The columns of a CSV file in the data folder. It has a header, and `#` starts a comment."""
         if self.data is None:
             raise MissingDataError(f"give --data the folder that holds {name}")
-        path = self.data / name
-        lines = [line for line in path.read_text().splitlines() if line.strip() and not line.startswith("#")]
-        if len(lines) < 2:
-            raise ValueError(f"{path} needs a header and at least one row")
-        table = np.loadtxt(lines[1:], delimiter=",", ndmin=2)
-        return dict(zip(lines[0].split(","), table.T, strict=True))
+        return read_columns(self.data / name)
 
 
 Case = Callable[[Runner], Iterator[Result]]
+
+
+def read_columns(path: Path) -> Columns:
+    lines = [line for line in path.read_text().splitlines() if line.strip() and not line.startswith("#")]
+    if len(lines) < 2:
+        raise ValueError(f"{path} needs a header and at least one row")
+    table = np.loadtxt(lines[1:], delimiter=",", ndmin=2)
+    return dict(zip(lines[0].split(","), table.T, strict=True))
 
 
 def text_of(value: object) -> str:

@@ -84,8 +84,16 @@ def flip(runner: Runner, n_grid: int = 96) -> Iterator[Result]:
     run = runner.columns("flip", n_grid=n_grid, frames=60)
     yield Result("volume gained or lost by a cell in a frame", 0.02 * run["divergence"].max(), 0.001, ".1e")
     yield Result("largest gain of energy in the dam break", run["energy"].max() / run["energy"][0] - 1, 0.01)
+    # The column stands against the ceiling, and the top of it must fall as freely as the rest.
+    tall = runner.columns("flip", n_grid=n_grid, dam=[0.5, 1.0], frames=25)
+    yield Result("highest particle 0.5 s after a full column is let go", tall["top"][-1], 0.8, ".2f")
+
+
+def slope(runner: Runner, n_high: int = 30) -> Iterator[Result]:
+    factor = runner.columns("mpm_slope", n_high=n_high).get("factor_of_safety", [math.inf])[0]
+    yield Result(f"factor of safety against limit analysis, {n_high} cells high", factor - 1, 0.1)
 
 
 CASES: dict[str, Case] = {
-    case.__name__: case for case in (sand_column, sand_heap, quake, melt, jets, coupled, flip)
+    case.__name__: case for case in (sand_column, sand_heap, quake, melt, jets, coupled, flip, slope)
 }

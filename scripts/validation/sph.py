@@ -113,6 +113,32 @@ def dam_break(runner: Runner) -> Iterator[Result]:
     yield Result("greatest lead", lead.max())
 
 
+def obstacle(runner: Runner) -> Iterator[Result]:
+    measured = runner.measurements("kleefsman.csv")
+    tables = runner.tables("sph_obstacle")
+    run, t = tables["pressures"] | tables["heights"], measured["t"]
+    for name in sorted(set(measured) & set(run)):
+        if name.startswith("H"):
+            errors = (np.interp(t, run["time"], run[name]) - measured[name])[t <= 6]
+            yield Result(f"{name}, RMS error in metres", math.sqrt(np.mean(errors**2)), 0.025, ".4f")
+            continue
+        ours, theirs = (
+            run[name][(run["time"] > 0.3001) & (run["time"] < 1.0001)],
+            measured[name][(t > 0.3) & (t < 1)],
+        )
+        yield Result(f"{name}, impulse from 0.3 to 1 s", ours.mean() / theirs.mean() - 1, 0.15)
+        yield Result(f"{name}, peak", run[name].max() / measured[name].max() - 1, 0.35)
+
+
+def floating(
+    runner: Runner, spacing: float = 0.01, densities: Sequence[float] = (250, 500, 800), dim: int = 2
+) -> Iterator[Result]:
+    for density in densities:
+        box = runner.tables("sph_floating", dim=dim, spacing=spacing, density=density, frames=300)["box"]
+        error = box["draught"][box["time"] > 8].mean() - 0.12 * density / 1000
+        yield Result(f"draught at {density} kg/m3, in spacings", error / spacing, 0.2, ".3f")
+
+
 def dem(runner: Runner, n: int = 1000, across: int = 10) -> Iterator[Result]:
     drop = runner.columns("dem", n=1, smallest=0.006, restitution=0.8, dt=1e-5, frame_time=1e-3, frames=160)
     height = drop["clearance"]
@@ -137,5 +163,6 @@ def first_rise_through_zero(times: Array, values: Array) -> float:
 
 
 CASES: dict[str, Case] = {
-    case.__name__: case for case in (tensile, taylor_green, tank, dam_break, plate, plate_fracture, dem)
+    case.__name__: case
+    for case in (tensile, taylor_green, tank, dam_break, obstacle, floating, plate, plate_fracture, dem)
 }

@@ -189,3 +189,27 @@ def test_a_cuda_library_builds_and_says_that_it_has_no_gpu(mote, monkeypatch):
     assert b".target sm_80" in (mote.folder / "lib/libprogram.so").read_bytes()
     cause = "CUDA" if ctypes.util.find_library("cuda") else "there is no CUDA driver"
     assert re.match(f"failed .*{cause}", run(creating_host(mote)))
+
+
+def test_a_host_reads_a_table_and_a_resized_grid_until_the_program_stops(mote):
+    source = """
+        grid g(shape = 1) { m: real }
+        kernel frame() {
+          resize(g, 3 * len(g))
+          record("sizes", half = len(g) / 2)
+          if len(g) > 5 { stop() }
+        }
+    """
+    mote("build", mote.write(source), "-o", "lib")
+    body = """
+        program_program *p;
+        bool stopped = false;
+        size_t rows, cells;
+        float half[2];
+        if (program_create(NULL, &p)) return 1;
+        while (!stopped) if (program_frame(p) || program_stopped(p, &stopped)) return 2;
+        if (program_table_sizes_count(p, &rows) || program_g_count(p, &cells)) return 3;
+        if (program_table_sizes_read_half(p, half, 2) || !program_table_sizes_read_half(p, half, 1)) return 4;
+        printf("%d %d %g %g", (int)rows, (int)cells, half[0], half[1]);
+    """
+    assert run(write_host(mote, body, "program")) == "2 9 1.5 4.5"

@@ -14,5 +14,10 @@ SMALL = {
     "mpm_quake": {"n_wide": 2, "frames": 8},
     "mpm_melt": {"n_high": 6, "frames": 12},
     "mpm_sph_coupled": {"n_thick": 1, "frames": 15},
+    "sph_obstacle": {"spacing": 0.11, "samples": 2, "frames": 4},
+    "sph_floating": {"spacing": 0.04, "frames": 5},
+    "mpm_slope": {"n_high": 4, "frames": 2},
+    "mpm_refine": {"n": 16, "refine_at": 0.05, "frames": 10},
+    "mpm_landslide": {"dx": 4, "frames": 5},
     "flip": {"n_grid": 16, "frames": 15},
 }

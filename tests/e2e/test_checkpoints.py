@@ -284,10 +284,12 @@ def test_two_runs_cannot_share_a_folder(once):
         process.kill()
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_stored_run_opens(once, version):
     """Its program uses only exact arithmetic, so it ends the same on any processor."""
     shutil.copytree(Path(__file__).parent / f"stored/version-{version}", once.folder / "run")
     resumed = once("run", "run/program.mote", "--resume", "run", "--frames", 4).stdout.splitlines()
     whole = once("run", "run/program.mote", "--seed", 5, "--frames", 4, "--no-output").stdout.splitlines()
     assert resumed == whole[len(whole) // 2 :] != []
+    if version == 3:
+        assert (once.folder / "run/sizes.csv").read_text() == "frame,cells\n1,4\n2,6\n3,8\n4,10\n"

@@ -48,7 +48,7 @@ def test_every_fixed_token_is_one_piece():
 
 def test_every_contextual_keyword_is_known():
     lines = ["param a", "type a", "enum A", "particles a", "grid a", "kernel a", "import a as b"]
-    lines += ["parallel for a in b by c", "a min= b", "a max= b"]
+    lines += ["parallel for a in b by c", "a min= b", "a max= b", "unique a"]
     highlighted = {text.removesuffix("=") for line in lines for text, _ in highlight(line)}
     keywords = names_in("compiler/frontend/syntax/*.cpp", r'(?:at|accept)Word\("(\w+)"\)')
     assert highlighted - {"a", "for", "in"} == keywords

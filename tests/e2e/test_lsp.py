@@ -226,6 +226,28 @@ def test_a_program_can_be_typed_from_nothing(editor):
             )
 
 
+@pytest.mark.parametrize(
+    ("typed", "offered", "absent"),
+    [
+        ("for p in dust { p.| }", {"x", "phase", "id"}, {"m", "dt"}),
+        ("for p in dust { g[ifloor(p.|", {"x", "phase"}, {"m"}),
+        ("for c in g { c.m| += 1 }", {"m", "index", "position"}, {"x"}),
+        ("let a = mpm.|", {"stencil", "dx"}, {"twice"}),
+        ("if Phase.s|", {"water", "snow"}, {"x"}),
+        ("let speed = 1; print(sp|)", {"speed", "dt", "twice", "sqrt", "dust"}, {"base", "factor"}),
+        ("emit(dust, ph| = 1)", {"x", "phase"}, {"m"}),
+        ("}\nfn generic(q) { q.|", {"x", "m"}, {"twice"}),
+        ("}\nfn generic(own) { print(o|)", {"own", "outer", "twice"}, set()),
+        ("# p.|", set(), {"x", "dust"}),
+    ],
+)
+def test_completion(editor, typed, offered, absent):
+    editor.type(f"{PROGRAM}\nkernel more(dt: real) {{\n{typed.replace('|', '')}\n}}\n")
+    labels = {item["label"] for item in editor.ask("completion", f"{{\n{typed}")}
+    assert offered <= labels
+    assert not absent & labels
+
+
 def test_limits_are_diagnostics(editor):
     assert "nested more than 256" in editor.type("const a = " + "(" * 9999)[0]["message"]
     chain = "".join(f"const c{n} = c{n + 1}\n" for n in range(3000))

@@ -185,20 +185,24 @@ def test_von_mises_returns_radially_to_the_yield_stress(mote, dim):
 @pytest.mark.parametrize("dim", [2, 3])
 def test_sand_stays_in_its_cone_and_keeps_its_volume(mote, dim):
     call = "let elastic, gap, stress = mpm.sand(F, 0.001, mu, lambda, 30)"
-    # Mohr-Coulomb at 30 degrees fails when the largest compression is three times the others.
-    failing = -np.diag([3.0] + [1.0] * (dim - 1))
-    slope = np.linalg.norm(deviator(failing)) / -np.trace(failing)
     states = set()
     for F, elastic, gap, stress in deformations(mote, dim, call, "elastic", "gap", "stress"):
         close(stress, kirchhoff(hencky, elastic), DIFFERENCED)
         close(np.log(np.linalg.det(elastic)) + gap, np.log(np.linalg.det(F)) + 0.001)
-        trial, limit = deviator(kirchhoff(hencky, F)), -slope * np.trace(stress)
         if gap > 0:
             close(stress, 0)
             states.add("apart")
+            continue
+        # Mohr-Coulomb at 30 degrees fails when the largest compression is three times the least.
+        trial = deviator(kirchhoff(hencky, F)) + np.trace(stress) / dim * np.eye(dim)
+        principal, tried = np.linalg.eigvalsh(stress), np.linalg.eigvalsh(trial)
+        if tried[0] < 3 * tried[-1]:
+            close(principal[0], 3 * principal[-1])
+            close(stress @ trial, trial @ stress, DIFFERENCED)
+            states.add("sliding")
         else:
-            close(deviator(stress), trial * min(limit / np.linalg.norm(trial), 1), DIFFERENCED)
-            states.add("sliding" if np.linalg.norm(trial) > limit else "elastic")
+            close(stress, trial, DIFFERENCED)
+            states.add("elastic")
     assert states == {"apart", "sliding", "elastic"}
 
 

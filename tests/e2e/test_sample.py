@@ -11,20 +11,13 @@ from vtkmodules.vtkFiltersSources import vtkSphereSource
 from vtkmodules.vtkIOGeometry import vtkOBJWriter, vtkSTLWriter
 
 from harness import Mote
-
-BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+from meshes import as_obj, box
 
 
 @pytest.fixture
 def mote(tmp_path):
     """Nothing is compiled, so there is one configuration."""
     return Mote(tmp_path, tmp_path / "cache", [])
-
-
-def box(low, high):
-    """A mesh is a list of faces, and a face a list of points."""
-    corners = list(itertools.product(*np.broadcast_to(np.transpose([low, high]), (3, 2)).tolist()))
-    return [[corners[k] for k in face] for face in BOX_FACES]
 
 
 def inside_out(faces):
@@ -40,15 +33,6 @@ def cubes(corners):
 
 
 BLOCK = list(itertools.product(range(3), repeat=3))
-
-
-def as_obj(faces):
-    """Each face has vertices of its own."""
-    lines = []
-    for face in faces:
-        lines += ["v {} {} {}".format(*point) for point in face]
-        lines.append("f " + " ".join(f"{k}/1/1" for k in range(-len(face), 0)))
-    return "\n".join(lines) + "\n"
 
 
 def sample(mote, mesh, spacing):
@@ -94,6 +78,13 @@ def test_a_box_is_filled_with_a_lattice(mote):
 )
 def test_shells_give_their_volume(mote, faces, volume):
     assert len(sample(mote, faces, 0.5)) == 8 * volume
+
+
+@pytest.mark.parametrize("missing", range(6))
+def test_a_mesh_with_a_hole_is_filled(mote, missing):
+    faces = box(0, 1)
+    del faces[missing]
+    assert len(sample(mote, faces, 0.1)) == 1000
 
 
 def test_a_concave_face_is_not_filled_in(mote):
@@ -149,8 +140,7 @@ CUBE = as_obj(box(0, 1))
 @pytest.mark.parametrize(
     ("name", "content", "spacing", "message"),
     [
-        ("a.obj", as_obj(box(0, 1)[1:]), 0.5, "cannot sample a.obj: the mesh is not closed: 4 edges"),
-        ("a.obj", as_obj(2 * box(0, 1)[1:] + box(2, 3)), 0.5, "the mesh is not closed: 4 edges"),
+        ("a.obj", as_obj(box(0, 1)[:1]), 0.5, "cannot sample a.obj: no point of a lattice"),
         ("a.obj", CUBE, 0, "--spacing must be a positive number"),
         ("a.obj", CUBE, "nan", "--spacing must be a positive number"),
         ("a.obj", CUBE, 3, "which is 1 by 1 by 1; lower --spacing"),
@@ -166,7 +156,7 @@ CUBE = as_obj(box(0, 1))
             1,
             "2139062143 triangles, but the file holds 1",
         ),
-        ("a.fbx", CUBE, 1, "must end in .obj or .stl"),
+        ("a.fbx", CUBE, 1, "must end in .obj, .stl or .ply"),
     ],
     ids=lambda value: str(value)[:20].encode("unicode_escape").decode(),
 )

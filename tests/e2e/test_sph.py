@@ -104,6 +104,7 @@ VALIDATIONS = {
     "tank_3d": partial(sph.tank, n=30, width=0.08, seconds=0.15, dim=3),
     "plate": partial(sph.plate, layers=(4, 8, 14)),
     "plate_fracture": partial(sph.plate_fracture, n=6),
+    "floating": partial(sph.floating, spacing=0.02, densities=(500,)),
     "dem": partial(sph.dem, n=64, across=4),
 }
 
@@ -128,7 +129,8 @@ def test_validation_reports_a_miss(value, limit):
 @pytest.mark.parametrize(
     ("example", "body"),
     [
-        ("sph_dam_break", "fluid"),
+        ("sph_dam_break", "wcsph.fluid"),
+        ("sph_floating", "wcsph.rigid.points"),
         ("sph_taylor_green", "fluid"),
         ("sph_tensile", "paths"),
         ("sph_plate", "lagrangian"),

@@ -74,7 +74,7 @@ def test_it_caches_compiled_code(monkeypatch):
 def test_an_example_finds_the_standard_modules():
     sim = mote.load("sph_dam_break", threads=1)
     sim.init()
-    assert len(sim.fluid) > 0
+    assert len(sim.wcsph.fluid) > 0
 
 
 def test_the_command_passes_on_its_status(run):

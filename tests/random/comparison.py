@@ -86,7 +86,7 @@ class Case:
         """Starts with a word for the kind of mismatch, and a colon."""
         if not self.has_verdict():
             return f"interpreter: status {self.status}\n{self.error}"
-        command = [str(MOTE), "run", str(self.path), "--no-cache", *flags]
+        command = [str(MOTE), "run", "--no-output", str(self.path), "--no-cache", *flags]
         try:
             result = subprocess.run(
                 command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
@@ -123,7 +123,7 @@ class Case:
         path.write_text(f"{start}}}\nkernel frame() {{\n{lap.rstrip()[:-1].rstrip()[:-1]}lap += 1\n}}\n")
 
         def run(*words: str | Path) -> tuple[int, str]:
-            command = [MOTE, "run", path, "--allow-nan", *words]
+            command = [MOTE, "run", "--no-output", path, "--allow-nan", *words]
             result = subprocess.run(command, capture_output=True, text=True, check=False)
             return result.returncode, result.stdout
 

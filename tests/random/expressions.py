@@ -41,7 +41,7 @@ class Expressions:
 
     def cell(self, grid: Grid, anchor: Anchor) -> Element:
         index = anchor.text
-        if grid.boundary == "error" and grid.cells and not grid.holds(anchor.ranges):
+        if not grid.takes_any_index() and grid.cells and not grid.holds(anchor.ranges):
             if self.chance(0.5):
                 index = f"clamp({index}, {firsts_of(grid.cells)}, {lasts_of(grid.cells)})"
             else:
@@ -172,7 +172,7 @@ class Expressions:
             f"sdf.sticky({a}, {b}, 1.5)",
             self.through_matrix(scope, a, b),
             # Libraries differ in the last place, which could show only beside a half.
-            f"round(4 * {self.rng.choice(('sin', 'cos', 'atan', 'tanh'))}({a}))",
+            f"round(4 * {self.rng.choice(('sin', 'cos', 'atan', 'tanh', 'erf', 'erfc'))}({a}))",
         ]
         return self.rng.choice(forms)
 

@@ -8,7 +8,19 @@ from expressions import HELPERS
 from schedules import Schedules
 from scope import Anchor, Element, Region, Scope
 from statements import Lines, Maker
-from world import FLOATS, IMPORTS, Field, Grid, ParticleSet, World, firsts_of, lasts_of, sizes
+from world import (
+    FLOATS,
+    IMPORTS,
+    ROW_COUNT,
+    ROW_LENGTH,
+    Field,
+    Grid,
+    ParticleSet,
+    World,
+    firsts_of,
+    lasts_of,
+    sizes,
+)
 
 # How many parts `main` has, each of one to six parallel loops.
 FULL_SIZE = 4
@@ -146,6 +158,32 @@ class Program(Schedules):
         self.long -= set(grid.fields if whole else [field])
         return [f"clear({grid.name})" if whole else f"clear({grid.name}.{field.name})"]
 
+    def resize(self, scope: Scope) -> Lines:
+        """Uses a grid at another extent, and then gives it its own again."""
+        grid = self.rng.choice(self.world.grids)
+        if not grid.is_resizable or not grid.cells:
+            return self.clear(scope)
+        name, shape, origin = grid.name, sizes(grid.cells), firsts_of(grid.cells)
+        self.long -= set(grid.fields)
+        return [
+            f"resize({name}, {shape} + salt % 3, origin = {origin} - seasoning)",
+            f"parallel for I in box({name}.origin, {name}.origin + {name}.shape) {{ {name}[I].n += sum(I) }}",
+            f"for c in {name} {{ salt += c.n * int(4 * sum(c.position)) }}",
+            "salt = salt % 99 + 1",
+            f"resize({name}, {shape}, origin = {origin})",
+        ]
+
+    def permute(self, scope: Scope) -> Lines:
+        """Stores through an index whose values differ, though the compiler cannot prove it."""
+        count = ROW_COUNT * ROW_LENGTH
+        at = f"(i * {self.rng.choice((7, 11, 49))} + seasoning) % {count}"
+        store = self.rng.choice((f"flat[{at}].n = flat[i].n + i", f"flat[{at}].w = [i, salt, 3][1:3]"))
+        test = self.rng.choice(("true", "i % 3 != salt % 3"))
+        return [
+            f"parallel for i in 0..{count} {{ if {test} {{ unique {store} }} }}",
+            'record("salts", salt = salt)',
+        ]
+
     def serial(self, scope: Scope) -> Lines:
         self.choose_makers(
             self.write_cell, self.rewrite, self.count, self.clear_if_ordered, self.move, self.remove
@@ -186,7 +224,7 @@ class Program(Schedules):
     def phase(self, scope: Scope) -> Lines:
         makers = [self.particle_loop] * 4 + [self.transfer, self.chain, self.cell_loop] * 2
         makers += [self.box_loop, self.serial, self.interlude, self.interlude, self.sweep, self.retire]
-        makers += [self.private_rows, self.private_rows, self.imported]
+        makers += [self.private_rows, self.private_rows, self.imported, self.resize, self.permute]
         makers += [self.cell_loops, self.sweeps, self.colours, self.drift, self.insertions, self.lookups]
         makers += [self.wide_tensors, self.walks] * self.chance(0.15)
         return self.wrapping_index(scope) if self.chance(0.03) else self.rng.choice(makers)(scope)
@@ -237,7 +275,7 @@ class Program(Schedules):
             lines += [f"for p in {particles.name} {{", f"p.x = {x}"]
             lines += ["p.n = p.id * 7 % 11 - 3", "p.m = real(p.id % 5) * 0.5", "}"]
         for grid in self.world.grids:
-            if grid.cells and self.chance(0.4):
+            if grid.cells and not (grid.is_resizable and grid.folds()) and self.chance(0.4):
                 ends = [last + 1 for last in lasts_of(grid.cells)]
                 lines += [f"parallel for I in box({firsts_of(grid.cells)}, {ends}) {{"]
                 lines += [f"let key = dot(I, {[1, 3, 9, 5][: grid.rank]})", f"let c = {grid.name}[I]"]

@@ -55,7 +55,7 @@ class Statements(Expressions):
         field = place.field
         actions = ["=", "=", "= true" if field.type == "bool" else "= 2"]
         actions += ["^="] if field.type == "bool" else ["+=", "+=", "+=", "-=", "min=", "max="]
-        actions += ["*=", "^="] if field.type in INTEGERS else []
+        actions += ["*=", "^=", "|=", "&="] if field.type in INTEGERS else []
         self.rng.shuffle(actions)
         action = next((action for action in actions if scope.claim(place, action)), None)
         if action is None:
@@ -108,11 +108,10 @@ class Statements(Expressions):
             offset = [self.rng.randint(-1, 1) for _ in anchor.ranges]
             index = anchor.shifted(str(offset), [(k, k) for k in offset], self.rng.choice((1, 1, 2)))
             grid = self.rng.choice(self.world.grids)
-            folds = grid.boundary in ("periodic", "clamp")
             if (
                 grid.rank == len(offset)
-                and not folds
-                and (grid.boundary == "zero" or grid.holds(index.ranges))
+                and not grid.folds()
+                and (grid.takes_any_index() or grid.holds(index.ranges))
             ):
                 cell = Element(self.name("own"), grid, ownership=index.text)
                 scope.elements.append(cell)
@@ -262,7 +261,7 @@ class Statements(Expressions):
         moves = [f"{x} = clamp({x} + {step}, {firsts_of(domain)}, {lasts_of(domain)})"] * 3
         moves.append(f"{x} = {self.position(scope)}")
         moves.append(f"if {self.scalar(scope, 'bool', 1)} {{ {x} = {self.position(scope)} }}")
-        if all(grid.boundary != "error" for grid in self.world.grids):
+        if all(grid.takes_any_index() for grid in self.world.grids):
             moves.append(f"if {self.counter(scope)} % 9 == 2 {{ {x} += {drift} * 500 }}")
         return [self.rng.choice(moves)]
 

@@ -50,8 +50,16 @@ class Grid:
     fields: list[Field]
     rank: int
     cells: Ranges | None
-    boundary: str
+    boundaries: list[str]
     layout: str
+    # Its extent is not known when it is compiled, though `resize` always brings it back to `cells`.
+    is_resizable: bool = False
+
+    def folds(self) -> bool:
+        return "periodic" in self.boundaries or "clamp" in self.boundaries
+
+    def takes_any_index(self) -> bool:
+        return "error" not in self.boundaries
 
     def count(self) -> int:
         """A guess, for an unbounded grid."""
@@ -82,6 +90,9 @@ class World:
             f"type real = {self.real}",
             "var armed = false",
             "var pitch: real = 2",
+            "var one = 1",
+            "let half = one / 2",
+            "let seasoning = (salt & 7) + one",
             f"var salt = {rng.randint(1, 99)}",
         ]
         self.globals = [self.random_field(f"global{k}") for k in range(2)]
@@ -141,10 +152,10 @@ class World:
         ]
         return self.rng.choice(trees) if self.rng.random() < 0.45 else "dense"
 
-    def random_cells(self, rank: int, boundary: str) -> Ranges:
+    def random_cells(self, rank: int, boundaries: list[str]) -> Ranges:
         if rank != self.dim:
             return [(0, self.rng.choice((0, 15, 16, 40, 299)))]
-        if boundary == "error":
+        if "error" in boundaries:
             return [(first - MARGIN, last + MARGIN) for first, last in self.domain]
         if self.grids and self.grids[0].cells and self.rng.random() < 0.6:
             return self.grids[0].cells
@@ -155,13 +166,17 @@ class World:
     def declare_grid(self, name: str, rank: int) -> Grid:
         layout = self.random_layout(rank)
         if layout.startswith("hash"):
-            grid = Grid(name, self.common_fields(), rank, None, "unbounded", layout)
+            grid = Grid(name, self.common_fields(), rank, None, [], layout)
             options = f"dim = {rank}"
         else:
-            boundary = self.rng.choice(("error", "error", "periodic", "clamp", "zero"))
-            cells = self.random_cells(rank, boundary)
-            grid = Grid(name, self.common_fields(), rank, cells, boundary, layout)
-            options = f"shape = {sizes(cells)}, origin = {firsts_of(cells)}, boundary = {boundary}"
+            kinds = ("error", "error", "periodic", "clamp", "zero")
+            is_mixed = self.rng.random() < 0.3
+            boundaries = self.rng.choices(kinds, k=rank) if is_mixed else [self.rng.choice(kinds)] * rank
+            cells = self.random_cells(rank, boundaries)
+            grid = Grid(name, self.common_fields(), rank, cells, boundaries, layout, self.rng.random() < 0.3)
+            shape = f"{sizes(cells)}{' * one' if grid.is_resizable and self.rng.random() < 0.5 else ''}"
+            options = f"shape = {shape}, origin = {firsts_of(cells)}, boundary = [{', '.join(boundaries)}]"
+            options += self.rng.choice(("", ", spacing = 0.5", ", spacing = half"))
         members = "; ".join(field.declaration() for field in grid.fields)
         self.lines.append(f"grid {name}({options}, layout = {layout}) {{ {members} }}")
         return grid

@@ -46,6 +46,7 @@ public:
     handler.method("shutdown", this, &Server::shutDown);
     handler.method("textDocument/hover", this, &Server::hover);
     handler.method("textDocument/definition", this, &Server::definition);
+    handler.method("textDocument/completion", this, &Server::complete);
     handler.notification("textDocument/didOpen", this, &Server::didOpen);
     handler.notification("textDocument/didChange", this, &Server::didChange);
     handler.notification("textDocument/didClose", this, &Server::didClose);
@@ -63,8 +64,10 @@ private:
   void initialize(const NoParams &, Callback<llvm::json::Value> reply) {
     using llvm::json::Object;
     Object sync{{"openClose", true}, {"change", int(TextDocumentSyncKind::Full)}, {"save", true}};
-    Object capabilities{
-        {"textDocumentSync", std::move(sync)}, {"hoverProvider", true}, {"definitionProvider", true}};
+    Object capabilities{{"textDocumentSync", std::move(sync)},
+                        {"hoverProvider", true},
+                        {"definitionProvider", true},
+                        {"completionProvider", Object{{"triggerCharacters", {"."}}}}};
     reply(Object{{"serverInfo", Object{{"name", "mote"}}}, {"capabilities", std::move(capabilities)}});
   }
 
@@ -79,6 +82,10 @@ private:
 
   void definition(const TextDocumentPositionParams &at, Callback<std::vector<Location>> reply) {
     reply(workspace.definitions(at));
+  }
+
+  void complete(const TextDocumentPositionParams &at, Callback<std::vector<CompletionItem>> reply) {
+    reply(workspace.completions(at));
   }
 
   void didOpen(const DidOpenTextDocumentParams &opened) {

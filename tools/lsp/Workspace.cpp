@@ -3,6 +3,7 @@
 #include "compiler/driver/ObjectCache.h"
 #include "tools/lsp/Positions.h"
 
+#include "tools/lsp/Completion.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -63,12 +64,16 @@ void Workspace::rereadImports() {
     document.analysis.reset();
 }
 
+frontend::Settings Workspace::settingsFor(const Document &document) const {
+  frontend::Settings settings{.text = document.text};
+  for (const auto &[identity, open] : documents)
+    settings.unsavedFiles[identity] = open.text;
+  return settings;
+}
+
 Analysis &Workspace::analyse(Document &document) {
   if (!document.analysis) {
-    frontend::Settings settings{.text = document.text};
-    for (const auto &[identity, open] : documents)
-      settings.unsavedFiles[identity] = open.text;
-    document.analysis = std::make_unique<Analysis>(document.uri.file().str(), std::move(settings));
+    document.analysis = std::make_unique<Analysis>(document.uri.file().str(), settingsFor(document));
     document.isPublished = false;
   }
   return *document.analysis;
@@ -146,6 +151,19 @@ std::vector<protocol::Location> Workspace::definitions(const protocol::TextDocum
         places.push_back(*place);
   }
   return places;
+}
+
+std::vector<protocol::CompletionItem> Workspace::completions(const protocol::TextDocumentPositionParams &at) {
+  std::vector<protocol::CompletionItem> items;
+  if (const Document *document = analysed(at.textDocument.uri)) {
+    const frontend::Source &source = *document->analysis->source();
+    frontend::Settings settings = settingsFor(*document);
+    settings.text = source.text;
+    for (const std::string &name :
+         completeAt(document->uri.file().str(), settings, offsetOf(at.position, source, document->text)))
+      items.emplace_back(name, protocol::CompletionItemKind::Missing);
+  }
+  return items;
 }
 
 } // namespace mote::lsp

@@ -20,6 +20,7 @@ public:
   std::vector<llvm::lsp::PublishDiagnosticsParams> takeDiagnostics();
   std::optional<llvm::lsp::Hover> hover(const llvm::lsp::TextDocumentPositionParams &at);
   std::vector<llvm::lsp::Location> definitions(const llvm::lsp::TextDocumentPositionParams &at);
+  std::vector<llvm::lsp::CompletionItem> completions(const llvm::lsp::TextDocumentPositionParams &at);
 
 private:
   struct Document {
@@ -32,6 +33,7 @@ private:
   };
 
   void invalidateUsersOf(const std::string &identity);
+  frontend::Settings settingsFor(const Document &document) const;
   Analysis &analyse(Document &document);
   /// Null unless the file is open and could be read.
   Document *analysed(const llvm::lsp::URIForFile &uri);

@@ -106,7 +106,7 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
   runOptions.timeLoops = true;
   Session session(options, std::move(runOptions));
   const char *kernel = session.isSimulation() ? "frame" : "main";
-  const int64_t frames = session.isSimulation() ? session.frames() : 1;
+  int64_t frames = session.isSimulation() ? session.frames() : 1;
   if (frames < 1)
     throw std::runtime_error("`param frames` leaves nothing to time; give --frames");
   Json kernels = Json::array();
@@ -123,6 +123,8 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
     whole.add(timeCall(session, kernel));
     for (size_t index = 0; index < loops.size(); ++index)
       loops[index].add(program.loopTimes()[index].seconds() - loops[index].total());
+    if (program.isStopped())
+      frames = frame + 1;
   }
   session.refuseNan(1 + frames);
   kernels.push_back(

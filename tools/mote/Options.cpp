@@ -175,10 +175,6 @@ void addOutputOptions(CLI::App &command, Options &options) {
   add(addInteger<int64_t>(command, "--every", options.recorder.every, 1, std::numeric_limits<int64_t>::max(),
                           "Write every Nth frame, and the last"));
   add(command.add_flag("--grids", options.recorder.grids, "Write the grids as well as the particles"));
-  add(command.add_option("--color", options.recorder.colorField,
-                         "Colour the preview by this (default: speed)"))
-      ->check(checkNotEmpty)
-      ->type_name("FIELD");
   add(command.add_option_function<std::string>(
           "--checkpoint-every",
           [&options](const std::string &text) { options.checkpointSeconds = parseDuration(text); },
@@ -189,6 +185,66 @@ void addOutputOptions(CLI::App &command, Options &options) {
       ->excludes(overwrite)
       ->check(checkNotEmpty)
       ->type_name("DIR");
+}
+
+/// From `least` to `most` numbers with a separator between them.
+template <class Number>
+std::vector<Number> parseNumbers(std::string_view text, char separator, size_t least, size_t most,
+                                 const char *form) {
+  std::vector<Number> numbers;
+  for (const char *next = text.begin();; ++next) {
+    const auto [end, error] = std::from_chars(next, text.end(), numbers.emplace_back());
+    next = end;
+    if (error == std::errc() && end == text.end() && numbers.size() >= least)
+      return numbers;
+    if (error != std::errc() || end == text.end() || *end != separator || numbers.size() == most)
+      throw std::invalid_argument(fmt::format("`{}` is not {}", text, form));
+  }
+}
+
+void addPictureOptions(CLI::App &command, Options &options) {
+  const char *group = "Pictures";
+  io::View &view = options.view;
+  io::FilmOptions &film = options.recorder.film;
+  const auto add = [&](const char *name, const char *form, const char *help, auto take) {
+    const auto checked = [=, &view](const std::string &text) {
+      try {
+        take(text);
+        view.check();
+      } catch (const std::invalid_argument &error) {
+        throw CLI::ValidationError(name, error.what());
+      }
+    };
+    command.add_option_function<std::string>(name, checked, help)
+        ->check(checkNotEmpty)
+        ->type_name(form)
+        ->group(group);
+  };
+  command.add_flag("--show", options.show, "Watch the run in a window")->group(group);
+  add("--color", "FIELD", "Colour by this (default: speed)",
+      [&film](const std::string &text) { film.colorField = text; });
+  add("--range", "LOW,HIGH", "What the colours span (default: nearly all values)",
+      [&view](const std::string &text) {
+        const std::vector ends = parseNumbers<double>(text, ',', 2, 2, "a range such as 0,2.5");
+        view.values = {ends[0], ends[1]};
+      });
+  add("--size", "W[xH]", "In pixels (default: 588 wide)", [&view](const std::string &text) {
+    const std::vector sides = parseNumbers<int>(text, 'x', 1, 2, "a size such as 1280x720");
+    view.width = sides[0];
+    view.height = sides.size() > 1 ? std::max(sides[1], 1) : 0;
+  });
+  add("--up", "x|y|z", "The axis that points up (default: y)",
+      [&film](const std::string &text) { film.upAxis = io::parseAxis(text); });
+  add("--camera", "AZIMUTH,ELEVATION[,ZOOM]", "In degrees (default: 30,25,1)",
+      [&view](const std::string &text) {
+        const std::vector numbers =
+            parseNumbers<double>(text, ',', 2, 3, "a camera such as 30,25 or 30,25,2");
+        view.azimuth = numbers[0];
+        view.elevation = numbers[1];
+        view.zoom = numbers.size() > 2 ? numbers[2] : 1;
+      });
+  add("--slice", "AXIS=VALUE", "Draw just this plane of a 3-D run",
+      [&film](const std::string &text) { film.slice = io::parseSlice(text); });
 }
 
 void addLibraryOptions(CLI::App &command, Options &options) {
@@ -209,7 +265,7 @@ void addLibraryOptions(CLI::App &command, Options &options) {
 }
 
 void addSampleOptions(CLI::App &command, Options &options) {
-  command.add_option("mesh", options.sample.mesh, "A closed OBJ or STL mesh")->required()->type_name("MESH");
+  command.add_option("mesh", options.sample.mesh, "An OBJ, STL or PLY mesh")->required()->type_name("MESH");
   command
       .add_option("--spacing", options.sample.spacing, "The distance between particles, in the mesh's units")
       ->required()
@@ -257,10 +313,11 @@ void addCommands(CLI::App &app, Options &options) {
   CLI::App &run = add(Command::Run, "run", "Compile and run a program", "mpm88.mote -D dt=1e-4 --out slow");
   addRunOptions(run, options, 0);
   addOutputOptions(run, options);
+  addPictureOptions(run, options);
   run.add_flag("--verify", options.verify,
                "Also run unoptimized, and report the first loop where the two differ")
       ->excludes("--resume", "--out", "--format", "--fields", "--every", "--grids", "--color",
-                 "--checkpoint-every");
+                 "--checkpoint-every", "--show", "--range", "--size", "--up", "--camera", "--slice");
   run.get_option("file")->required(false);
   add(Command::Check, "check", "Report a program's errors", "mpm88.mote -D n_grid=256");
   add(Command::Explain, "explain", "Say how each parallel loop will run", "mpm88.mote --lanes 8");

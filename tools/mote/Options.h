@@ -3,6 +3,7 @@
 
 #include "compiler/driver/aot/Library.h"
 #include "runtime/output/Recorder.h"
+#include "runtime/output/View.h"
 #include "tools/session/Session.h"
 
 #include <array>
@@ -38,6 +39,8 @@ struct Options : SessionOptions {
   /// Infinite for none.
   double checkpointSeconds = 300;
   io::RecorderOptions recorder;
+  io::View view;
+  bool show = false;
   bool verify = false;
 
   Stage stage{};

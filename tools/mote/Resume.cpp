@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 using nlohmann::json;
 
 /// Every earlier version must still open.
-constexpr int kRecordVersion = 2, kAttachmentVersion = 1;
+constexpr int kRecordVersion = 2, kAttachmentVersion = 2;
 
 int checkVersion(const json &document, int newest) {
   const int version = document.at("version");
@@ -85,6 +85,59 @@ std::vector<Item> fromBinary(const json &value) {
   return items;
 }
 
+json reliefToJson(const io::Relief &relief) {
+  return {{"origin", relief.origin},
+          {"spacing", relief.spacing},
+          {"counts", relief.counts},
+          {"distances", toBinary(relief.distances)}};
+}
+
+std::shared_ptr<const io::Relief> reliefFromJson(const json &value) {
+  io::Relief relief{value.at("origin"), value.at("spacing"), value.at("counts"),
+                    fromBinary<float>(value.at("distances"))};
+  const auto &[x, y, z] = relief.counts;
+  if (std::min({x, y, z}) < 1 || double(x) * double(y) * double(z) != double(relief.distances.size()))
+    throw std::invalid_argument("an obstacle has the wrong size");
+  return std::make_shared<io::Relief>(std::move(relief));
+}
+
+/// An obstacle that is as in the last shot is null.
+json shotToJson(const io::Shot &shot, const io::Shot &last) {
+  json layers = json::array(), radii = json::array(), obstacles = json::array();
+  for (const io::Layer &layer : shot.layers) {
+    layers.push_back(toBinary(layer.dots));
+    radii.push_back(toBinary(layer.radii));
+  }
+  for (size_t number = 0; number < shot.obstacles.size(); ++number)
+    obstacles.push_back(number < last.obstacles.size() && last.obstacles[number] == shot.obstacles[number]
+                            ? json()
+                            : reliefToJson(*shot.obstacles[number]));
+  return {{"caption", shot.caption},
+          {"cell_sides", shot.cellSides},
+          {"layers", std::move(layers)},
+          {"radii", std::move(radii)},
+          {"obstacles", std::move(obstacles)}};
+}
+
+io::Shot shotFromJson(const json &saved, const io::Shot &last, int version) {
+  io::Shot shot{saved.at("caption")};
+  for (const json &dots : saved.at("layers"))
+    shot.layers.push_back({fromBinary<io::Dot>(dots)});
+  if (version == 1) {
+    shot.cellSides.fill(saved.at("cells_per_dot"));
+    return shot;
+  }
+  shot.cellSides = saved.at("cell_sides");
+  for (size_t number = 0; io::Layer &layer : shot.layers) {
+    layer.radii = fromBinary<float>(saved.at("radii").at(number++));
+    layer.radii.resize(layer.radii.empty() ? 0 : layer.dots.size());
+  }
+  for (const json &obstacle : saved.at("obstacles"))
+    shot.obstacles.push_back(obstacle.is_null() ? last.obstacles.at(shot.obstacles.size())
+                                                : reliefFromJson(obstacle));
+  return shot;
+}
+
 } // namespace
 
 RunRecord RunRecord::read(const fs::path &folder) {
@@ -133,6 +186,7 @@ Options RunRecord::options() const {
   // What an earlier command said about the folder has been carried out.
   started.outputFolder.reset();
   started.overwrite = false;
+  started.show = false;
   // A folder may come from anyone, and must not make Mote load native code.
   started.compile.passPlugins.clear();
   return started;
@@ -144,9 +198,9 @@ Options resumedOptions(const Options &given) {
   const Options started = record.options();
   Options options = overrideOptions(started, given.commandLine);
   if (options.recorder != started.recorder || options.seed != started.seed)
-    throw std::runtime_error(fmt::format(
-        "a resumed run keeps its --seed, --format, --fields, --every, --grids and --color; {} has them",
-        (folder / io::kRunName).string()));
+    throw std::runtime_error(fmt::format("a resumed run keeps its --seed, --format, --fields, --every, "
+                                         "--grids, --color, --up and --slice; {} has them",
+                                         (folder / io::kRunName).string()));
   if (std::error_code error; options.outputFolder && !fs::equivalent(*options.outputFolder, folder, error))
     throw std::runtime_error("a resumed run stays in its folder, so --out cannot name another");
   if (std::error_code error;
@@ -163,19 +217,23 @@ Options resumedOptions(const Options &given) {
 RunPosition RunPosition::decode(std::string_view attachment, const fs::path &checkpoint) {
   try {
     const json document = json::from_cbor(attachment);
-    checkVersion(document, kAttachmentVersion);
+    const int version = checkVersion(document, kAttachmentVersion);
     RunPosition position{document.at("frame"), {fromBinary<io::Series::Entry>(document.at("recorded"))}};
     io::Film::Reel &reel = position.history.reel;
     reel.frames = document.at("filmed_frames");
     reel.framesPerShot = document.at("frames_per_shot");
-    for (const json &saved : document.at("shots")) {
-      io::Shot &shot = reel.shots.emplace_back(io::Shot{saved.at("caption"), {}, saved.at("cells_per_dot")});
-      std::ranges::transform(saved.at("layers"), std::back_inserter(shot.layers), fromBinary<io::Dot>);
-    }
+    const io::Shot none;
+    for (const json &saved : document.at("shots"))
+      reel.shots.push_back(shotFromJson(saved, reel.shots.empty() ? none : reel.shots.back(), version));
+    for (const json &saved : version == 1 ? json::array() : document.at("repeats"))
+      position.history.repeats[saved.at("name")] = {saved.at("frames"), saved.at("last_written"),
+                                                    saved.at("last_digest")};
     return position;
   } catch (const json::exception &) {
     throw std::runtime_error(
         fmt::format("the checkpoint {} was not written by `mote run`", checkpoint.string()));
+  } catch (const std::logic_error &) {
+    throw std::runtime_error(fmt::format("the preview in the checkpoint {} is damaged", checkpoint.string()));
   }
 }
 
@@ -185,13 +243,16 @@ std::string RunPosition::encode() const {
                 {"recorded", toBinary(history.frames)},
                 {"filmed_frames", history.reel.frames},
                 {"frames_per_shot", history.reel.framesPerShot},
-                {"shots", json::array()}};
-  for (const io::Shot &shot : history.reel.shots) {
-    json layers = json::array();
-    std::ranges::transform(shot.layers, std::back_inserter(layers), toBinary<io::Dot>);
-    document["shots"].push_back(
-        {{"caption", shot.caption}, {"cells_per_dot", shot.cellsPerDot}, {"layers", std::move(layers)}});
-  }
+                {"shots", json::array()},
+                {"repeats", json::array()}};
+  const io::Shot none, *last = &none;
+  for (const io::Shot &shot : history.reel.shots)
+    document["shots"].push_back(shotToJson(shot, *std::exchange(last, &shot)));
+  for (const auto &[name, repeats] : history.repeats)
+    document["repeats"].push_back({{"name", name},
+                                   {"frames", repeats.frames},
+                                   {"last_written", repeats.lastWritten},
+                                   {"last_digest", repeats.lastDigest}});
   std::string attachment;
   json::to_cbor(document, attachment);
   return attachment;

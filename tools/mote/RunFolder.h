@@ -14,6 +14,7 @@ public:
 
   const std::filesystem::path &path() const { return folder.path(); }
   bool holdsEarlierRun() const { return earlier.has_value(); }
+  bool holdsSameProgram() const { return earlier && earlier->programHash == record.programHash; }
 
   /// Loads the checkpoint if there is one, and gives where the run goes on. Throws if results would be lost.
   std::optional<RunPosition> resume(runtime::Program &program, int64_t frames);

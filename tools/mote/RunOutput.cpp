@@ -7,9 +7,12 @@
 
 namespace mote::tool {
 
-static io::RunFiles plannedFiles(const Options &options, const io::Recorder &recorder, int64_t frames) {
-  io::RunFiles files = recorder.filesUpTo(std::max<int64_t>(frames, 0));
-  if (std::isfinite(options.checkpointSeconds))
+static io::RunFiles plannedFiles(const Options &options, const io::Recorder &recorder,
+                                 const Session &session) {
+  io::RunFiles files =
+      session.isSimulation() ? recorder.filesUpTo(std::max<int64_t>(session.frames(), 0)) : io::RunFiles();
+  files.names.merge(io::TableFiles::namesFor(session.program().description()));
+  if (session.isSimulation() && std::isfinite(options.checkpointSeconds))
     files.names.insert(io::kCheckpointName);
   return files;
 }
@@ -23,7 +26,7 @@ static void keepFreedMemory() {
 RunOutput::RunOutput(const Options &options, Session &session)
     : options(options), session(session), program(session.program()),
       recorder(program.description(), options.recorder),
-      folder(options, session, plannedFiles(options, recorder, session.frames())) {
+      folder(options, session, plannedFiles(options, recorder, session)) {
   keepFreedMemory();
   std::optional<RunPosition> position =
       options.resumeFolder ? folder.resume(program, session.frames()) : std::nullopt;
@@ -40,13 +43,31 @@ void RunOutput::begin(io::Recorder::History history) {
   folder.begin(session.loadedFiles());
   if (!history.frames.empty())
     lastRecorded = history.frames.back().frame;
-  recorder.open(folder.path(), std::move(history));
+  if (session.isSimulation())
+    recorder.open(folder.path(), std::move(history));
+  tables.emplace(program, folder.path());
   hasBegun = true;
+}
+
+bool RunOutput::isUnchanged() const {
+  return folder.holdsSameProgram() && overrideOptions({}, options.commandLine).compile.definitions.empty();
+}
+
+void RunOutput::afterRecord() {
+  constexpr double kSecondsBetweenWrites = 0.2;
+  if (!hasBegun && !session.isSimulation())
+    begin({});
+  if (hasBegun && sinceRows.seconds() > kSecondsBetweenWrites) {
+    tables->addNewRows();
+    sinceRows = runtime::Stopwatch();
+  }
 }
 
 void RunOutput::afterFrame(int64_t frame) {
   if (frame % options.recorder.every == 0)
     record(frame);
+  if (hasBegun)
+    tables->addNewRows();
   if (wantsCheckpoint(frame) && sinceCheckpoint.seconds() >= options.checkpointSeconds)
     checkpoint(frame, prepareCheckpoint(frame));
 }
@@ -59,8 +80,11 @@ void RunOutput::record(int64_t frame) {
   lastRecorded = frame;
   handOver();
   pending = {frame, program.read({})};
-  for (const io::Subject &subject : recorder.subjects())
+  pending->subjects = recorder.subjects();
+  for (io::Subject &subject : pending->subjects) {
+    static_cast<abi::OwnerView &>(subject) = program.view(subject.id);
     arriving.push_back(program.request(subject.id, recorder.fieldsOf(subject)));
+  }
   // A GPU copies this frame while it computes the next.
   if (!options.compile.gpu)
     handOver();
@@ -93,21 +117,23 @@ void RunOutput::checkpoint(int64_t frame, const std::string &attachment) {
   sinceCheckpoint = runtime::Stopwatch();
 }
 
-void RunOutput::finish(std::optional<int64_t> lastFrame) {
+void RunOutput::finish(std::optional<int64_t> lastFrame, bool isComplete) {
   if (!hasBegun)
     return;
   const std::string attachment =
       lastFrame && wantsCheckpoint(*lastFrame) ? prepareCheckpoint(*lastFrame) : "";
   // A frame that is written only for being the last is no part of the checkpoint, as it is none of a longer
   // run.
-  if (lastFrame && *lastFrame >= session.frames() && *lastFrame != lastRecorded)
+  if (lastFrame && isComplete && *lastFrame != lastRecorded)
     record(*lastFrame);
   handOver();
-  std::future preview = std::async(std::launch::async, [this] { return recorder.finish(); });
+  std::future preview = std::async(std::launch::async, [this] { return recorder.finish(options.view); });
   if (lastFrame && !attachment.empty())
     checkpoint(*lastFrame, attachment);
   for (const auto &[purpose, path] : preview.get())
     tell("  {:<12}{}\n", purpose, path.string());
+  for (const std::filesystem::path &path : tables->finish())
+    tell("  {:<12}{}\n", path.extension() == ".csv" ? "Table" : "Plot", path.string());
   if (lastCheckpoint)
     tell("  {:<12}{}, after frame {}; --resume with its folder goes on\n", "Checkpoint",
          (folder.path() / io::kCheckpointName).string(), *lastCheckpoint);

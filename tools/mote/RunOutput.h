@@ -1,6 +1,7 @@
-// A simulation's frames and checkpoints, in its folder.
+// A run's frames, tables and checkpoints, in its folder. A program with `main` has only tables.
 #pragma once
 
+#include "runtime/output/TableFiles.h"
 #include "tools/mote/RunFolder.h"
 #include "tools/session/Session.h"
 
@@ -13,11 +14,16 @@ public:
 
   /// The frame that the checkpoint was taken after, if there is one.
   std::optional<int64_t> checkpointedFrame() const { return lastCheckpoint; }
+  /// Whether a resumed run has the program and the `-D`s that it had.
+  bool isUnchanged() const;
+
+  /// Writes the tables' new rows now and then, so that a long kernel's are not lost with the process.
+  void afterRecord();
   /// Records the frame if it is one of those wanted, and takes a checkpoint if one is due.
   void afterFrame(int64_t frame);
   /// Completes the files and lists them. Unless the program has failed, it takes a checkpoint after
-  /// `lastFrame`, and records that frame if it is the run's last.
-  void finish(std::optional<int64_t> lastFrame);
+  /// `lastFrame`, and records that frame if the run is complete.
+  void finish(std::optional<int64_t> lastFrame, bool isComplete = false);
 
 private:
   void begin(io::Recorder::History history);
@@ -35,6 +41,8 @@ private:
   io::Recorder recorder;
   RunFolder folder;
   bool hasBegun = false;
+  std::optional<io::TableFiles> tables;
+  runtime::Stopwatch sinceRows;
   int64_t lastRecorded = -1;
   std::optional<int64_t> lastCheckpoint;
   runtime::Stopwatch sinceCheckpoint;

@@ -59,6 +59,7 @@ Session::Session(const SessionOptions &options, runtime::RunOptions runOptions, 
       entryPoints = findEntryPoints(compilation, options.compile.path);
       hash = compilation.fingerprint();
     }
+    runOptions.firstValues = compilation.takeFirstValues();
     compiled = std::move(compilation).compile(entryPoints);
   }
   jit = std::make_unique<Jit>(compiled.object);

@@ -62,6 +62,8 @@ static Value combine(Function &f, Combiner combiner, Value left, Value right) {
   const bool isFloat = isa<FloatType>(getElementTypeOrSelf(left));
   if (combiner == Combiner::Add)
     return isFloat ? f.binary<arith::AddFOp>(left, right) : f.add(left, right);
+  if (combiner == Combiner::Or || combiner == Combiner::And)
+    return combiner == Combiner::Or ? f.binary<arith::OrIOp>(left, right) : f.both(left, right);
   if (combiner == Combiner::Min)
     return isFloat ? f.binary<arith::MinimumFOp>(left, right) : f.binary<arith::MinSIOp>(left, right);
   return isFloat ? f.binary<arith::MaximumFOp>(left, right) : f.binary<arith::MaxSIOp>(left, right);

@@ -27,38 +27,64 @@ namespace mote::codegen {
 
 namespace {
 
+bool lacksIntrinsic(Operation *op) { return isa<math::CbrtOp, math::ErfOp, math::ErfcOp>(op); }
+
 bool hasVectorFunction(Operation *op) {
-  return isa<math::ExpOp, math::LogOp, math::SinOp, math::CosOp, math::TanOp, math::AsinOp, math::AcosOp,
-             math::AtanOp, math::Atan2Op, math::TanhOp, math::PowFOp>(op) &&
+  return (isa<math::ExpOp, math::LogOp, math::Log2Op, math::Log10Op, math::SinOp, math::CosOp, math::TanOp,
+              math::AsinOp, math::AcosOp, math::AtanOp, math::Atan2Op, math::SinhOp, math::CoshOp,
+              math::TanhOp, math::PowFOp>(op) ||
+          lacksIntrinsic(op)) &&
          isa<VectorType>(op->getResult(0).getType());
 }
 
-/// Calls the function of x86's vector ABI, once per register's worth of lanes.
-void callVectorFunction(Operation *op, int64_t registerBytes, SymbolTable &symbols) {
-  const Type type = op->getResult(0).getType(), element = getElementTypeOrSelf(type);
-  const int64_t bytes = element.getIntOrFloatBitWidth() / 8,
-                lanes = std::min(lanesOf(type), registerBytes / bytes);
-  const Type part = withLanes(element, lanes);
-  const std::string name = fmt::format("_ZGV{}N{}{}_{}{}", "bde"[llvm::Log2_64(lanes * bytes / 16)], lanes,
-                                       std::string(op->getNumOperands(), 'v'),
-                                       isa<math::PowFOp>(op) ? "pow" : op->getName().stripDialect().str(),
-                                       element.isF32() ? "f" : "");
-  Emitter emit(op->getLoc(), op);
+std::string nameInC(Operation *op) {
+  return (isa<math::PowFOp>(op) ? "pow" : op->getName().stripDialect().str()) +
+         (getElementTypeOrSelf(op->getResult(0)).isF32() ? "f" : "");
+}
+
+/// Calls a function whose operands have the type of its result, and declares it in the module of `op`.
+Value callLibrary(Emitter &emit, Operation *op, const std::string &name, ValueRange operands,
+                  SymbolTableCollection &tables) {
+  SymbolTable &symbols = tables.getSymbolTable(op->getParentOfType<ModuleOp>());
   auto function = symbols.lookup<LLVM::LLVMFuncOp>(name);
   if (!function) {
     OpBuilder detached(op->getContext());
     function = LLVM::LLVMFuncOp::create(
         detached, op->getLoc(), name,
-        LLVM::LLVMFunctionType::get(part, SmallVector<Type>(op->getNumOperands(), part)));
+        LLVM::LLVMFunctionType::get(operands.front().getType(), llvm::to_vector(operands.getTypes())));
     symbols.insert(function);
   }
+  return LLVM::CallOp::create(emit, function, operands).getResult();
+}
+
+void callForEachLane(Operation *op, SymbolTableCollection &tables) {
+  Emitter emit(op->getLoc(), op);
+  const Value operand = op->getOperand(0);
+  Value result = operand;
+  for (int64_t lane = 0; lane < lanesOf(operand); ++lane) {
+    const Value computed = callLibrary(emit, op, nameInC(op), emit.lane(operand, lane), tables);
+    result = lanesOf(operand) == 1 ? computed
+                                   : LLVM::InsertElementOp::create(emit, result, computed, emit.i32(lane));
+  }
+  op->getResult(0).replaceAllUsesWith(result);
+  op->erase();
+}
+
+/// Calls the function of x86's vector ABI, once per register's worth of lanes.
+void callVectorFunction(Operation *op, int64_t registerBytes, SymbolTableCollection &tables) {
+  const Type type = op->getResult(0).getType(), element = getElementTypeOrSelf(type);
+  const int64_t bytes = element.getIntOrFloatBitWidth() / 8,
+                lanes = std::min(lanesOf(type), registerBytes / bytes);
+  const Type part = withLanes(element, lanes);
+  const std::string name = fmt::format("_ZGV{}N{}{}_{}", "bde"[llvm::Log2_64(lanes * bytes / 16)], lanes,
+                                       std::string(op->getNumOperands(), 'v'), nameInC(op));
+  Emitter emit(op->getLoc(), op);
   Value result = emit.zero(type);
   for (int64_t first = 0; first < lanesOf(type); first += lanes) {
     const auto slice = [&](Value operand) -> Value {
       return LLVM::vector_extract::create(emit, part, operand, first);
     };
-    const Value computed =
-        LLVM::CallOp::create(emit, function, llvm::map_to_vector(op->getOperands(), slice)).getResult();
+    const Value computed = callLibrary(emit, op, name, llvm::map_to_vector(op->getOperands(), slice), tables);
     result = LLVM::vector_insert::create(emit, result, computed, first);
   }
   op->getResult(0).replaceAllUsesWith(result);
@@ -69,10 +95,12 @@ struct ConvertToLLVM : impl::ConvertToLLVMBase<ConvertToLLVM> {
   using Base::Base;
 
   void runOnOperation() override {
-    SymbolTable symbols(getOperation());
+    SymbolTableCollection tables;
     for (Operation *op : collect<Operation *>(getOperation()))
       if (vectorMathLanes > 0 && hasVectorFunction(op))
-        callVectorFunction(op, int64_t{4} * vectorMathLanes, symbols);
+        callVectorFunction(op, int64_t{4} * vectorMathLanes, tables);
+      else if (lacksIntrinsic(op))
+        callForEachLane(op, tables);
 
     LLVMTypeConverter converter(&getContext());
     RewritePatternSet patterns(&getContext());

@@ -45,38 +45,40 @@ Values lower(Function &f, CheckOp op) {
   return {};
 }
 
-static void checkCell(Function &f, CheckIndexOp op, GridOp grid) {
-  Value legal;
-  std::vector<int64_t> firsts, lasts;
-  for (auto [axis, index] : llvm::enumerate(op.getIndices())) {
-    const auto [first, last] = grid.getLegalRange(axis);
-    legal = f.both(legal, f.inRange(index, first, last));
-    firsts.push_back(first);
-    lasts.push_back(last);
-  }
+static void checkCell(Function &f, CheckIndexOp op, const abi::Grid &grid) {
+  Value legal = f.integer(f.getI1Type(), 1);
+  for (auto [axis, index] : llvm::enumerate(op.getIndices()))
+    legal = f.both(legal, grid.boundary(axis) == abi::Boundary::Error
+                              ? isInside(f, grid, axis, index)
+                              : f.inRange(index, -kIndexLimit, kIndexLimit));
   const Value failing = failingLanes(f, op, legal);
   f.rarely(f.any(failing), [&] {
-    const std::string index =
-        fmt::format("index [{}]", fmt::join(std::vector<std::string>(firsts.size(), "{}"), ", "));
-    const std::string name = grid.getName().str();
+    const size_t rank = op.getIndices().size();
+    const std::string holes = fmt::format("[{}]", fmt::join(std::vector<std::string>(rank, "{}"), ", "));
     Value plausible;
     for (const Value along : op.getIndices())
       plausible = f.both(plausible, f.inRange(along, -kIndexLimit, kIndexLimit));
     // An element's first failure is the one that counts, so the second message gets the remaining lanes.
     raiseFailure(
         f, op, f.both(failing, f.negate(plausible)),
-        fmt::format("{} of `{}` is beyond 2^30, as from a position that is NaN or has blown up", index, name),
+        fmt::format("index {} of `{}` is beyond 2^30, as from a position that is NaN or has blown up", holes,
+                    grid.name),
         op.getIndices());
+    if (grid.shape.empty())
+      return;
+    Values values = op.getIndices();
+    for (const auto end : {originOf, lastIndexOf})
+      for (size_t axis = 0; axis < rank; ++axis)
+        values.push_back(end(f, grid, axis, 32));
     raiseFailure(f, op, failing,
-                 fmt::format("{} is outside `{}`, whose cells are [{}] to [{}]", index, name,
-                             fmt::join(firsts, ", "), fmt::join(lasts, ", ")),
-                 op.getIndices());
+                 fmt::format("index {0} is outside `{1}`, whose cells are {0} to {0}", holes, grid.name),
+                 values);
   });
 }
 
 Values lower(Function &f, CheckIndexOp op) {
-  if (GridOp grid = f.schema.grid(op.getOwnerAttr())) {
-    checkCell(f, op, grid);
+  if (const abi::OwnerId owner = f.memory.ownerOf(op.getOwnerAttr()); owner.isGrid()) {
+    checkCell(f, op, f.memory.grid(owner));
     return {};
   }
   const Value slots = f.findSlots(f.memory.ownerOf(op.getOwnerAttr()), op.getIndices().front(), op.getMask());
@@ -116,6 +118,30 @@ Values lower(Function &f, LoadFileOp op) {
     for (const StringRef name : cast<ArrayAttr>(option.getValue()).getAsValueRange<StringAttr>())
       columnNames[option.getName().str()].push_back(name.str());
   return raiseForFile(f, op, {.kind = abi::Event::Kind::Load, .columnNames = std::move(columnNames)});
+}
+
+Values lower(Function &f, LoadDistanceOp op) {
+  const ColumnPlace place = f.memory.placeOf(op.getFieldAttr(), 0);
+  raise(f, op,
+        {.kind = abi::Event::Kind::LoadDistance,
+         .owner = place.owner,
+         .format = op.getFormat().str(),
+         .target = place.column},
+        nullptr, op->getOperands());
+  return {};
+}
+
+Values lower(Function &f, ResizeOp op) {
+  raise(f, op, {.kind = abi::Event::Kind::Resize, .owner = f.memory.ownerOf(op.getGridAttr())}, nullptr,
+        op->getOperands());
+  return {};
+}
+
+Values lower(Function &f, RecordOp op) {
+  std::vector<abi::Table> &tables = f.memory.description.tables;
+  const auto number = std::ranges::find(tables, op.getTable(), &abi::Table::name) - tables.begin();
+  raise(f, op, {.kind = abi::Event::Kind::Record, .target = int(number)}, nullptr, op.getValues());
+  return {};
 }
 
 } // namespace mote::codegen

@@ -22,8 +22,9 @@ std::optional<Values> Function::lowerOp(Operation *op) {
       return Values{neighbourRecords[near](program.searches[near].offsets[columnOf(read)],
                                            schema.field(read.getFieldAttr()).getElementType())};
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
-      .Case<AbsentOp, ArrayLoadOp, ArrayStoreOp, CheckIndexOp, CheckOp, EmitOp, ExistsOp, LoadFileOp, PickOp,
-            PrintOp, RandomOp, RemoveOp, SaveFileOp, ToIntOp>([&](auto known) { return lower(*this, known); })
+      .Case<AbsentOp, ArrayLoadOp, ArrayStoreOp, CheckIndexOp, CheckOp, EmitOp, ExistsOp, LoadDistanceOp,
+            LoadFileOp, PickOp, PrintOp, RandomOp, RecordOp, RemoveOp, ResizeOp, SaveFileOp, ToIntOp>(
+          [&](auto known) { return lower(*this, known); })
       .Default(std::nullopt);
 }
 

@@ -49,6 +49,8 @@ public:
   Values placeBody(mlir::Block &body, llvm::function_ref<Values()> arguments);
 
   virtual Value seed() = 0;
+  /// An i64 of a grid's abi::Extent.
+  virtual Value loadExtent(const abi::Grid &grid, int64_t offset) = 0;
   /// Hands an abi::Event to the runtime. Gives the id of a particle that serial code emits.
   virtual Value raise(int event, Value mask, ValueRange values) = 0;
   /// Each id's slot, or -1.

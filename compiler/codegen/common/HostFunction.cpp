@@ -86,6 +86,11 @@ Value HostFunction::raise(int event, Value mask, ValueRange values) {
   return callService(MOTE_SERVICE(event), {i32(event), toBits(mask), packed}, getI32Type());
 }
 
+Value HostFunction::loadExtent(const abi::Grid &grid, int64_t offset) {
+  return loadSteady(getI64Type(), workerMember(pointerType(), MOTE_MEMBER(Worker, globals)),
+                    memory.description.globals.columns[grid.extentColumn].offset + offset);
+}
+
 Value HostFunction::findSlots(abi::OwnerId set, Value ids, Value mask) {
   mask = lookUpMask(ids, mask);
   return remember(LookUp::Slot, set.number, ids, mask, [&] {

@@ -17,6 +17,7 @@ public:
 
   Value seed() override { return workerMember(getI64Type(), MOTE_MEMBER(Worker, seed)); }
   Value raise(int event, Value mask, ValueRange values) override;
+  Value loadExtent(const abi::Grid &grid, int64_t offset) override;
   Value findSlots(abi::OwnerId set, Value ids, Value mask) override;
 
   /// Builds the code of a loop that serial code is about to run, and finishes its description.

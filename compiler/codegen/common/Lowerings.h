@@ -26,14 +26,22 @@ struct Cell {
   Values indices;
   Value valid;
 };
+/// These are constants unless the grid can be resized.
+Value originOf(Function &f, const abi::Grid &grid, size_t axis, unsigned bits);
+Value sizeOf(Function &f, const abi::Grid &grid, size_t axis, unsigned bits);
+Value lastIndexOf(Function &f, const abi::Grid &grid, size_t axis, unsigned bits);
+Value strideOf(Function &f, const abi::Grid &grid, size_t axis, unsigned bits);
+/// The i64 bytes of a column of `entryBytes` per cell.
+Value planeBytes(Function &f, const abi::Grid &grid, int64_t entryBytes);
 /// Whether an index is known to have a cell.
 bool staysInside(const abi::Grid &grid, size_t axis, Value index);
-Cell applyBoundary(Emitter &f, const abi::Grid &grid, ValueRange indices);
+Cell applyBoundary(Function &f, const abi::Grid &grid, ValueRange indices);
 Value existsIn(Emitter &f, const Cell &cell, int64_t lanes);
-/// Whether there are cells at the indices as they stand.
-Value isInside(Emitter &f, const abi::Grid &grid, ValueRange indices);
+/// Whether there are cells at an index, or at all of them, as they stand. Null if that is known.
+Value isInside(Function &f, const abi::Grid &grid, size_t axis, Value index);
+Value isInside(Function &f, const abi::Grid &grid, ValueRange indices);
 /// A dense cell's position in a column.
-Value densePosition(Emitter &f, const abi::Grid &grid, ValueRange indices, unsigned bits = 64);
+Value densePosition(Function &f, const abi::Grid &grid, ValueRange indices, unsigned bits = 64);
 /// The address of an entry, `position` cells into a dense grid or a block.
 Value entryOfCell(Function &f, const ColumnPlace &place, Value storage, Value position);
 /// Takes a set or a dense grid.
@@ -47,6 +55,9 @@ Values lower(Function &f, EmitOp op);
 Values lower(Function &f, RemoveOp op);
 Values lower(Function &f, SaveFileOp op);
 Values lower(Function &f, LoadFileOp op);
+Values lower(Function &f, LoadDistanceOp op);
+Values lower(Function &f, ResizeOp op);
+Values lower(Function &f, RecordOp op);
 /// Reports a failure at `op` in those of its lanes where `holds` is false.
 void failUnless(Function &f, mlir::Operation *op, Value holds, const std::string &format, ValueRange values);
 
@@ -73,6 +84,8 @@ void pollIfLong(HostFunction &f, mlir::Operation *loop);
 /// `lowerKernel` lowers one kernel's body, with a HostFunction of the target's.
 mlir::LogicalResult lowerProgram(mlir::ModuleOp module, int64_t lanes, bool strictMath,
                                  llvm::function_ref<void(mlir::func::FuncOp, ProgramState &)> lowerKernel);
+/// `groups` is null, or an array of `{name, shape}` that groups the scalars into tensors.
+std::vector<abi::Value> describeValues(mlir::ArrayAttr groups, mlir::TypeRange types);
 /// Adds a C string that the runtime finds by its symbol.
 void embedText(mlir::ModuleOp module, llvm::StringRef symbol, const std::string &text);
 

@@ -10,12 +10,9 @@ using namespace mlir;
 
 namespace mote::codegen {
 
-/// No machine has the memory for a larger dense grid, and below it no address overflows.
-static constexpr double kMaxDenseBytes = 0x1p56;
 /// A larger root is split into two levels, so that an empty grid takes little memory whatever its shape.
 static constexpr double kMaxRootChildren = 1 << 15;
 static constexpr int64_t kAddedLevelSide = 8;
-static constexpr int64_t kCacheLineCells = 16;
 
 abi::Scalar scalarOf(Type type) {
   type = getElementTypeOrSelf(type);
@@ -26,7 +23,7 @@ abi::Scalar scalarOf(Type type) {
   return type.isInteger(32) ? abi::Scalar::I32 : abi::Scalar::I64;
 }
 
-static uint64_t bitsOf(Attribute value) {
+uint64_t bitsOf(Attribute value) {
   if (auto number = dyn_cast<FloatAttr>(value))
     return number.getValue().bitcastToAPInt().getZExtValue();
   return cast<IntegerAttr>(value).getValue().getZExtValue();
@@ -56,30 +53,6 @@ abi::Record MemoryPlan::planRecord(FlatSymbolRefAttr name, abi::OwnerId owner, c
   return record;
 }
 
-/// Rows and planes are an odd number of cache lines apart, so that a block's cells spread over the cache's
-/// sets.
-static int64_t padStride(int64_t cells) {
-  return cells < 4 * kCacheLineCells ? roundUp(cells, 4)
-                                     : (llvm::divideCeilSigned(cells, kCacheLineCells) | 1) * kCacheLineCells;
-}
-
-static LogicalResult planDense(GridOp op, abi::Grid &grid) {
-  auto bytes = static_cast<double>(std::max<int64_t>(grid.record.recordBytes, 1));
-  for (const int64_t size : grid.shape)
-    bytes *= static_cast<double>(size);
-  if (bytes > kMaxDenseBytes)
-    return mlir::emitError(op.getLoc())
-           << "grid `" << grid.name << "` is too large to be dense; use `layout = sparse`";
-  grid.strides.resize(grid.shape.size());
-  int64_t stride = 1;
-  for (size_t axis = grid.shape.size(); axis-- > 0;) {
-    grid.strides[axis] = stride;
-    stride = padStride(stride * grid.shape[axis]);
-  }
-  grid.planeCells = roundUp(stride, kCacheLineCells);
-  return success();
-}
-
 /// Blocks are the last level and any dense ones just above it. Every other level is a table of pointers, in
 /// which a dense one is merged with the level below it.
 static void planSparse(GridOp op, abi::Grid &grid) {
@@ -99,7 +72,7 @@ static void planSparse(GridOp op, abi::Grid &grid) {
   grid.planeCells = roundUp(std::llround(std::pow(grid.levelSides.back(), op.getRank())), 4);
 
   grid.rootOrigin.assign(op.getRank(), 0);
-  while (!grid.shape.empty()) {
+  while (!grid.shape.empty() && !grid.isResizable()) {
     const int64_t span = llvm::product_of(grid.levelSides);
     double children = 1;
     grid.rootShape.clear();
@@ -124,17 +97,26 @@ std::optional<MemoryPlan> MemoryPlan::plan(ModuleOp module, const Schema &schema
                                 memory.planRecord(FlatSymbolRefAttr::get(set), owner, schema),
                                 static_cast<int64_t>(set.getCount()),
                                 static_cast<abi::SetLayout>(set.getLayout())});
+    description.sets.back().record.position = set.getPosition();
   }
   for (GridOp op : module.getOps<GridOp>()) {
     const abi::OwnerId owner{abi::OwnerId::Kind::Grid, static_cast<int>(description.grids.size())};
-    abi::Grid &grid = description.grids.emplace_back(
-        abi::Grid{op.getName().str(), traceOf(op.getLoc()),
-                  memory.planRecord(FlatSymbolRefAttr::get(op), owner, schema), op.getOrigin().vec(),
-                  op.getShape().vec(), static_cast<abi::Boundary>(op.getBoundary())});
-    if (op.isSparse())
+    abi::Grid &grid =
+        description.grids.emplace_back(abi::Grid{op.getName().str(), traceOf(op.getLoc()),
+                                                 memory.planRecord(FlatSymbolRefAttr::get(op), owner, schema),
+                                                 op.getOrigin().vec(), op.getShape().vec()});
+    for (unsigned axis = 0; axis < op.getRank(); ++axis)
+      grid.boundaries.push_back(static_cast<abi::Boundary>(op.getBoundary(axis)));
+    grid.spacing = op.getSpacing().value_or(ArrayRef<double>());
+    if (op.getExtent())
+      grid.extentColumn = memory.placeOf(op.getExtentAttr(), 0).column;
+    if (op.isSparse()) {
       planSparse(op, grid);
-    else if (failed(planDense(op, grid)))
+    } else if (!grid.layOutDensely()) {
+      mlir::emitError(op.getLoc()) << "grid `" << grid.name
+                                   << "` is too large to be dense; use `layout = sparse`";
       return std::nullopt;
+    }
     if (auto flag = op->getAttrOfType<FlatSymbolRefAttr>(kActiveAttribute))
       grid.activeColumn = memory.placeOf(flag, 0).column;
   }

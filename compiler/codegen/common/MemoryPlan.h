@@ -39,6 +39,8 @@ private:
 };
 
 abi::Scalar scalarOf(mlir::Type type);
+/// Of an integer or a float.
+uint64_t bitsOf(mlir::Attribute value);
 inline int64_t roundUp(int64_t value, int64_t multiple) {
   return llvm::divideCeilSigned(value, multiple) * multiple;
 }

@@ -21,32 +21,23 @@ void allowFusion(ModuleOp module, bool strictMath) {
   });
 }
 
-std::vector<abi::Value> describeValues(func::FuncOp kernel, StringRef attribute, TypeRange types) {
-  std::vector<abi::Value> values;
-  const auto groups = kernel->getAttrOfType<ArrayAttr>(attribute);
-  for (size_t first = 0; first < types.size();) {
-    abi::Value &value = values.emplace_back(abi::Value{"", scalarOf(types[first]), {}});
-    if (groups) {
-      const auto group = cast<DictionaryAttr>(groups[values.size() - 1]);
-      value.name = group.getAs<StringAttr>("name").str();
-      value.shape = group.getAs<DenseI64ArrayAttr>("shape").asArrayRef().vec();
-    }
-    first += llvm::product_of(value.shape);
-  }
-  return values;
-}
-
 /// Adds the abi::KernelFunction through which the runtime calls a kernel.
-void addEntryPoint(func::FuncOp kernel, abi::Description &program) {
+void addEntryPoint(func::FuncOp kernel, MemoryPlan &memory) {
   const TypeRange arguments = kernel.getArgumentTypes().drop_front();
-  const abi::Kernel &description = program.kernels.emplace_back(
-      abi::Kernel{kernel.getName().str(), "mote_kernel_" + kernel.getName().str(),
-                  describeValues(kernel, "mote.arguments", arguments),
-                  describeValues(kernel, "mote.results", kernel.getResultTypes())});
+  const std::string symbol = "mote_kernel_" + kernel.getName().str();
+  abi::Description &program = memory.description;
+  if (const auto shaped = kernel->getAttrOfType<FlatSymbolRefAttr>(kShapeOfAttribute))
+    program.shapeFormulas.push_back({memory.ownerOf(shaped).number, symbol});
+  else if (const auto spaced = kernel->getAttrOfType<FlatSymbolRefAttr>(kSpacingOfAttribute))
+    program.grids[memory.ownerOf(spaced).number].spacingFunction = symbol;
+  else
+    program.kernels.push_back(
+        {kernel.getName().str(), symbol,
+         describeValues(kernel->getAttrOfType<ArrayAttr>("mote.arguments"), arguments),
+         describeValues(kernel->getAttrOfType<ArrayAttr>("mote.results"), kernel.getResultTypes())});
   OpBuilder outside(kernel);
   const SmallVector<Type> pointers(3, kernel.getArgumentTypes().front());
-  auto entry = func::FuncOp::create(outside, kernel.getLoc(), description.function,
-                                    outside.getFunctionType(pointers, {}));
+  auto entry = func::FuncOp::create(outside, kernel.getLoc(), symbol, outside.getFunctionType(pointers, {}));
   Block *const body = entry.addEntryBlock();
   Emitter f(kernel.getLoc(), body, body->end());
   const auto slot = [&](unsigned list, size_t number) {
@@ -74,6 +65,21 @@ void hideKernels(ModuleOp module, ArrayRef<func::FuncOp> kernels) {
 
 } // namespace
 
+std::vector<abi::Value> describeValues(ArrayAttr groups, TypeRange types) {
+  std::vector<abi::Value> values;
+
+  for (size_t first = 0; first < types.size();) {
+    abi::Value &value = values.emplace_back(abi::Value{"", scalarOf(types[first]), {}});
+    if (groups) {
+      const auto group = cast<DictionaryAttr>(groups[values.size() - 1]);
+      value.name = group.getAs<StringAttr>("name").str();
+      value.shape = group.getAs<DenseI64ArrayAttr>("shape").asArrayRef().vec();
+    }
+    first += llvm::product_of(value.shape);
+  }
+  return values;
+}
+
 void embedText(ModuleOp module, StringRef symbol, const std::string &text) {
   OpBuilder builder = OpBuilder::atBlockEnd(module.getBody());
   const StringAttr bytes = builder.getStringAttr(StringRef(text.c_str(), text.size() + 1));
@@ -88,6 +94,11 @@ LogicalResult lowerProgram(ModuleOp module, int64_t lanes, bool strictMath,
   std::optional<MemoryPlan> memory = MemoryPlan::plan(module, schema);
   if (!memory)
     return failure();
+  std::vector<abi::Table> &tables = memory->description.tables;
+  module.walk([&](RecordOp row) {
+    if (!llvm::is_contained(llvm::map_range(tables, std::mem_fn(&abi::Table::name)), row.getTable()))
+      tables.push_back({row.getTable().str(), describeValues(row.getColumns(), row.getValues().getTypes())});
+  });
   allowFusion(module, strictMath);
 
   ProgramState program{schema, *memory, lanes, strictMath};
@@ -98,7 +109,7 @@ LogicalResult lowerProgram(ModuleOp module, int64_t lanes, bool strictMath,
       return failure();
     lowerKernel(kernel, program);
     if (kernel.isPublic())
-      addEntryPoint(kernel, memory->description);
+      addEntryPoint(kernel, *memory);
   }
   hideKernels(module, kernels);
   for (Operation &op : llvm::make_early_inc_range(module))

@@ -153,11 +153,11 @@ static Value denseStorage(CpuFunction &f, const ColumnPlace &place) {
   const Value now =
       f.loadSteady(f.getI64Type(), f.gridPointer(place.owner, MOTE_MEMBER(GridView, planeOffsets)),
                    int64_t{8} * place.swappedAt);
-  return f.at(data, f.subtract(now, grid.record.columns[place.swappedAt].offset * grid.planeCells));
+  return f.at(data, f.subtract(now, planeBytes(f, grid, grid.record.columns[place.swappedAt].offset)));
 }
 
-unsigned offsetBits(const abi::Grid &grid) {
-  return llvm::isInt<32>(grid.planeCells * sizeof(double)) ? 32 : 64;
+unsigned offsetBits(const abi::Grid &grid, int64_t entryBytes) {
+  return !grid.isResizable() && llvm::isInt<32>(grid.planeCells * entryBytes) ? 32 : 64;
 }
 
 std::optional<int64_t> offsetFromElement(CpuFunction &f, size_t axis, Value index) {
@@ -175,14 +175,14 @@ Address rowAddress(CpuFunction &f, const ColumnPlace &place, const Cell &cell) {
   // Keeping the row, the batch's place in it and the constants apart lets accesses share their registers.
   const abi::Grid &grid = f.memory.grid(place.owner);
   Value row = f.i64(0), along;
-  int64_t constant = place.offset * grid.planeCells;
-  for (auto [axis, index, origin, stride] : llvm::enumerate(cell.indices, grid.origin, grid.strides)) {
+  Value constant = planeBytes(f, grid, place.offset);
+  for (auto [axis, index] : llvm::enumerate(cell.indices)) {
     const auto offset =
         f.batch && !f.batch->firstIndices.empty() ? offsetFromElement(f, axis, index) : std::nullopt;
-    along = f.multiply(offset ? f.batch->firstIndices[axis] : f.resize(f.lane(index, 0), 64),
-                       stride * place.bytes);
-    constant +=
-        static_cast<int64_t>(static_cast<uint64_t>(offset.value_or(0) - origin) * stride * place.bytes);
+    const Value step = f.multiply(strideOf(f, grid, axis, 64), place.bytes);
+    along = f.multiply(offset ? f.batch->firstIndices[axis] : f.resize(f.lane(index, 0), 64), step);
+    constant =
+        f.add(constant, f.multiply(f.subtract(f.i64(offset.value_or(0)), originOf(f, grid, axis, 64)), step));
     if (axis + 1 < cell.indices.size())
       row = f.add(row, along);
   }

@@ -29,7 +29,7 @@ Value chunkAddress(CpuFunction &f, const ColumnPlace &place, Value chunk);
 Address particleAddress(CpuFunction &f, const ColumnPlace &place, Value slots);
 
 /// How many bits the byte offsets within a dense grid's column need. A gather is faster with 32.
-unsigned offsetBits(const abi::Grid &grid);
+unsigned offsetBits(const abi::Grid &grid, int64_t entryBytes = sizeof(double));
 /// A sparse cell's block, or the block of zeros; anything where the cell is not valid.
 Value findBlock(CpuFunction &f, abi::OwnerId owner, const Cell &cell, Value mask);
 /// The address of a cell in a dense grid, or in a sparse one's block or the block of zeros.

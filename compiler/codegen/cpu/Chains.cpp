@@ -24,8 +24,7 @@ static bool mayChain(ForCellsOp loop, const Schema &schema) {
     GridOp grid = schema.grid(access.owner);
     const auto isZero = [](int64_t offset) { return offset == 0; };
     const bool isInPlace = llvm::all_of(access.low, isZero) && llvm::all_of(access.high, isZero);
-    return grid && !grid.isSparse() && grid.getShape() == own.getShape() &&
-           grid.getOrigin() == own.getOrigin() &&
+    return grid && !grid.isSparse() && grid.hasSameCells(own) &&
            (access.reach == abi::Reach::Kind::Own || access.reach == abi::Reach::Kind::Offsets) &&
            (access.mode == abi::Mode::Read || (access.mode == abi::Mode::Store && isInPlace));
   };

@@ -45,44 +45,53 @@ static Address addressOf(CpuFunction &f, FieldAccess access, const ColumnPlace &
 /// Reads along a row of a grid that wraps or clamps. The lanes beyond each end get a load of their own.
 static Value loadFoldedRow(CpuFunction &f, LoadOp op, const ColumnPlace &place) {
   const abi::Grid &grid = f.memory.grid(place.owner);
-  const int64_t length = grid.shape.back(), first = grid.origin.back(), last = first + length - 1;
+  const size_t axis = grid.shape.size() - 1;
+  const Value length = sizeOf(f, grid, axis, 64), first = originOf(f, grid, axis, 32),
+              last = lastIndexOf(f, grid, axis, 32);
   const Value index = op.getIndices().back();
-  const Cell cell = applyBoundary(f, grid, op.getIndices());
-  const auto rowFrom = [&](Value start) {
-    Cell moved = cell;
-    moved.indices.back() = start;
-    return rowAddress(f, place, moved);
+  const auto staysNear = [&](int64_t before, int64_t after) {
+    return !grid.isResizable() &&
+           Indices::staysWithin(
+               index, std::max<int64_t>(grid.origin[axis] - before, INT32_MIN),
+               std::min<int64_t>(grid.origin[axis] + grid.shape[axis] - 1 + after, INT32_MAX));
   };
-  const bool wraps = grid.boundary == abi::Boundary::Periodic;
+  const auto rowFrom = [&](Value start) {
+    Cell cell = applyBoundary(f, grid, op.getIndices().drop_back());
+    cell.indices.push_back(start);
+    return rowAddress(f, place, cell);
+  };
+  const bool wraps = grid.boundary(axis) == abi::Boundary::Periodic;
   const auto readInParts = [&] {
     // abi::GridView lets this much beyond any row be read.
-    constexpr int64_t kSlackBytes = 64;
+    constexpr int64_t kSlackBytes = 64, kAnyDistance = int64_t{1} << 32;
     const int64_t slack = kSlackBytes / place.bytes;
     const Address row = alongRow(f, op, rowFrom(index));
     Value values = loadFrom(f, row, op.getType(),
-                            Indices::staysWithin(index, first - slack, last + slack)
-                                ? op.getMask()
-                                : f.both(op.getMask(), f.inRange(index, first, last)));
-    const auto readBeyond = [&](IntTest side, int64_t end, int64_t turn) {
+                            staysNear(slack, slack) ? op.getMask()
+                                                    : f.both(op.getMask(), isInside(f, grid, axis, index)));
+    const auto readBeyond = [&](IntTest side, Value end, int64_t turns) {
       const Value beyond = f.both(op.getMask(), f.compare(side, index, end));
-      const Address turned{f.at(row.pointer, turn * place.bytes), nullptr, /*contiguous=*/true};
+      const Address turned{f.at(row.pointer, f.multiply(length, turns * place.bytes)), row.valid,
+                           /*contiguous=*/true};
       values = f.select(beyond,
                         wraps ? loadFrom(f, turned, op.getType(), beyond)
-                              : f.load(withLanes(op.getType(), 1), rowFrom(f.i32(end)).pointer),
+                              : loadFrom(f, rowFrom(end), withLanes(op.getType(), 1), nullptr),
                         values);
     };
-    if (!Indices::staysWithin(index, first, INT32_MAX))
-      readBeyond(IntTest::slt, first, length);
-    if (!Indices::staysWithin(index, INT32_MIN, last))
-      readBeyond(IntTest::sgt, last, -length);
+    if (!staysNear(0, kAnyDistance))
+      readBeyond(IntTest::slt, first, 1);
+    if (!staysNear(kAnyDistance, 0))
+      readBeyond(IntTest::sgt, last, -1);
     return Values{values};
   };
-  if (!wraps || Indices::staysWithin(index, first - length, last + length))
+  if (!wraps || staysNear(grid.shape[axis], grid.shape[axis]))
     return readInParts()[0];
   const auto gather = [&] {
-    return Values{loadFrom(f, cellAddress(f, place, cell, op.getMask()), op.getType(), op.getMask())};
+    const Address address = cellAddress(f, place, applyBoundary(f, grid, op.getIndices()), op.getMask());
+    return Values{loadFrom(f, address, op.getType(), op.getMask())};
   };
-  const Value isFar = f.negate(f.inRange(f.resize(index, 64), first - length, last + length));
+  const Value fromNearest = f.subtract(f.resize(index, 64), f.subtract(originOf(f, grid, axis, 64), length));
+  const Value isFar = f.compare(IntTest::uge, fromNearest, f.multiply(length, 3));
   return f.choose(f.unlikely(f.any(f.both(op.getMask(), isFar))), gather, readInParts)[0];
 }
 
@@ -96,7 +105,7 @@ Values lower(CpuFunction &f, LoadOp op) {
   if (op->hasAttr(kConsecutiveAttribute) && place.owner.isGrid() && !f.memory.isSparse(place.owner) &&
       !isThroughElement(op, f.schema)) {
     const abi::Grid &grid = f.memory.grid(place.owner);
-    if ((grid.boundary == abi::Boundary::Periodic || grid.boundary == abi::Boundary::Clamp) &&
+    if (grid.folds(grid.shape.size() - 1) &&
         !staysInside(grid, grid.shape.size() - 1, op.getIndices().back()))
       return {loadFoldedRow(f, op, place)};
   }
@@ -143,7 +152,7 @@ void findEntryPicks(CpuFunction &f, Block &body) {
 
 static Value bytesBetweenEntries(CpuFunction &f, const ColumnPlace &place) {
   if (place.owner.isGrid())
-    return f.i64(f.memory.grid(place.owner).planeCells * place.bytes);
+    return planeBytes(f, f.memory.grid(place.owner), place.bytes);
   const abi::SetLayout layout = f.memory.set(place.owner).layout;
   if (layout == abi::SetLayout::Soa)
     return f.multiply(f.setMember(place.owner, f.getI64Type(), MOTE_MEMBER(SetView, capacity)), place.bytes);

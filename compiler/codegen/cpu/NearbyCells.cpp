@@ -23,15 +23,16 @@ static std::optional<SmallVector<int64_t>> constantOffsets(CpuFunction &f, Value
 Value blockMayFail(CpuFunction &f, CheckIndexOp op) {
   GridOp grid = f.schema.grid(op.getOwnerAttr());
   const int64_t side = f.batch ? f.batch->blockSide : 0;
-  const auto offsets = grid && side ? constantOffsets(f, op.getIndices(), side) : std::nullopt;
+  const auto offsets =
+      grid && !grid.getExtent() && side ? constantOffsets(f, op.getIndices(), side) : std::nullopt;
   if (!offsets)
     return nullptr;
   return f.atEntry([&] {
     Value passes;
     for (auto [axis, low, offset] : llvm::enumerate(f.batch->blockLow, *offsets))
-      for (const int64_t corner : {offset, offset + side - 1})
-        passes = f.both(passes, f.inRange(f.add(low, corner), grid.getLegalRange(axis).first,
-                                          grid.getLegalRange(axis).second));
+      for (const auto [first, last] = grid.getLegalRange(axis).value();
+           const int64_t corner : {offset, offset + side - 1})
+        passes = f.both(passes, f.inRange(f.add(low, corner), first, last));
     return f.negate(passes);
   });
 }
@@ -48,7 +49,8 @@ static Value nearbyBlock(CpuFunction &f, abi::OwnerId owner, const SmallVector<i
     Cell cell;
     for (auto [axis, step] : llvm::enumerate(steps)) {
       const Value low = f.add(f.batch->blockLow[axis], step * side);
-      cell.indices.push_back(grid.shape.empty() ? low : f.binary<arith::MaxSIOp>(low, grid.origin[axis]));
+      cell.indices.push_back(grid.shape.empty() ? low
+                                                : f.binary<arith::MaxSIOp>(low, originOf(f, grid, axis, 32)));
       cell.valid = f.both(cell.valid, f.compare(IntTest::slt, f.subtract(cell.indices.back(), low), side));
     }
     cell.valid = f.both(cell.valid, isInside(f, grid, cell.indices));
@@ -60,9 +62,8 @@ static Value nearbyBlock(CpuFunction &f, abi::OwnerId owner, const SmallVector<i
 Value loadNearbyCell(CpuFunction &f, LoadOp op, const ColumnPlace &place) {
   const abi::Grid &grid = f.memory.grid(place.owner);
   const int64_t side = grid.levelSides.back();
-  const bool wraps = !grid.shape.empty() &&
-                     (grid.boundary == abi::Boundary::Periodic || grid.boundary == abi::Boundary::Clamp);
-  if (!f.batch || f.batch->blockSide != side || f.batch->lanes == 1 || op.getOwn() || wraps)
+
+  if (!f.batch || f.batch->blockSide != side || f.batch->lanes == 1 || op.getOwn() || grid.foldsAnyAxis())
     return nullptr;
   const auto offsets = constantOffsets(f, op.getIndices(), side);
   if (!offsets)

@@ -22,8 +22,7 @@ RecordPlaces findRecords(CpuFunction &f, FieldAccess access, Value mask) {
   if (first.owner.isGrid()) {
     const abi::Grid &grid = f.memory.grid(first.owner);
     const Cell cell = applyBoundary(f, grid, access.getIndices());
-    const Value position =
-        densePosition(f, grid, cell.indices, llvm::isInt<32>(grid.planeCells * bytes) ? 32 : 64);
+    const Value position = densePosition(f, grid, cell.indices, offsetBits(grid, bytes));
     return {entryOfCell(f, first, f.gridPointer(first.owner, MOTE_MEMBER(GridView, data)), f.i64(0)),
             f.multiply(orFirst(cell.valid, position), bytes), cell.valid};
   }

@@ -13,6 +13,7 @@ int64_t KernelPlan::viewOffset(size_t position) const {
   for (const abi::GpuView &view : ArrayRef(description.views).take_front(position))
     offset += view.kind == ViewKind::Set      ? sizeof(abi::gpu::SetView)
               : view.kind == ViewKind::Search ? sizeof(abi::gpu::SearchView)
+              : view.kind == ViewKind::Extent ? sizeof(abi::Extent)
                                               : sizeof(abi::gpu::GridView);
   return static_cast<int64_t>(offset);
 }
@@ -38,6 +39,10 @@ std::optional<Values> DeviceFunction::lowerOp(Operation *op) {
 
 Value DeviceFunction::seed() {
   return atEntry([&] { return member(launch, getI64Type(), MOTE_GPU_MEMBER(Launch, seed)); });
+}
+
+Value DeviceFunction::loadExtent(const abi::Grid &grid, int64_t offset) {
+  return member(view({ViewKind::Extent, int(&grid - memory.description.grids.data())}), getI64Type(), offset);
 }
 
 void DeviceFunction::addToTotal(size_t total, Combiner combiner, Value value) {
@@ -81,11 +86,12 @@ void DeviceFunction::storeAligned(Value value, Value pointer) {
 
 void DeviceFunction::combineAtomically(Combiner combiner, Value value, Value pointer) {
   using Op = LLVM::AtomicBinOp;
-  static constexpr std::array kForFloats{Op::fadd, Op::fminimum, Op::fmaximum},
-      kForIntegers{Op::add, Op::min, Op::max};
-  const auto &ops = isa<FloatType>(value.getType()) ? kForFloats : kForIntegers;
-  LLVM::AtomicRMWOp::create(*this, ops[static_cast<size_t>(combiner)], pointer, value,
-                            LLVM::AtomicOrdering::monotonic);
+  static constexpr std::array kForFloats{Op::fadd, Op::fminimum, Op::fmaximum};
+  static constexpr std::array kForIntegers{Op::add, Op::min, Op::max, Op::_or, Op::_and};
+  const auto number = static_cast<size_t>(combiner);
+  LLVM::AtomicRMWOp::create(*this,
+                            isa<FloatType>(value.getType()) ? kForFloats[number] : kForIntegers[number],
+                            pointer, toStored(value), LLVM::AtomicOrdering::monotonic);
 }
 
 Value DeviceFunction::shuffleDown(Value lanes, Value value, Value distance) {

@@ -38,6 +38,7 @@ public:
   DeviceFunction(mlir::Block &entry, ProgramState &program, KernelPlan &plan);
 
   Value seed() override;
+  Value loadExtent(const abi::Grid &grid, int64_t offset) override;
   Value raise(int event, Value mask, ValueRange values) override;
   Value findSlots(abi::OwnerId set, Value id, Value mask) override;
 

@@ -147,11 +147,13 @@ private:
     const Value view = k.view({abi::GpuView::Kind::Grid, owner.number});
     if (grid.isSparse())
       return overBlocks(owner, view);
-    const auto constants = [&](ArrayRef<int64_t> numbers) {
-      return llvm::map_to_vector(numbers, [&](int64_t along) { return k.i64(along); });
-    };
+    Values origin, shape;
+    for (size_t axis = 0; axis < grid.shape.size(); ++axis) {
+      origin.push_back(originOf(k, grid, axis, 64));
+      shape.push_back(sizeOf(k, grid, axis, 64));
+    }
     k.stride(firstItem, number(MOTE_GPU_MEMBER(Launch, count)), threads, [&](Value item) {
-      setIndices(item, constants(grid.origin), constants(grid.shape));
+      setIndices(item, origin, shape);
       k.ownCell = {k.member(view, k.pointerType(), MOTE_GPU_MEMBER(GridView, data)),
                    densePosition(k, grid, k.indices), nullptr};
       runElement();
@@ -182,12 +184,11 @@ private:
 
   void startTotals() {
     using Kind = arith::AtomicRMWKind;
-    static constexpr std::array kForFloats{Kind::addf, Kind::minimumf, Kind::maximumf},
-        kForIntegers{Kind::addi, Kind::mins, Kind::maxs};
+    static constexpr std::array kForFloats{Kind::addf, Kind::minimumf, Kind::maximumf};
+    static constexpr std::array kForIntegers{Kind::addi, Kind::mins, Kind::maxs, Kind::ori, Kind::andi};
     for (int64_t total = 0; total < loop->getNumResults(); ++total) {
-      const Kind kind =
-          (isa<FloatType>(heldType(total)) ? kForFloats
-                                           : kForIntegers)[static_cast<size_t>(combinerOf(total))];
+      const auto combiner = static_cast<size_t>(combinerOf(total));
+      const Kind kind = isa<FloatType>(heldType(total)) ? kForFloats[combiner] : kForIntegers[combiner];
       k.totals.push_back(k.allocate(sizeof(abi::gpu::PartialTotal)));
       k.store(arith::getIdentityValue(kind, heldType(total), k, k.getLoc()), k.totals[total]);
       k.store(k.zero(k.getF64Type()), errorOf(total));

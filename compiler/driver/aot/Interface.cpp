@@ -95,6 +95,12 @@ public:
       addGrid(grid);
     for (const abi::Value &global : visibleFields(description.globals))
       addGlobal(global);
+    for (const abi::Table &table : plainNamesFirst(description.tables))
+      addTable(table);
+    if (std::ranges::count(description.globals.fields, abi::kStopGlobal, &abi::Field::name) > 0) {
+      addHeading("Whether the last `frame` has called `stop()`.");
+      addMethod("stopped", {"bool *stopped"}, "moteIsStopped", {"stopped"});
+    }
 
     result.signature = fmt::format("{:016x}", llvm::xxh3_64bits(prototypes));
     result.declarations =
@@ -253,6 +259,18 @@ private:
     addHeading("var " + describe(global));
     addMethod("read_" + global.name, {out.declaration}, "moteRead", {"NULL", "(MoteOutput)" + out.asArray});
     addMethod("write_" + global.name, {in.declaration}, "moteWrite", {"NULL", "(MoteInput)" + in.asArray});
+  }
+
+  void addTable(const abi::Table &table) {
+    const std::string literal = toStringLiteral(table.name), name = "table_" + table.name;
+    addHeading(fmt::format("The rows that `record` has added to {}", table.name));
+    addMethod(name + "_count", {"size_t *count"}, "moteCountRows", {literal, "count"});
+    for (const abi::Value &column : table.columns) {
+      addHeading(describe(column));
+      addMethod(name + "_read_" + column.name,
+                {fmt::format("{} *values, size_t length", spell(column.type).inC)}, "moteReadColumn",
+                {literal, "(MoteOutput)" + array(column, "values", "length")});
+    }
   }
 
   const std::string prefix;

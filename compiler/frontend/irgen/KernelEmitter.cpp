@@ -9,6 +9,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "runtime/abi/Description.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -140,6 +141,21 @@ private:
     case Kind::Clear:
       return give(ClearOp::create(builder, statement.variable ? symbol(statement.variable->name) : owner)
                       ->getResults());
+    case Kind::Resize: {
+      const ArrayRef<Value> all = operands;
+      return give(
+          ResizeOp::create(builder, owner, all.take_front(all.size() / 2), all.take_back(all.size() / 2))
+              ->getResults());
+    }
+    case Kind::LoadDistance:
+      return give(LoadDistanceOp::create(builder, statement.variable->name, statement.format,
+                                         ArrayRef(operands).drop_back(abi::kPlacementNumbers),
+                                         ArrayRef(operands).take_back(abi::kPlacementNumbers))
+                      ->getResults());
+    case Kind::Record:
+      return give(RecordOp::create(builder, statement.table->name,
+                                   groupsOf(builder, statement.table->columns), operands)
+                      ->getResults());
     case Kind::Print:
       return give(PrintOp::create(builder, statement.format, operands, nullptr)->getResults());
     case Kind::Check:
@@ -198,9 +214,14 @@ private:
                            positionOf(access), value, nullptr);
     else if (access.variable->kind == Variable::Kind::Local)
       slots[slotOf(access)] = value;
-    else
-      StoreOp::create(builder, access.variable->name, access.entry, get(access.indices()), value,
-                      access.sharing == Sharing::Own, nullptr);
+    else if (auto op = StoreOp::create(builder, access.variable->name, access.entry, get(access.indices()),
+                                       value, access.sharing == Sharing::Own, nullptr);
+             access.isUnique && access.sharing == Sharing::Shared)
+      op->setAttr(kUniqueAttribute, builder.getUnitAttr());
+  }
+
+  mlir::Type typeOfTotal(const Statement &access) {
+    return typeOf(builder, std::max(access.variable->type.scalar, Type::I32));
   }
 
   void update(const Statement &access, Value value) {
@@ -210,6 +231,8 @@ private:
       value = scalars.compute(Operator::Negate, value.getType(), value);
     const Combiner combiner = access.op == Operator::Min   ? Combiner::Min
                               : access.op == Operator::Max ? Combiner::Max
+                              : access.op == Operator::Or  ? Combiner::Or
+                              : access.op == Operator::And ? Combiner::And
                                                            : Combiner::Add;
     if (access.variable->owner) {
       AccumulateOp::create(builder, access.variable->name, access.entry, get(access.indices()), combiner,
@@ -217,7 +240,8 @@ private:
       return;
     }
     const auto *total = totals.try_emplace(slotOf(access), &access).first;
-    ReduceOp::create(builder, total - totals.begin(), combiner, value, nullptr);
+    ReduceOp::create(builder, total - totals.begin(), combiner,
+                     scalars.compute(Operator::Convert, typeOfTotal(access), value), nullptr);
   }
 
   // Arrays
@@ -451,7 +475,7 @@ private:
     const auto updates = totals.takeVector();
     SmallVector<mlir::Type> types;
     for (const auto &[slot, access] : updates)
-      types.push_back(typeOf(builder, access->variable->type.scalar));
+      types.push_back(typeOfTotal(*access));
     mlir::Operation *op = createParallel(loop, types, bounds);
     op->getRegion(0).takeBody(region);
     SmallVector<int32_t> combiners(types.size());
@@ -461,7 +485,9 @@ private:
       op->setAttr(kCombinersAttribute, builder.getDenseI32ArrayAttr(combiners));
     for (const auto [access, total] : llvm::zip(llvm::make_second_range(updates), op->getResults())) {
       const Operator combiner = access->op == Operator::Subtract ? Operator::Add : access->op;
-      store(*access, scalars.compute(combiner, load(*access), total));
+      const Value old = load(*access);
+      store(*access,
+            scalars.compute(combiner, old, scalars.compute(Operator::Convert, old.getType(), total)));
     }
   }
 

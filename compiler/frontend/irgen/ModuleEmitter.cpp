@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "runtime/abi/Abi.h"
 
 namespace mote::frontend {
 
@@ -18,6 +19,9 @@ static_assert(int(Owner::Boundary::Periodic) == int(Boundary::Periodic) &&
 static_assert(int(Level::Kind::Bitmasked) == int(LevelKind::Bitmasked) &&
               int(Level::Kind::Pointer) == int(LevelKind::Pointer) &&
               int(Level::Kind::Hash) == int(LevelKind::Hash));
+
+static_assert(Owner::kShapeEntry * sizeof(int64_t) == offsetof(abi::Extent, shape) &&
+              Owner::kExtentEntries * sizeof(int64_t) == sizeof(abi::Extent));
 
 static void emitVariable(mlir::OpBuilder &builder, const Variable &variable) {
   llvm::SmallVector<mlir::Attribute> initial;
@@ -36,43 +40,41 @@ static void emitOwner(mlir::OpBuilder &builder, const Owner &owner) {
     llvm::SmallVector<mlir::Attribute> levels;
     for (const Level level : owner.levels)
       levels.push_back(LevelAttr::get(builder.getContext(), LevelKind(level.kind), level.side));
-    GridOp::create(builder, location, owner.name, owner.shape, owner.origin, Boundary(owner.boundary),
-                   levels.empty() ? nullptr : builder.getArrayAttr(levels));
+    llvm::SmallVector<int32_t> boundaries =
+        llvm::map_to_vector(owner.boundaries, [](Owner::Boundary each) { return int32_t(each); });
+    boundaries.truncate(llvm::all_equal(boundaries) ? 1 : boundaries.size());
+    auto grid = GridOp::create(builder, location, owner.name, owner.shape, owner.origin, boundaries,
+                               levels.empty() ? nullptr : builder.getArrayAttr(levels), nullptr, nullptr);
+    if (llvm::any_of(owner.spacing, [](double length) { return length != 1; }))
+      grid.setSpacing(owner.spacing);
+    if (owner.extent)
+      grid.setExtent(owner.extent->name);
   } else {
-    ParticlesOp::create(builder, location, owner.name, owner.count, SetLayout(owner.layout));
+    ParticlesOp::create(builder, location, owner.name, owner.count, SetLayout(owner.layout), owner.position);
   }
   for (const Variable *field : owner.fields)
     emitVariable(builder, *field);
 }
 
-namespace {
-
-/// A kernel's arguments or results: their scalar types, and how these group into tensors.
-struct Signature {
-  void add(mlir::Builder &builder, llvm::StringRef name, const TensorType &type) {
-    scalars.append(entryCount(type.shape), typeOf(builder, type.scalar));
-    tensors.push_back(
-        builder.getDictionaryAttr({builder.getNamedAttr("name", builder.getStringAttr(name)),
-                                   builder.getNamedAttr("shape", builder.getDenseI64ArrayAttr(type.shape))}));
-  }
-
+static llvm::SmallVector<mlir::Type> scalarsOf(mlir::Builder &builder, llvm::ArrayRef<Parameter> tensors) {
   llvm::SmallVector<mlir::Type> scalars;
-  llvm::SmallVector<mlir::Attribute> tensors;
-};
-
-} // namespace
+  for (const auto &[name, type] : tensors)
+    scalars.append(entryCount(type.shape), typeOf(builder, type.scalar));
+  return scalars;
+}
 
 static void emitKernel(mlir::OpBuilder &builder, const Kernel &kernel) {
-  Signature arguments;
-  for (const Kernel::Parameter &parameter : kernel.parameters)
-    arguments.add(builder, parameter.name, parameter.type);
-  Signature results;
+  std::vector<Parameter> results;
   for (const auto [position, type] : llvm::enumerate(kernel.resultTypes))
-    results.add(builder, "result" + std::to_string(position), type);
-  auto function = mlir::func::FuncOp::create(builder, locationOf(builder, kernel.where), kernel.name,
-                                             builder.getFunctionType(arguments.scalars, results.scalars));
-  function->setAttr("mote.arguments", builder.getArrayAttr(arguments.tensors));
-  function->setAttr("mote.results", builder.getArrayAttr(results.tensors));
+    results.push_back({"result" + std::to_string(position), type});
+  auto function = mlir::func::FuncOp::create(
+      builder, locationOf(builder, kernel.where), kernel.name,
+      builder.getFunctionType(scalarsOf(builder, kernel.parameters), scalarsOf(builder, results)));
+  function->setAttr("mote.arguments", groupsOf(builder, kernel.parameters));
+  function->setAttr("mote.results", groupsOf(builder, results));
+  if (const Owner *grid = kernel.shapeOf ? kernel.shapeOf : kernel.spacingOf)
+    function->setAttr(kernel.shapeOf ? kShapeOfAttribute : kSpacingOfAttribute,
+                      mlir::FlatSymbolRefAttr::get(builder.getContext(), grid->name));
   emitKernelBody(kernel, function);
 }
 

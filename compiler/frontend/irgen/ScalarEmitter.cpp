@@ -32,6 +32,15 @@ mlir::Location locationOf(mlir::Builder &builder, Location where) {
   return mlir::FileLineColLoc::get(builder.getContext(), where.source->name, where.line(), where.column());
 }
 
+mlir::ArrayAttr groupsOf(mlir::Builder &builder, llvm::ArrayRef<Parameter> tensors) {
+  llvm::SmallVector<mlir::Attribute> groups;
+  for (const auto &[name, type] : tensors)
+    groups.push_back(
+        builder.getDictionaryAttr({builder.getNamedAttr("name", builder.getStringAttr(name)),
+                                   builder.getNamedAttr("shape", builder.getDenseI64ArrayAttr(type.shape))}));
+  return builder.getArrayAttr(groups);
+}
+
 Value ScalarEmitter::constant(mlir::TypedAttr value) {
   Value &made = constants[value];
   if (!made) {
@@ -143,6 +152,20 @@ Value ScalarEmitter::computeFloat(Operator op, Value a, Value b) {
     return make<math::AtanOp>(a);
   case Tanh:
     return make<math::TanhOp>(a);
+  case Sinh:
+    return make<math::SinhOp>(a);
+  case Cosh:
+    return make<math::CoshOp>(a);
+  case Log2:
+    return make<math::Log2Op>(a);
+  case Log10:
+    return make<math::Log10Op>(a);
+  case Cbrt:
+    return make<math::CbrtOp>(a);
+  case Erf:
+    return make<math::ErfOp>(a);
+  case Erfc:
+    return make<math::ErfcOp>(a);
   default:
     llvm_unreachable("not an operator on floats");
   }

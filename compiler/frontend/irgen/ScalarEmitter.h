@@ -10,6 +10,8 @@ namespace mote::frontend {
 mlir::Type typeOf(mlir::Builder &builder, Type type);
 mlir::TypedAttr attributeOf(mlir::Builder &builder, Constant constant);
 mlir::Location locationOf(mlir::Builder &builder, Location where);
+/// An array of `{name, shape}`, which says how some scalars group into tensors.
+mlir::ArrayAttr groupsOf(mlir::Builder &builder, llvm::ArrayRef<Parameter> tensors);
 
 class ScalarEmitter {
 public:

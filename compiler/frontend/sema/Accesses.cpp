@@ -16,30 +16,9 @@ void Elaborator::checkStillThere(const Element &element) {
     builder.add(Statement::Kind::CheckIndex, *element.owner, element.indices);
 }
 
-/// The index of the cell that the element stands for, which a boundary may have moved.
-Tensor Elaborator::wrappedIndex(const Element &element) {
-  const Owner &grid = *element.owner;
-  const Tensor written = Tensor::vectorOf(element.indices);
-  const bool isVisited =
-      parallel && parallel->statement->owner == &grid &&
-      llvm::all_of_zip(element.indices, parallel->statement->results,
-                       [](const Operand &index, Temporary *axis) { return index.temporary == axis; });
-  if (isVisited || grid.boundary == Owner::Boundary::Error || grid.boundary == Owner::Boundary::Zero)
-    return written;
-  return generate(builder, written.shape, [&](int64_t axis) {
-    const Operand low = integer(grid.origin[axis]);
-    const Operand high = integer(grid.origin[axis] + grid.shape[axis] - 1);
-    if (grid.boundary == Owner::Boundary::Clamp)
-      return builder.apply(Operator::Min, builder.apply(Operator::Max, written.entries[axis], low), high);
-    const Operand offset = builder.apply(Operator::Subtract, written.entries[axis], low);
-    return builder.apply(Operator::Add, builder.apply(Operator::Modulo, offset, integer(grid.shape[axis])),
-                         low);
-  });
-}
-
-const Variable &Elaborator::fieldOf(const Owner &owner, Location name) {
+const Variable &Elaborator::fieldOf(const Owner &owner, Location name, llvm::ArrayRef<StringRef> others) {
   builder.spend(owner.fields.size() / kNamesPerStep);
-  std::vector<StringRef> names;
+  std::vector<StringRef> names(others);
   for (const Variable *field : owner.fields)
     if (names.emplace_back(shortName(*field)) == name.text()) {
       observe(name, field->where, field);
@@ -49,12 +28,20 @@ const Variable &Elaborator::fieldOf(const Owner &owner, Location name) {
       .suggest(name.text(), names);
 }
 
+static bool hasField(const Owner &owner, StringRef name) {
+  return llvm::any_of(owner.fields, [&](const Variable *field) { return shortName(*field) == name; });
+}
+
 Value Elaborator::memberOf(const Element &element, Location name) {
   if (name.text() == "id" && !element.owner->isGrid())
     return mention(name, {}, Tensor(element.indices.front()));
   if (name.text() == "index" && element.owner->isGrid())
     return mention(name, {}, wrappedIndex(element));
-  const Variable &field = fieldOf(*element.owner, name);
+  const Owner &owner = *element.owner;
+  if (name.text() == "position" && owner.isGrid() && !hasField(owner, name.text()))
+    return mention(name, {}, apply(builder, Operator::Multiply, wrappedIndex(element), spacingOf(owner)));
+  const Variable &field =
+      owner.isGrid() ? fieldOf(owner, name, {"index", "position"}) : fieldOf(owner, name, {"id"});
   checkStillThere(element);
   return Place(field, element.indices);
 }
@@ -69,13 +56,12 @@ Value Elaborator::enumConstant(const ast::Declaration &enumeration, Location nam
       .suggest(name.text(), names);
 }
 
-static std::optional<Shape> shapeOf(const Value &value) {
+static Shape shapeOfTensor(const Value &value) {
   if (const auto *place = value.as<Place>())
     return place->type().shape;
-  if (const auto *tensor = value.as<Tensor>())
-    return tensor->shape;
-  const Owner *owner = value.asField() ? value.asField()->owner : value.asOwner();
-  return owner ? std::optional(owner->shape) : std::nullopt;
+  if (const auto *formula = value.as<Formula>())
+    return formula->type.shape;
+  return value.as<Tensor>() ? value.as<Tensor>()->shape : Shape();
 }
 
 Value Elaborator::member(const Expression &expression) {
@@ -83,10 +69,14 @@ Value Elaborator::member(const Expression &expression) {
   const Location name = expression.token.where;
   if (const auto *element = base.as<Element>())
     return memberOf(*element, name);
-  if (const std::optional<Shape> shape = shapeOf(base); name.text() == "shape" && shape && !shape->empty())
-    return mention(name, {}, Tensor::vectorOf(*shape));
+  if (const Shape shape = shapeOfTensor(base); name.text() == "shape" && !shape.empty())
+    return mention(name, {}, Tensor::vectorOf(shape));
+  const Owner *grid = base.asField() ? base.asField()->owner : base.asOwner();
+  if (grid && grid->isGrid() && (base.asField() || !hasField(*grid, name.text())))
+    if (const std::optional<Tensor> property = propertyOf(*grid, name.text()))
+      return mention(name, {}, *property);
   if (const Owner *owner = base.asOwner())
-    return &fieldOf(*owner, name);
+    return owner->isGrid() ? &fieldOf(*owner, name, {"origin", "shape", "spacing"}) : &fieldOf(*owner, name);
   if (const auto *enumeration = base.as<Enumeration>())
     return enumConstant(*enumeration->entity->declaration, name);
   if (const auto *layout = base.as<Layout>())
@@ -151,19 +141,37 @@ Value Elaborator::index(const Expression &expression, bool checksElement) {
       builder.add(Statement::Kind::CheckIndex, *owner, element.indices);
     return field ? Value(Place(*field, element.indices)) : element;
   }
+  if (base.as<Formula>())
+    base = read(base);
   if (!base.as<Place>() && !base.as<Tensor>())
     expected(expression.operands.front(), "a tensor, set or grid", base);
+  return subscript(base.as<Place>() ? std::move(*base.as<Place>()) : Place(std::move(*base.as<Tensor>())),
+                   indices);
+}
 
-  Place place = base.as<Place>() ? std::move(*base.as<Place>()) : Place(std::move(*base.as<Tensor>()));
+Place Elaborator::subscript(Place place, llvm::ArrayRef<Expression> indices) {
+  std::vector<std::variant<Operand, const Expression *>> parts;
+  for (const Expression &index : indices) {
+    if (index.kind == Expression::Kind::Slice)
+      parts.emplace_back(&index);
+    else
+      llvm::append_range(parts, integers(index).entries);
+  }
   const TensorType whole = place.type();
-  Operands subscripts;
-  for (const Expression &index : indices)
-    subscripts.append(integers(index).entries);
-  if (subscripts.size() > whole.shape.size())
-    throw builder.problem(Diag::IndexCount, describe(whole), countIndices(whole.shape.size()),
-                          subscripts.size());
-  for (const Operand &subscript : subscripts)
-    place.subscript(builder, subscript);
+  if (parts.size() > whole.shape.size())
+    throw builder.problem(Diag::IndexCount, describe(whole), countIndices(whole.shape.size()), parts.size());
+  size_t slices = 0;
+  for (const auto [part, size] : llvm::zip(parts, whole.shape)) {
+    if (const auto *index = std::get_if<Operand>(&part)) {
+      place.subscript(builder, *index, slices);
+      continue;
+    }
+    const std::vector<Expression> &bounds = std::get<const Expression *>(part)->operands;
+    const int64_t first = constantInteger(bounds[0], "the start of this slice", {0, size - 1});
+    place.slice(slices++, first,
+                bounds.size() > 1 ? constantInteger(bounds[1], "the end of this slice", {first + 1, size})
+                                  : size);
+  }
   return place;
 }
 

@@ -45,6 +45,11 @@ void Builder::grow(size_t count) {
     throw Refusal{Problem(outermost(cursor), Diag::ProgramTooLarge, limits::kOperations)};
 }
 
+void Builder::startAgain() {
+  unsettled.clear();
+  steps = operations = 0;
+}
+
 Statement &Builder::make(Kind kind, ArrayRef<Operand> operands) {
   // A `print`, an `emit` or a run-time index takes an instruction for each entry of its tensor.
   constexpr size_t kOrdinaryOperands = 4;

@@ -36,6 +36,8 @@ public:
   void spend(size_t count);
   /// Counts code against the limit on operations.
   void grow(size_t count);
+  /// Forgets what has been built and counted.
+  void startAgain();
 
   template <class... Arguments>
   Problem problem(Diag diag, const Arguments &...arguments) const {

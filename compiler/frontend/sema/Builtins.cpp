@@ -36,6 +36,11 @@ void BuiltinCall::requireCount(size_t least, size_t most) const {
                         fmt::format("{}{} argument{}", qualifier, bound, bound == 1 ? "" : "s"), given);
 }
 
+void BuiltinCall::requireSerial() const {
+  if (elaborator.inParallelLoop())
+    throw builder.problem(Diag::SerialOnly, fmt::format("`{}`", name));
+}
+
 std::vector<Tensor> BuiltinCall::tensors() const {
   std::vector<Tensor> values;
   for (const ast::Expression &argument : positional)
@@ -54,8 +59,8 @@ void BuiltinCall::expected(size_t position, StringRef what, const Value &found) 
   Elaborator::expected(positional[position], what, found);
 }
 
-static std::array<llvm::ArrayRef<Builtin>, 3> functionTables() {
-  return {mathBuiltins(), stateBuiltins(), messageBuiltins()};
+static std::array<llvm::ArrayRef<Builtin>, 4> functionTables() {
+  return {mathBuiltins(), stateBuiltins(), messageBuiltins(), tableBuiltins()};
 }
 
 bool isOptionWord(StringRef name) {

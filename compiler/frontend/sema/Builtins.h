@@ -10,6 +10,7 @@ struct BuiltinCall {
   BuiltinCall(Elaborator &elaborator, const ast::Expression &call);
 
   void requireCount(size_t least, size_t most) const;
+  void requireSerial() const;
   Tensor tensor(size_t position) const { return elaborator.tensor(positional[position]); }
   std::vector<Tensor> tensors() const;
   /// The arguments as sizes, all but the last `skipped`.
@@ -36,6 +37,7 @@ inline constexpr size_t kAnyNumber = SIZE_MAX;
 llvm::ArrayRef<Builtin> mathBuiltins();
 llvm::ArrayRef<Builtin> stateBuiltins();
 llvm::ArrayRef<Builtin> messageBuiltins();
+llvm::ArrayRef<Builtin> tableBuiltins();
 
 /// `real` is the type that the name `real` stands for.
 std::optional<Value> findBuiltin(llvm::StringRef name, Type real);

@@ -75,6 +75,9 @@ struct Owner {
   bool isSparse() const {
     return llvm::any_of(levels, [](Level level) { return level.kind != Level::Kind::Dense; });
   }
+  bool folds(size_t axis) const {
+    return boundaries[axis] == Boundary::Periodic || boundaries[axis] == Boundary::Clamp;
+  }
   /// How many indices name an element.
   size_t rank() const { return isGrid() ? origin.size() : 1; }
 
@@ -85,10 +88,19 @@ struct Owner {
   int64_t count = 0;
   SetLayout layout = SetLayout::Aosoa;
 
-  /// Empty for an unbounded grid.
+  /// The field that files and pictures take for a particle's position.
+  std::string position = "x";
+
+  /// Empty for an unbounded grid. With an `extent`, these are what the grid starts from.
   Shape shape;
   Shape origin;
-  Boundary boundary = Boundary::Error;
+  /// If the grid can be resized: a hidden global with its origin from entry 0 and its shape from kShapeEntry.
+  const Variable *extent = nullptr;
+  static constexpr unsigned kShapeEntry = 4, kExtentEntries = 13;
+  /// Per axis. Empty if a Kernel works it out.
+  std::vector<double> spacing;
+  /// Per axis.
+  std::vector<Boundary> boundaries;
   std::vector<Level> levels;
 };
 
@@ -166,6 +178,13 @@ enum class Operator : uint8_t {
   Acos,
   Atan,
   Tanh,
+  Sinh,
+  Cosh,
+  Log2,
+  Log10,
+  Cbrt,
+  Erf,
+  Erfc,
 };
 
 inline bool isComparison(Operator op) { return op >= Operator::Equal && op <= Operator::GreaterEqual; }
@@ -174,6 +193,18 @@ struct CallSite {
   Location where;
   llvm::StringRef function;
   const CallSite *caller;
+};
+
+struct Parameter {
+  std::string name;
+  TensorType type;
+};
+
+/// What `record` adds rows to.
+struct Table {
+  std::string name;
+  Location where;
+  std::vector<Parameter> columns;
 };
 
 struct Kernel;
@@ -188,7 +219,7 @@ struct Statement {
     Declare,
     Load,
     Store,
-    /// Combines the old and the new value by `op`: Add, Subtract, Min or Max.
+    /// Combines the old and the new value by `op`: Add, Subtract, Min, Max, And or Or.
     Update,
 
     // These act on `owner`, and have the meaning of the `mote` ops of the same names.
@@ -200,6 +231,8 @@ struct Statement {
     Emit,
     /// Zeroes `variable`, or without one the whole of `owner`.
     Clear,
+    /// Zeroes `owner`, and gives it the `origin..., shape...` of its `i64` operands.
+    Resize,
 
     /// `format` has a `{}` or `{:spec}` per operand.
     Print,
@@ -208,6 +241,10 @@ struct Statement {
     /// Move `owner` to and from the file whose path is `format`, filled in.
     SaveFile,
     LoadFile,
+    /// Fills `variable` from a surface. The operands fill in `format`, and end with an abi::Placement.
+    LoadDistance,
+    /// Adds a row to `table`.
+    Record,
     Call,
 
     /// Runs `body` or `otherwise`.
@@ -249,6 +286,8 @@ struct Statement {
   Sharing sharing = Sharing::Private;
   /// Of an If: its body hardly ever runs.
   bool isRare = false;
+  /// Of a Store: the program promises that no other iteration stores to this entry.
+  bool isUnique = false;
   unsigned entry = 0;
   /// A run-time index into a local variable is a Pick among loads, or an If for each of its values. This
   /// marks them, for an emitter that keeps the variable in memory: the Pick, or the first If, then stands for
@@ -267,6 +306,7 @@ struct Statement {
   const Variable *variable = nullptr;
   const Owner *owner = nullptr;
   const Kernel *callee = nullptr;
+  const Table *table = nullptr;
   const Statement *scope = nullptr;
   std::string format;
   /// Of a LoadFile: its options, each with the columns that it names.
@@ -286,11 +326,6 @@ void walk(const Block &block, const Visitor &visit) {
 }
 
 struct Kernel {
-  struct Parameter {
-    std::string name;
-    TensorType type;
-  };
-
   std::string name;
   Location where;
   std::vector<Parameter> parameters;
@@ -299,6 +334,9 @@ struct Kernel {
   std::vector<Temporary *> arguments;
   Operands results;
   Block body;
+  /// A kernel of the compiler's own may give a grid's first `origin..., shape...`, or its spacing at any
+  /// time.
+  const Owner *shapeOf = nullptr, *spacingOf = nullptr;
 };
 
 /// Owns all that the pointers above refer to.
@@ -306,6 +344,7 @@ struct CheckedProgram {
   std::deque<Owner> owners;
   std::deque<Variable> variables;
   std::deque<Kernel> kernels;
+  std::deque<Table> tables;
   std::optional<int64_t> frames;
 
   std::deque<Source> sources;

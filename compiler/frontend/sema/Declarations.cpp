@@ -64,6 +64,8 @@ Value Elaborator::declare(const Entity &entity) {
     return declareParam(entity);
   case DeclarationKind::Const:
     return declareConstant(*declaration.value, declaration.type.get());
+  case DeclarationKind::Let:
+    return constantOrFormula(*declaration.value, declaration.type.get());
   case DeclarationKind::Var:
     return declareGlobal(entity);
   case DeclarationKind::Type: {
@@ -127,15 +129,21 @@ std::optional<std::pair<Value, Location>> Elaborator::definedValue(const Entity 
   return {{constant(*expression), text}};
 }
 
+static std::optional<TensorType> typeOfNumbers(const Value &value) {
+  if (const auto *tensor = value.as<Tensor>())
+    return TensorType{tensor->type(), tensor->shape};
+  return value.as<Formula>() ? std::optional(value.as<Formula>()->type) : std::nullopt;
+}
+
 /// What a `param` with this default may be given.
 static std::string kindOf(const Value &value) {
-  const auto *tensor = value.as<Tensor>();
-  if (!tensor)
+  const std::optional<TensorType> numbers = typeOfNumbers(value);
+  if (!numbers)
     return value.as<Word>() || value.as<Layout>() ? "a layout or boundary" : describe(value);
-  const Type type = tensor->type();
-  if (tensor->isScalar())
+  const Type type = numbers->scalar;
+  if (numbers->shape.empty())
     return isFloat(type) ? "a float" : isInteger(type) ? "an integer" : "`true` or `false`";
-  return fmt::format("a {}-D tensor of {}", tensor->shape.size(),
+  return fmt::format("a {}-D tensor of {}", numbers->shape.size(),
                      isFloat(type)     ? "floats"
                      : isInteger(type) ? "integers"
                                        : "`bool`");
@@ -143,19 +151,29 @@ static std::string kindOf(const Value &value) {
 
 Value Elaborator::declareParam(const Entity &entity) {
   const ast::Declaration &declaration = *entity.declaration;
-  Value byDefault = declareConstant(*declaration.value, declaration.type.get());
+  // A module's default may follow from another of its params, which may have been given a formula.
+  Value byDefault = entity.module->importer ? constantOrFormula(*declaration.value, declaration.type.get())
+                                            : declareConstant(*declaration.value, declaration.type.get());
   std::optional<std::pair<Value, Location>> given =
       definedValue(entity, byDefault.as<std::string>() != nullptr);
   if (!given)
     return byDefault;
+
   auto &[replacement, where] = *given;
   const auto place = builder.at(where);
-  const auto *model = byDefault.as<Tensor>();
-  auto *numbers = replacement.as<Tensor>();
+  const std::optional<TensorType> model = typeOfNumbers(byDefault), numbers = typeOfNumbers(replacement);
+  const auto convertTo = [&](const TensorType &type) {
+    if (auto *formula = replacement.as<Formula>()) {
+      convert(builder, workOut(*formula), type);
+      formula->type = type;
+    } else {
+      replacement = convert(builder, *replacement.as<Tensor>(), type);
+    }
+  };
   if (model && numbers && declaration.type)
-    return convert(builder, *numbers, {model->type(), model->shape});
-  if (model && numbers && isFloat(model->type()) && isInteger(numbers->type()))
-    *numbers = convert(builder, *numbers, {Type::AnyFloat, numbers->shape});
+    convertTo(*model);
+  else if (model && numbers && isFloat(model->scalar) && isInteger(numbers->scalar))
+    convertTo({Type::AnyFloat, numbers->shape});
   if (kindOf(replacement) != kindOf(byDefault))
     throw Problem(where, Diag::WrongKindOfValue, entity.qualifiedName(), kindOf(byDefault),
                   kindOf(replacement))

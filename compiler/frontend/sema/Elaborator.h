@@ -9,6 +9,7 @@
 #include "compiler/frontend/syntax/Ast.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace mote::frontend {
 
@@ -60,8 +61,20 @@ public:
   Value uncheckedElement(const ast::Expression &expression);
   Element elementAt(const Owner &owner, llvm::ArrayRef<ast::Expression> indices);
   void checkStillThere(const Element &element);
-  /// Throws, at `name`, if there is no such field.
-  const Variable &fieldOf(const Owner &owner, Location name);
+  /// Throws, at `name`, if there is no such field. The error also offers `others`.
+  const Variable &fieldOf(const Owner &owner, Location name, llvm::ArrayRef<llvm::StringRef> others = {});
+
+  // Grids.cpp
+  /// These are constant unless the grid can be resized. It must be bounded.
+  Tensor originOf(const Owner &grid);
+  Tensor shapeOf(const Owner &grid);
+  /// Has the program checked again, if the grid has been taken for constant.
+  void noteResized(const Owner &grid);
+
+  // Tables.cpp
+  /// The first value of a row: the main file's `time`, or else the frame's number.
+  std::pair<llvm::StringRef, Tensor> clock();
+  const Variable &stopFlag();
 
   // Calls.cpp
   /// Calls a function of the standard module `module`, which the user need not import.
@@ -138,6 +151,8 @@ private:
   Module &addModule(const Source &source, std::string prefix, const Module *importer);
   void checkModule(Module &module);
   Value declareImport(const Entity &entity);
+  void checkMain(const Source &source);
+  void forgetChecks();
   void readFrameCount(Module &main);
   void reportUnusedDefinitions();
 
@@ -155,13 +170,36 @@ private:
   TensorType type(const ast::Expression &expression);
   [[nodiscard]] llvm::SaveAndRestore<unsigned> descend();
 
+  // Formulas.cpp
+  Value declareFormula(const ast::Expression &expression, const ast::Expression *type);
+  /// A constant if it can be, and else a Formula.
+  Value constantOrFormula(const ast::Expression &expression, const ast::Expression *type = nullptr);
+  Tensor workOut(const Formula &formula);
+
+  // Tables.cpp
+  void addFramePrologue();
+
   // Owners.cpp
   Value declareOwner(const Entity &entity);
+  void readPosition(Owner &set, const ast::Expression &name);
   void readSetOptions(Owner &set, llvm::ArrayRef<ast::Expression> options);
-  void readGridOptions(Owner &grid, llvm::ArrayRef<ast::Expression> options);
   void declareField(Owner &owner, const ast::Member &member);
   Value optionValue(const ast::Expression &expression);
-  Shape constantVector(const ast::Expression &expression, llvm::StringRef what, Interval allowed);
+  /// The position of an option's word among `words`.
+  size_t chooseWord(const ast::Expression &expression, llvm::ArrayRef<llvm::StringRef> words);
+
+  // Grids.cpp
+  void readGridOptions(Owner &grid, llvm::ArrayRef<ast::Expression> options);
+  void readBoundaries(Owner &grid, const ast::Expression *option);
+  void readExtent(Owner &grid, const ast::Expression &shape, const Value &size,
+                  const ast::Expression *origin);
+  void readSpacing(Owner &grid, const ast::Expression *option);
+  /// Adds a kernel that gives the entries of some values, with one per axis of the grid.
+  Kernel &addGridFormula(const Owner &grid, llvm::StringRef name, llvm::ArrayRef<Value> values, Type type);
+  Tensor spacingOf(const Owner &grid);
+  /// `g.shape`, `g.origin` or `g.spacing`.
+  std::optional<Tensor> propertyOf(const Owner &grid, llvm::StringRef name);
+  Tensor wrappedIndex(const Element &element);
 
   // Expressions.cpp
   /// Like `value`, but leaves a Place unread.
@@ -183,7 +221,7 @@ private:
   Value enumConstant(const ast::Declaration &enumeration, Location name);
   Value index(const ast::Expression &expression, bool checksElement);
   Tensor integers(const ast::Expression &expression);
-  Tensor wrappedIndex(const Element &element);
+  Place subscript(Place place, llvm::ArrayRef<ast::Expression> indices);
 
   // Calls.cpp
   Value call(const ast::Expression &expression);
@@ -206,7 +244,8 @@ private:
   void jump(const ast::Statement &statement);
   void binding(const ast::Statement &statement);
   void assignment(const ast::Statement &statement);
-  void assign(const ast::Expression &target, TokenKind assignment, llvm::function_ref<Value()> source);
+  void assign(const ast::Expression &target, const ast::Statement &statement,
+              llvm::function_ref<Value()> source);
   std::vector<Value> unpack(Value value, size_t count);
   Value declareVariable(Location name, const Tensor &first);
   void bind(Location name, Value value);
@@ -223,7 +262,7 @@ private:
   Element openElements(const Owner &owner, ParallelLoop *asParallel);
   std::vector<Value> openSearch(const Search &search);
   Operand hoist(Operand value);
-  const Variable &hiddenCounter(const std::string &name);
+  const Variable &hiddenGlobal(const std::string &name, const TensorType &type = {Type::I64});
 
   const Settings &settings;
   Diagnostics &diagnostics;
@@ -234,7 +273,11 @@ private:
   std::map<const Source *, std::optional<ast::File>> files;
   std::deque<Module> modules;
   llvm::StringMap<Module *> implicitModules;
-  llvm::StringMap<const Variable *> hiddenCounters;
+  llvm::StringMap<const Variable *> hiddenGlobals;
+  /// A Tensor or a Formula.
+  std::map<const Owner *, Value> spacings;
+  /// The grids that `resize` has been seen to take, in this check of the program or an earlier one.
+  llvm::StringSet<> resizedGrids;
   llvm::DenseMap<const Kernel *, Callee> callees;
   int64_t sourceBytes = 0;
   int64_t stateEntries = 0;

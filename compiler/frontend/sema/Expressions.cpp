@@ -56,6 +56,8 @@ void Elaborator::expected(const Expression &expression, llvm::StringRef what, co
 Value Elaborator::read(Value value) {
   if (const auto *place = value.as<Place>())
     return place->read(builder);
+  if (const auto *formula = value.as<Formula>())
+    return workOut(*formula);
   return value;
 }
 
@@ -237,6 +239,8 @@ Value Elaborator::reference(const Expression &expression) {
     throw builder.problem(Diag::Expected, "a value", "an f-string, which only `print` and `assert` take");
   case Expression::Kind::Range:
     throw builder.problem(Diag::Expected, "a value", "a range, which only `for` takes");
+  case Expression::Kind::Slice:
+    throw builder.problem(Diag::Expected, "an index", "a slice, which only a tensor takes");
   default:
     throw builder.problem(Diag::Expected, "a value", "`name = value`");
   }
@@ -260,6 +264,9 @@ Tensor Elaborator::binary(const Expression &expression) {
                    [&] { return booleans(expression.operands[1]); });
   const Tensor left = tensor(expression.operands[0]);
   const Tensor right = tensor(expression.operands[1]);
+  if (kind == TokenKind::Caret && (isFloat(left.type()) || isFloat(right.type())))
+    throw builder.problem(Diag::Expected, "an integer", describe(isFloat(left.type()) ? left : right))
+        .note(expression.token.where, Diag::UsePower);
   return kind == TokenKind::At ? matrixProduct(builder, left, right)
                                : apply(builder, operatorOf(kind), left, right);
 }

@@ -149,6 +149,20 @@ static double foldFloat(Operator op, double a, double b) {
     return std::atan(a);
   case Tanh:
     return std::tanh(a);
+  case Sinh:
+    return std::sinh(a);
+  case Cosh:
+    return std::cosh(a);
+  case Log2:
+    return std::log2(a);
+  case Log10:
+    return std::log10(a);
+  case Cbrt:
+    return std::cbrt(a);
+  case Erf:
+    return std::erf(a);
+  case Erfc:
+    return std::erfc(a);
   default:
     llvm_unreachable("not an operator on floats");
   }

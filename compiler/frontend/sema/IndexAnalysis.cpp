@@ -196,6 +196,10 @@ int64_t IndexAnalysis::loopsThatMove(const Statement &access) const {
   return loops;
 }
 
+bool IndexAnalysis::isInvariant(const Statement &access) {
+  return llvm::all_of(formsOf(access), [&](const Affine &form) { return spanOf(form) == 0; });
+}
+
 bool IndexAnalysis::isLoopElement(const Statement &access) {
   return loop.owner && access.variable->owner == loop.owner &&
          llvm::all_of_zip(access.indices(), loop.results, [&](const Operand &index, Temporary *axis) {

@@ -76,6 +76,8 @@ public:
 
   /// Whether a field is accessed through the loop's own particle or cell.
   bool isLoopElement(const Statement &access);
+  /// Whether all iterations reach the same element.
+  bool isInvariant(const Statement &access);
   /// Whether the variable is declared in the loop's body.
   bool isPrivate(const Variable &variable) const { return declared.contains(&variable); }
   /// How many of the inner loops around an access, counted from the outermost, may change its index.

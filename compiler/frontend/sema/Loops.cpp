@@ -215,9 +215,11 @@ Element Elaborator::openElements(const Owner &owner, ParallelLoop *asParallel) {
     for (size_t axis = 0; axis < owner.rank(); ++axis)
       element.indices.push_back(builder.define(statement, Type::I32));
   };
-  Shape ends;
-  for (const auto [origin, size] : llvm::zip(owner.origin, owner.shape))
-    ends.push_back(origin + size);
+  Operands firsts, ends;
+  if (!owner.shape.empty()) {
+    firsts = originOf(owner).entries;
+    ends = apply(builder, Add, Tensor::vectorOf(firsts), shapeOf(owner)).entries;
+  }
 
   if (asParallel) {
     asParallel->statement = &builder.add(Kind::ParallelElements, owner);
@@ -225,18 +227,19 @@ Element Elaborator::openElements(const Owner &owner, ParallelLoop *asParallel) {
     for (const auto [axis, index] : llvm::enumerate(element.indices))
       asParallel->element.push_back(
           {index.temporary,
-           ends.empty() ? std::nullopt : std::optional(Interval{owner.origin[axis], ends[axis] - 1})});
+           ends.empty() || owner.extent
+               ? std::nullopt
+               : std::optional(Interval{owner.origin[axis], ends[axis].constant.integer - 1})});
     builder.enter(asParallel->statement->body);
   } else if (owner.isGrid() && !owner.isSparse()) {
-    element.indices =
-        openBox(Tensor::vectorOf(owner.origin).entries, Tensor::vectorOf(ends).entries, nullptr);
+    element.indices = openBox(firsts, ends, nullptr);
   } else {
     const Operand count = builder.define(builder.add(Kind::Count, owner), Type::I64);
     defineIndices(builder.add(Kind::Nth, owner, openBox({integer(0)}, {count}, nullptr)));
     // A block may reach past the grid, where a boundary would make its padding stand for real cells.
-    for (const auto [index, first, end] : llvm::zip(element.indices, owner.origin, ends))
-      builder.enterIf(builder.apply(And, builder.apply(GreaterEqual, index, integer(first)),
-                                    builder.apply(Less, index, integer(end))));
+    for (const auto [index, first, end] : llvm::zip(element.indices, firsts, ends))
+      builder.enterIf(
+          builder.apply(And, builder.apply(GreaterEqual, index, first), builder.apply(Less, index, end)));
     if (owner.isGrid())
       builder.enterIf(builder.define(builder.add(Kind::Exists, owner, element.indices), Type::Bool));
   }
@@ -286,15 +289,15 @@ std::vector<Value> Elaborator::openSearch(const Search &search) {
                               [&](int64_t) { return builder.define(statement, positions.type.scalar); })};
 }
 
-const Variable &Elaborator::hiddenCounter(const std::string &name) {
-  const Variable *&counter = hiddenCounters[name];
-  if (!counter)
-    counter = &program.variables.emplace_back(Variable{.kind = Variable::Kind::Global,
-                                                       .name = name,
-                                                       .where = builder.cursor.where,
-                                                       .type = {Type::I64},
-                                                       .hidden = true});
-  return *counter;
+const Variable &Elaborator::hiddenGlobal(const std::string &name, const TensorType &type) {
+  const Variable *&global = hiddenGlobals[name];
+  if (!global)
+    global = &program.variables.emplace_back(Variable{.kind = Variable::Kind::Global,
+                                                      .name = name,
+                                                      .where = builder.cursor.where,
+                                                      .type = type,
+                                                      .hidden = true});
+  return *global;
 }
 
 /// Adds one to the counter, and gives what it was.
@@ -309,11 +312,11 @@ Operand Elaborator::drawRandom() {
   // A hyphen keeps the counters' names apart from any of the user's.
   if (!parallel)
     return builder.compute(Random, Type::AnyFloat,
-                           {none, none, advance(builder, hiddenCounter("random-draws"))});
+                           {none, none, advance(builder, hiddenGlobal("random-draws"))});
 
   if (!parallel->draws) {
     const llvm::SaveAndRestore inPrologue(builder.cursor.block, &parallel->prologue);
-    const Operand runs = advance(builder, hiddenCounter("random-runs." + parallel->name));
+    const Operand runs = advance(builder, hiddenGlobal("random-runs." + parallel->name));
     const Operand stream = builder.apply(Add, runs, integer(int64_t(llvm::xxh3_64bits(parallel->name))));
     const Variable &count = program.variables.emplace_back(
         Variable{Variable::Kind::Local, "draws", builder.cursor.where, {Type::I64}});

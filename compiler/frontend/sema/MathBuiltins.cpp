@@ -1,10 +1,12 @@
 // Built-in functions of numbers and tensors.
 #include "compiler/frontend/sema/Builtins.h"
 
+#include "compiler/frontend/sema/Elimination.h"
 #include "compiler/frontend/sema/Magnitudes.h"
 #include "compiler/frontend/support/Limits.h"
 
 #include <limits>
+#include <numbers>
 
 namespace mote::frontend {
 namespace {
@@ -142,14 +144,40 @@ Value trace(const BuiltinCall &call) {
 }
 
 /// Expansion by cofactors takes n! steps.
-constexpr int64_t kLargestExpanded = 4;
+constexpr int64_t kLargestExpanded = 4, kLargestEliminated = 8;
 
 Value det(const BuiltinCall &call) {
-  return Tensor(determinant(call.builder, squareMatrix(call, kLargestExpanded)));
+  const Tensor matrix = squareMatrix(call, kLargestEliminated);
+  return Tensor(matrix.shape[0] <= kLargestExpanded
+                    ? determinant(call.builder, matrix)
+                    : determinantByElimination(call.builder, floats(call, matrix)));
 }
 
 Value invert(const BuiltinCall &call) {
-  return inverse(call.builder, floats(call, squareMatrix(call, kLargestExpanded)));
+  Builder &builder = call.builder;
+  const Tensor matrix = floats(call, squareMatrix(call, kLargestEliminated));
+  if (matrix.shape[0] <= kLargestExpanded)
+    return inverse(builder, matrix);
+  return solve(builder, matrix, diagonalMatrix(builder, generate(builder, {matrix.shape[0]}, [](int64_t) {
+                                                 return floating(1);
+                                               })));
+}
+
+Value solveSystem(const BuiltinCall &call) {
+  const Tensor matrix = squareMatrix(call, kLargestEliminated), right = call.tensor(1);
+  if (right.isScalar() || right.shape.size() > 2 || right.shape[0] != matrix.shape[0])
+    throw call.builder.problem(Diag::ShapeMismatch, describe(matrix), describe(right));
+  const Type type = std::max({matrix.type(), right.type(), Type::AnyFloat});
+  return solve(call.builder, convert(call.builder, matrix, {type, matrix.shape}),
+               convert(call.builder, right, {type, right.shape}));
+}
+
+Value radians(const BuiltinCall &call) {
+  return apply(call.builder, Multiply, call.tensor(0), Tensor(floating(std::numbers::pi / 180)));
+}
+
+Value degrees(const BuiltinCall &call) {
+  return apply(call.builder, Multiply, call.tensor(0), Tensor(floating(180 / std::numbers::pi)));
 }
 
 Value dot(const BuiltinCall &call) {
@@ -215,6 +243,15 @@ constexpr Builtin kFunctions[] = {
     {"acos", 1, 1, elementwise<Acos>},
     {"atan", 1, 1, elementwise<Atan>},
     {"tanh", 1, 1, elementwise<Tanh>},
+    {"sinh", 1, 1, elementwise<Sinh>},
+    {"cosh", 1, 1, elementwise<Cosh>},
+    {"log2", 1, 1, elementwise<Log2>},
+    {"log10", 1, 1, elementwise<Log10>},
+    {"cbrt", 1, 1, elementwise<Cbrt>},
+    {"erf", 1, 1, elementwise<Erf>},
+    {"erfc", 1, 1, elementwise<Erfc>},
+    {"radians", 1, 1, radians},
+    {"degrees", 1, 1, degrees},
     {"atan2", 2, 2, combine<Atan2>},
     {"min", 1, kAnyNumber, combine<Min>},
     {"max", 1, kAnyNumber, combine<Max>},
@@ -235,6 +272,7 @@ constexpr Builtin kFunctions[] = {
     {"trace", 1, 1, trace},
     {"det", 1, 1, det},
     {"inverse", 1, 1, invert},
+    {"solve", 2, 2, solveSystem},
     {"dot", 2, 2, dot},
     {"cross", 2, 2, cross},
     {"outer", 2, 2, outer},

@@ -1,4 +1,4 @@
-// The built-in functions that format text: `print`, `assert`, `save` and `load`.
+// The built-in functions that format text: `print`, `assert`, and those that name a file.
 #include "compiler/frontend/sema/Builtins.h"
 
 #include "compiler/frontend/support/Limits.h"
@@ -151,21 +151,67 @@ Value assertion(const BuiltinCall &call) {
   return Nothing{};
 }
 
-Statement &transferFile(const BuiltinCall &call, Statement::Kind kind) {
-  const Value found = call.elaborator.value(call.positional.front());
-  if (!found.asOwner())
-    call.expected(0, "a set or a grid", found);
-  if (call.elaborator.inParallelLoop())
-    throw call.builder.problem(Diag::SerialOnly, fmt::format("`{}`", call.name));
+/// The file's name is the last positional argument.
+Statement &useFile(const BuiltinCall &call, Statement::Kind kind, const Owner &owner) {
+  call.requireSerial();
   const ast::Expression &path = call.positional.back();
   if (path.kind != ast::Expression::Kind::FormatString)
     if (const Value text = call.elaborator.value(path); !text.as<std::string>())
       call.expected(1, "a file's name", text);
   Message message(call.elaborator);
   message.add(path);
-  Statement &statement = call.builder.add(kind, *found.asOwner(), message.values);
+  Statement &statement = call.builder.add(kind, owner, message.values);
   statement.format = message.format;
   return statement;
+}
+
+Statement &transferFile(const BuiltinCall &call, Statement::Kind kind) {
+  const Value found = call.elaborator.value(call.positional.front());
+  if (!found.asOwner())
+    call.expected(0, "a set or a grid", found);
+  return useFile(call, kind, *found.asOwner());
+}
+
+Value loadDistance(const BuiltinCall &call) {
+  Builder &builder = call.builder;
+  const Value found = call.elaborator.value(call.positional.front());
+  const Variable *field = found.asField();
+  const auto rank = int64_t(field ? field->owner->shape.size() : 0);
+  if (rank < 2 || rank > 3 || field->owner->isSparse() || !isFloat(field->type.scalar) ||
+      !field->type.shape.empty())
+    call.expected(0, "a field of one float, in a dense grid of 2 or 3 axes", found);
+
+  const auto options = namedValues(call.named, "`load_distance`", "option",
+                                   {"scale", "rotation", "offset", "thickness", "up"});
+  Operands placement;
+  // In 2-D an option may leave out the third axis, which then has its default.
+  const auto add = [&](StringRef name, const Shape &shape, llvm::function_ref<double(int64_t)> byDefault) {
+    const ast::Expression *option = options.lookup(name);
+    const auto place = builder.at(option ? option->where : builder.cursor.where);
+    const Tensor given = option ? call.elaborator.tensor(*option) : Tensor(integer(0));
+    const Shape planar(shape.size(), rank);
+    const bool isPlanar = !given.isScalar() && given.shape == planar;
+    if (option && shape.size() == 2 && given.isScalar())
+      Elaborator::expected(*option, "a matrix", given);
+    const Tensor numbers = convert(builder, given, {Type::F64, isPlanar ? planar : shape});
+    const int64_t side = isPlanar ? rank : 3;
+    for (int64_t entry = 0; entry < entryCount(shape); ++entry)
+      placement.push_back(option && entry / 3 < side && entry % 3 < side
+                              ? numbers.entries[entry / 3 * side + entry % 3]
+                              : builder.widen(floating(byDefault(entry)), Type::F64));
+  };
+  add("scale", {3}, [](int64_t) { return 1; });
+  add("rotation", {3, 3}, [](int64_t entry) { return entry % 4 == 0; });
+  add("offset", {3}, [](int64_t) { return 0; });
+  add("thickness", {}, [](int64_t) { return 0; });
+  const ast::Expression *up = options.lookup("up");
+  placement.push_back(builder.widen(
+      integer(up ? call.elaborator.constantInteger(*up, "`up`", {0, rank - 1}) : 1), Type::F64));
+
+  Statement &statement = useFile(call, Statement::Kind::LoadDistance, *field->owner);
+  statement.variable = field;
+  statement.operands.append(placement);
+  return Nothing{};
 }
 
 Value save(const BuiltinCall &call) {
@@ -209,6 +255,7 @@ constexpr Builtin kFunctions[] = {
     {"assert", 1, 2, assertion},
     {"save", 2, 2, save},
     {"load", 2, 2, load, /*takesNamedArguments=*/true},
+    {"load_distance", 2, 2, loadDistance, /*takesNamedArguments=*/true},
 };
 
 } // namespace

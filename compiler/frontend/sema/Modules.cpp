@@ -33,6 +33,26 @@ void Elaborator::run(const std::string &path) {
   sourceBytes = std::ssize(source.text);
   if (settings.observer)
     files.emplace(&source, Parser::parseSoundParts(source, diagnostics));
+  checkMain(source);
+  // Only now is it known which grids have no constant shape after all.
+  if (!resizedGrids.empty() && diagnostics.errorCount() == 0) {
+    forgetChecks();
+    checkMain(source);
+  }
+}
+
+void Elaborator::forgetChecks() {
+  builder.startAgain();
+  modules.clear();
+  implicitModules.clear();
+  hiddenGlobals.clear();
+  spacings.clear();
+  callees.clear();
+  stateEntries = 0;
+  program = {.sources = std::move(program.sources)};
+}
+
+void Elaborator::checkMain(const Source &source) {
   Module &main = addModule(source, "", nullptr);
   checkModule(main);
   for (const ast::Declaration &declaration : main.file->declarations)
@@ -41,6 +61,7 @@ void Elaborator::run(const std::string &path) {
       checkUncalled(main.entities.at(declaration.name));
   reportUnusedDefinitions();
   readFrameCount(main);
+  addFramePrologue();
 }
 
 void Elaborator::readDefinitions() {
@@ -181,7 +202,7 @@ Value Elaborator::declareImport(const Entity &entity) {
   namedValues(declaration.options, fmt::format("`{}`", source.name), "`param`", params);
   for (const ast::Expression &option : declaration.options) {
     Entity &param = module.entities.find(option.token.text())->second;
-    param.given = {constant(option.operands[0]), option.where};
+    param.given = {constantOrFormula(option.operands[0]), option.where};
     observe(option.token.where, param.declaration->where, param.given->first);
   }
   checkModule(module);

@@ -37,7 +37,7 @@ Operator combinerOf(const Statement &update) {
 }
 
 bool isScatter(const Statement &write) {
-  return write.kind == Kind::Update || write.operands.back().isConstant();
+  return write.kind == Kind::Update || write.isUnique || write.operands.back().isConstant();
 }
 
 /// Whether two scatters commute.
@@ -46,13 +46,15 @@ bool areAlike(const Statement &a, const Statement &b) {
     return false;
   if (a.kind == Kind::Update)
     return combinerOf(a) == combinerOf(b);
+  if (a.isUnique || b.isUnique)
+    return a.isUnique && b.isUnique;
   const Constant x = a.operands.back().constant;
   const Constant y = b.operands.back().constant;
   return x.integer == y.integer && std::bit_cast<uint64_t>(x.number) == std::bit_cast<uint64_t>(y.number);
 }
 
-/// For `m = max(m, x)`, gives `max=`.
-std::optional<llvm::StringRef> accumulationMeantBy(const Statement &store) {
+/// For `m = max(m, x)`, gives Max.
+std::optional<Operator> updateMeantBy(const Statement &store) {
   const auto definition = [](const Operand &operand) {
     return operand.isConstant() ? nullptr : operand.temporary->definition;
   };
@@ -63,9 +65,17 @@ std::optional<llvm::StringRef> accumulationMeantBy(const Statement &store) {
   const Statement *value = definition(store.operands.back());
   if (!value || value->kind != Kind::Compute || llvm::none_of(value->operands, loadsOldValue))
     return std::nullopt;
-  if (value->op == Operator::Min || value->op == Operator::Max)
-    return value->op == Operator::Min ? "min=" : "max=";
-  return std::nullopt;
+  return value->op;
+}
+
+const char *spellCombiner(std::optional<Operator> op) {
+  static constexpr std::pair<Operator, const char *> kSpellings[] = {
+      {Operator::Add, "+="},   {Operator::Subtract, "-="}, {Operator::Min, "min="},
+      {Operator::Max, "max="}, {Operator::Or, "|="},       {Operator::And, "&="}};
+  for (const auto &[combiner, spelling] : kSpellings)
+    if (combiner == op)
+      return spelling;
+  return nullptr;
 }
 
 class RuleChecker {
@@ -107,10 +117,19 @@ private:
 
   void reportOverwrite(const Statement &store) {
     Problem problem(store.where, Diag::Overwrites, nameIterations(), textOf(store));
-    if (const std::optional<llvm::StringRef> accumulation = accumulationMeantBy(store))
-      problem.note(store.where.following(), Diag::UseCombiner, *accumulation);
+    const Location where = store.where.following();
+    const std::optional<Operator> update = updateMeantBy(store);
+    const bool isOneEntry = !store.variable->owner || indices.isInvariant(store);
+    if (const char *combiner = spellCombiner(update))
+      problem.note(where, Diag::UseCombiner, combiner);
+    else if (isOneEntry && store.variable->type.scalar == Type::Bool)
+      problem.note(where, Diag::UseCombiner, "|=` or `&=");
+    else if (isOneEntry && (update == Operator::Multiply || update == Operator::Divide))
+      problem.note(where, Diag::NoSuchCombiner);
+    else if (!store.variable->owner)
+      problem.note(where, Diag::DeclareInside, store.variable->name);
     else
-      problem.note(store.where.following(), Diag::UseAccumulation);
+      problem.note(where, isOneEntry ? Diag::SameEntry : Diag::UseUnique);
     report(problem, store);
   }
 
@@ -155,6 +174,9 @@ private:
       return;
     }
     for (const Statement *write : uses.writes)
+      if (write->isUnique)
+        return checkUniqueStores(uses, *write);
+    for (const Statement *write : uses.writes)
       if (!provePrivate(*write))
         return checkScatters(uses, *write);
 
@@ -171,6 +193,21 @@ private:
         llvm::all_of(uses.writes, [&](const Statement *write) { return areAlike(first, *write); }))
       return;
     checkOwnField(uses, written, *proof);
+  }
+
+  /// Stores that provably never meet need no check. The loads still get the values from before the loop.
+  void checkUniqueStores(const Uses &uses, const Statement &unique) {
+    IndexForms written = indices.formsOf(unique);
+    for (const Statement *write : uses.writes) {
+      if (!write->isUnique)
+        return reportMixed(*write, unique);
+      written = indices.cover(written, indices.formsOf(*write));
+    }
+    checkReadsAfterScatters(uses);
+    if (const std::optional<Privacy> proof = indices.provePrivate(written, *unique.variable->owner);
+        proof && proof->axesToCheck.empty())
+      for (Statement *write : uses.writes)
+        write->sharing = Sharing::Own;
   }
 
   /// Takes a field whose writes all lie in a private region.

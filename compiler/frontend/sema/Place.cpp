@@ -6,24 +6,43 @@ TensorType Place::type() const {
   return {variable ? variable->type.scalar : Tensor::vectorOf(values).type(), shape};
 }
 
-void Place::subscript(Builder &builder, Operand index) {
-  const int64_t size = shape.front();
+Shape Place::stridesOf(const Shape &shape) {
+  Shape strides;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    strides.push_back(entryCount(llvm::ArrayRef(shape).drop_front(axis + 1)));
+  return strides;
+}
+
+int64_t Place::distanceTo(int64_t entry) const {
+  int64_t distance = 0;
+  for (size_t axis = shape.size(); axis-- > 0; entry /= shape[axis])
+    distance += entry % shape[axis] * strides[axis];
+  return distance;
+}
+
+void Place::slice(size_t axis, int64_t first, int64_t end) {
+  offset += first * strides[axis];
+  shape[axis] = end - first;
+}
+
+void Place::subscript(Builder &builder, Operand index, size_t axis) {
+  const int64_t size = shape[axis];
   const Operand inRange =
       builder.apply(Operator::And, builder.apply(Operator::GreaterEqual, index, integer(0)),
                     builder.apply(Operator::Less, index, integer(size)));
   if (inRange.isConstant() && inRange.constant.integer == 0)
     throw builder.problem(Diag::IndexOutside, index.constant.integer, size);
   builder.check(inRange, fmt::format("index {{}} is outside 0..{}", size), index);
-  subscriptInRange(builder.index(index));
+  subscriptInRange(builder.index(index), axis);
 }
 
-void Place::subscriptInRange(Operand index) {
-  const int64_t size = shape.front();
-  shape.erase(shape.begin());
+void Place::subscriptInRange(Operand index, size_t axis) {
   if (index.isConstant())
-    offset += index.constant.integer * entryCount(shape);
+    offset += index.constant.integer * strides[axis];
   else
-    runTimeIndices.push_back({index, size, entryCount(shape)});
+    runTimeIndices.push_back({index, shape[axis], strides[axis]});
+  shape.erase(shape.begin() + axis);
+  strides.erase(strides.begin() + axis);
 }
 
 /// One Pick per run-time index, so that each folds away as soon as its own index is known.
@@ -48,18 +67,20 @@ void Place::mark(Builder &builder, Statement &statement, const RunTimeIndex &cho
 }
 
 Tensor Place::read(Builder &builder) const {
-  return generate(builder, shape,
-                  [&](int64_t entry) { return readEntry(builder, runTimeIndices, offset + entry); });
+  return generate(builder, shape, [&](int64_t entry) {
+    return readEntry(builder, runTimeIndices, offset + distanceTo(entry));
+  });
 }
 
 void Place::write(Builder &builder, llvm::ArrayRef<RunTimeIndex> choices, int64_t first, const Tensor &value,
-                  std::optional<Operator> op) const {
+                  std::optional<Operator> op, bool isUnique) const {
   if (choices.empty()) {
     for (const auto [entry, scalar] : llvm::enumerate(value.entries)) {
       Statement &statement = builder.add(op ? Statement::Kind::Update : Statement::Kind::Store, *variable,
-                                         first + entry, indices);
+                                         first + distanceTo(int64_t(entry)), indices);
       statement.operands.push_back(scalar);
       statement.op = op.value_or(statement.op);
+      statement.isUnique = isUnique;
     }
     return;
   }
@@ -70,18 +91,19 @@ void Place::write(Builder &builder, llvm::ArrayRef<RunTimeIndex> choices, int64_
         builder.add(Statement::Kind::If, builder.apply(Operator::Equal, choice.index, integer(index)));
     mark(builder, branch, choice, index == 0);
     builder.enter(branch.body);
-    write(builder, choices.drop_front(), first + index * choice.stride, value, op);
+    write(builder, choices.drop_front(), first + index * choice.stride, value, op, isUnique);
   }
 }
 
-void Place::store(Builder &builder, const Tensor &value) const {
-  write(builder, runTimeIndices, offset, convert(builder, value, type()), std::nullopt);
+void Place::store(Builder &builder, const Tensor &value, bool isUnique) const {
+  write(builder, runTimeIndices, offset, convert(builder, value, type()), std::nullopt, isUnique);
 }
 
 void Place::update(Builder &builder, Operator op, const Tensor &value) const {
-  if (variable->type.scalar == Type::Bool)
-    throw builder.problem(Diag::Expected, "a number", describe(type()));
-  write(builder, runTimeIndices, offset, convert(builder, value, type()), op);
+  const bool isBitwise = op == Operator::And || op == Operator::Or;
+  if (isBitwise ? isFloat(variable->type.scalar) : variable->type.scalar == Type::Bool)
+    throw builder.problem(Diag::Expected, isBitwise ? "an integer" : "a number", describe(type()));
+  write(builder, runTimeIndices, offset, convert(builder, value, type()), op, /*isUnique=*/false);
 }
 
 } // namespace mote::frontend

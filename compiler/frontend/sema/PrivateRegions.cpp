@@ -126,9 +126,12 @@ int64_t IndexAnalysis::factorThatMayWrap(const Affine &form) const {
 
 /// Whether different values of the index stay different, unless a value of unknown range makes it wrap.
 bool IndexAnalysis::survivesBoundary(const Affine &form, const Owner &owner, size_t axis) const {
-  if (owner.boundary == Owner::Boundary::Periodic)
+  if (owner.extent && owner.folds(axis))
+    return spanOf(form) == 0 ||
+           (loop.owner == &owner && form.terms == std::map<size_t, int64_t>{{axis, 1}} && form.constant == 0);
+  if (owner.isGrid() && owner.boundaries[axis] == Owner::Boundary::Periodic)
     return spanOf(form) < uint64_t(owner.shape[axis]);
-  if (owner.boundary == Owner::Boundary::Clamp) {
+  if (owner.isGrid() && owner.boundaries[axis] == Owner::Boundary::Clamp) {
     const std::optional<Interval> range = rangeOf(form);
     return range && range->low >= owner.origin[axis] && range->high < owner.origin[axis] + owner.shape[axis];
   }

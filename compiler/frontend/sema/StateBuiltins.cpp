@@ -2,6 +2,7 @@
 #include "compiler/frontend/sema/Builtins.h"
 
 #include "compiler/frontend/support/Limits.h"
+#include <numbers>
 
 namespace mote::frontend {
 namespace {
@@ -32,7 +33,7 @@ Value len(const BuiltinCall &call) {
   if (owner && !owner->isGrid())
     return Tensor(builder.cast(builder.define(builder.add(Kind::Count, *owner), Type::I64), Type::I32));
   if (owner && owner->shape.size() == 1)
-    return Tensor(integer(owner->shape.front()));
+    return Tensor(call.elaborator.shapeOf(*owner).entries.front());
   if (!found.as<Tensor>() || found.as<Tensor>()->isScalar())
     call.expected(0, "a set, a tensor or a 1-D grid", found);
   return Tensor(integer(found.as<Tensor>()->shape.front()));
@@ -88,10 +89,46 @@ Value clear(const BuiltinCall &call) {
   const Owner *grid = found.asField() ? found.asField()->owner : found.asOwner();
   if (!grid || !grid->isGrid())
     call.expected(0, "a grid, or a field of one", found);
-  if (call.elaborator.inParallelLoop())
-    throw call.builder.problem(Diag::SerialOnly, "`clear`");
+  call.requireSerial();
   call.builder.add(Kind::Clear, *grid).variable = found.asField();
   return Nothing{};
+}
+
+Value resize(const BuiltinCall &call) {
+  Builder &builder = call.builder;
+  const Value found = call.elaborator.value(call.positional.front());
+  const Owner *grid = found.asOwner();
+  if (!grid || grid->shape.empty())
+    call.expected(0, "a grid that has a `shape`", found);
+  call.requireSerial();
+  const auto perAxis = [&](const ast::Expression &argument) {
+    const auto place = builder.at(argument.where);
+    return convert(builder, call.elaborator.tensor(argument), {Type::I64, {int64_t(grid->rank())}}).entries;
+  };
+  const Operands shape = perAxis(call.positional.back());
+  const ast::Expression *origin = namedValues(call.named, "`resize`", "option", {"origin"}).lookup("origin");
+  Operands operands =
+      origin
+          ? perAxis(*origin)
+          : convert(builder, call.elaborator.originOf(*grid), {Type::I64, {int64_t(grid->rank())}}).entries;
+  operands.append(shape);
+  builder.add(Kind::Resize, *grid, operands);
+  call.elaborator.noteResized(*grid);
+  return Nothing{};
+}
+
+/// By Box and Muller's transform.
+Value drawNormal(const BuiltinCall &call) {
+  using enum Operator;
+  Builder &builder = call.builder;
+  return generate(builder, call.shape(), [&](int64_t) {
+    const Operand aboveZero = builder.apply(Subtract, integer(1), call.elaborator.drawRandom());
+    const Operand radius =
+        builder.apply(Sqrt, builder.apply(Multiply, integer(-2), builder.apply(Log, aboveZero)));
+    const Operand angle =
+        builder.apply(Multiply, floating(2 * std::numbers::pi), call.elaborator.drawRandom());
+    return builder.apply(Multiply, radius, builder.apply(Cos, angle));
+  });
 }
 
 Value drawRandom(const BuiltinCall &call) {
@@ -142,6 +179,8 @@ constexpr Builtin kFunctions[] = {
     {"deactivate", 1, 1, removeElement</*isCell=*/true>},
     {"emit", 1, 1, emit, /*takesNamedArguments=*/true},
     {"clear", 1, 1, clear},
+    {"resize", 2, 2, resize, /*takesNamedArguments=*/true},
+    {"randn", 0, limits::kTensorRank, drawNormal},
     {"random", 0, limits::kTensorRank, drawRandom},
     {"box", 1, 2, box},
     {"near", 3, 3, near, /*takesNamedArguments=*/true},

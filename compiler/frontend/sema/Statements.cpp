@@ -188,31 +188,37 @@ void Elaborator::binding(const ast::Statement &statement) {
 void Elaborator::assignment(const ast::Statement &statement) {
   const Expression &target = *statement.target;
   if (statement.assignment != TokenKind::Assign)
-    return assign(target, statement.assignment, [&] { return value(*statement.value); });
+    return assign(target, statement, [&] { return value(*statement.value); });
   // As in Python, the right side comes first.
   Value source = value(*statement.value);
   const llvm::ArrayRef<Expression> targets =
       target.kind == Expression::Kind::Tuple ? llvm::ArrayRef(target.operands) : target;
   for (const auto [each, part] : llvm::zip(targets, unpack(std::move(source), targets.size())))
-    assign(each, TokenKind::Assign, [&] { return part; });
+    assign(each, statement, [&] { return part; });
 }
 
-void Elaborator::assign(const Expression &target, TokenKind assignment, llvm::function_ref<Value()> source) {
+void Elaborator::assign(const Expression &target, const ast::Statement &statement,
+                        llvm::function_ref<Value()> source) {
+  const TokenKind assignment = statement.assignment;
   if (target.kind == Expression::Kind::Name && target.token.text() == "_" && assignment == TokenKind::Assign)
     return;
   const Value found = reference(target);
   const auto *destination = found.as<Place>();
   if (!destination || !destination->isWritable())
-    throw Problem(target.where, Diag::CannotAssign, target.where.text()).note(target.where, Diag::UseVar);
+    throw Problem(target.where, Diag::CannotAssign, target.where.text())
+        .note(target.where, found.as<Formula>() ? Diag::FormulaHasNoState : Diag::UseVar);
+  if (statement.markedUnique && !destination->isOfField())
+    throw Problem(target.where, Diag::Expected, "a field of a particle or cell after `unique`", "a variable");
   const Value given = source();
   const auto place = builder.at(target.where);
   const auto *numbers = given.as<Tensor>();
   if (!numbers)
     throw builder.problem(Diag::Expected, describe(destination->type()), describe(given));
   if (assignment == TokenKind::Assign)
-    return destination->store(builder, *numbers);
+    return destination->store(builder, *numbers, statement.markedUnique);
   const Operator op = operatorOf(assignment);
-  if (op == Operator::Add || op == Operator::Subtract || op == Operator::Min || op == Operator::Max)
+  using enum Operator;
+  if (llvm::is_contained({Add, Subtract, Min, Max, And, Or}, op))
     return destination->update(builder, op, *numbers);
   destination->store(builder, apply(builder, op, destination->read(builder), *numbers));
 }

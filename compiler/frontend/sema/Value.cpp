@@ -32,6 +32,7 @@ std::string describe(const Value &value) {
                         [](const Word &word) { return fmt::format("`{}`", word.text); },
                         [](const Layout &) -> Text { return "a layout"; },
                         [](const Box &) -> Text { return "a box"; },
+                        [](const Formula &formula) { return describe(formula.type); },
                         [](const Search &) -> Text { return "a neighbour search"; }),
       static_cast<const Value::variant &>(value));
 }

@@ -7,6 +7,9 @@
 
 namespace mote::frontend {
 
+namespace ast {
+struct Expression;
+}
 struct Entity;
 struct Module;
 struct Builtin;
@@ -31,6 +34,14 @@ struct Tuple {
 
 struct Function {
   const Entity *entity;
+};
+
+/// An expression of global `var`s, which is worked out wherever it is mentioned.
+struct Formula {
+  const ast::Expression *expression;
+  /// In whose module its names are looked up.
+  const Entity *entity;
+  TensorType type;
 };
 
 struct Enumeration {
@@ -64,7 +75,7 @@ struct Search {
 /// A `const Variable *` is a whole field, such as `g.m`.
 struct Value : std::variant<Nothing, Poison, Tensor, Place, Element, Tuple, std::string, TensorType,
                             Enumeration, const Owner *, const Variable *, Function, const Kernel *,
-                            const Builtin *, Module *, Word, Layout, Box, Search> {
+                            const Builtin *, Module *, Word, Layout, Box, Search, Formula> {
   using variant::variant;
 
   template <class Kind>

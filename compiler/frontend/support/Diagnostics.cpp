@@ -18,12 +18,41 @@ Problem &Problem::add(Location where, Diag diag, fmt::format_args arguments) {
   return *this;
 }
 
+/// What other languages call some of Mote's names.
+static constexpr std::pair<StringRef, StringRef> kOtherNames[] = {
+    {"arccos", "acos"},     {"arcsin", "asin"},     {"arctan", "atan"},     {"arctan2", "atan2"},
+    {"clip", "clamp"},      {"deg2rad", "radians"}, {"determinant", "det"}, {"double", "f64"},
+    {"fabs", "abs"},        {"float", "real"},      {"fmax", "max"},        {"fmin", "min"},
+    {"identity", "eye"},    {"inv", "inverse"},     {"length", "norm"},     {"ln", "log"},
+    {"rad2deg", "degrees"}, {"rand", "random"}};
+/// Functions that Mote lacks. One with a similar name would compute something else.
+static constexpr StringRef kOtherFunctions[] = {
+    "acosh", "asinh", "atanh", "cosec", "cot",  "coth", "csc",   "exp10", "exp2", "expm1", "fmod",
+    "isinf", "isnan", "log1p", "mod",   "ones", "pow",  "rsqrt", "sec",   "sinc", "std",   "trunc"};
+
+/// Counts letters added, dropped or changed, and neighbours swapped.
+static unsigned countSlips(StringRef name, StringRef meant, unsigned most) {
+  const std::string typed = name.lower(), other = meant.lower();
+  const auto [first, second] = std::ranges::mismatch(typed, other);
+  unsigned slips = StringRef(typed).edit_distance(other, true, most + 1);
+  if (std::string swapped = typed; typed.end() - first >= 2) {
+    std::swap(swapped[first - typed.begin()], swapped[first - typed.begin() + 1]);
+    slips = std::min(slips, 1 + StringRef(swapped).edit_distance(other, true, most + 1));
+  }
+  return slips;
+}
+
 Problem &Problem::suggest(StringRef name, llvm::ArrayRef<StringRef> candidates) {
-  // One slip in three letters; two swapped letters count as two.
-  const unsigned allowed = name.size() < 2 ? 0 : std::min<size_t>((name.size() + 2) / 3, 4);
+  knownNames.assign(candidates.begin(), candidates.end());
+  for (const auto &[other, own] : kOtherNames)
+    if (other == name && llvm::is_contained(candidates, own))
+      return note(messages.front().where, Diag::DidYouMean, own);
+  if (llvm::is_contained(kOtherFunctions, name))
+    return *this;
+  const unsigned allowed = name.size() < 3 ? 0 : std::min<size_t>((name.size() + 2) / 4, 4);
   std::pair<unsigned, StringRef> best{allowed + 1, ""};
   for (const StringRef candidate : candidates)
-    best = std::min(best, {name.edit_distance_insensitive(candidate, true, allowed + 1), candidate});
+    best = std::min(best, {countSlips(name, candidate, allowed), candidate});
   return best.second.empty() ? *this : note(messages.front().where, Diag::DidYouMean, best.second);
 }
 

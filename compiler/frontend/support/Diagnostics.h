@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 #include <functional>
+#include <optional>
 #include <set>
 
 namespace mote::frontend {
@@ -30,7 +31,7 @@ public:
   static Problem alreadyReported() { return {}; }
 
   template <class... Arguments>
-  Problem(Location where, Diag diag, const Arguments &...arguments) {
+  Problem(Location where, Diag diag, const Arguments &...arguments) : kind(diag) {
     note(where, diag, arguments...);
   }
 
@@ -39,16 +40,21 @@ public:
     return add(where, diag, fmt::make_format_args(arguments...));
   }
 
-  /// Adds a note if one of the candidates is close to `name`.
+  /// Adds a note if `name` is likely a slip for one of the candidates.
   Problem &suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> candidates);
 
   llvm::ArrayRef<Message> getMessages() const { return messages; }
+  bool is(Diag diag) const { return kind == diag; }
+  /// The names that could have stood in place of an unknown one.
+  llvm::ArrayRef<std::string> getCandidates() const { return knownNames; }
 
 private:
   Problem() = default;
   Problem &add(Location where, Diag diag, fmt::format_args arguments);
 
   std::vector<Message> messages;
+  std::optional<Diag> kind;
+  std::vector<std::string> knownNames;
 };
 
 /// A limit was passed, so checking cannot go on. It is not a Problem, so that no statement catches it.

@@ -36,6 +36,8 @@ struct Expression {
     Conditional,
     /// `operands[0]..operands[1]`, perhaps `by operands[2]`.
     Range,
+    /// `operands[0]:`, perhaps with an end, among indices.
+    Slice,
     List,
     Tuple,
   };
@@ -72,6 +74,7 @@ struct Statement {
   Block body;
   Block otherwise;
   bool markedParallel = false;
+  bool markedUnique = false;
   /// How many `for` loops come before this one in its function.
   unsigned loopNumber = 0;
 };
@@ -84,7 +87,7 @@ struct Member {
 };
 
 struct Declaration {
-  enum class Kind : uint8_t { Param, Const, Var, Type, Enum, Particles, Grid, Kernel, Function, Import };
+  enum class Kind : uint8_t { Param, Const, Var, Type, Enum, Particles, Grid, Kernel, Function, Import, Let };
 
   Kind kind;
   std::string name;

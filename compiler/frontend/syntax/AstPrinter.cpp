@@ -12,8 +12,8 @@ public:
   explicit Printer(llvm::raw_ostream &out) : out(out) {}
 
   void print(const Declaration &declaration) {
-    static constexpr const char *kHeads[] = {"param",     "const", "var",    "type", "enum",
-                                             "particles", "grid",  "kernel", "fn",   "import"};
+    static constexpr const char *kHeads[] = {"param", "const",  "var", "type",   "enum", "particles",
+                                             "grid",  "kernel", "fn",  "import", "let"};
     out << '(' << kHeads[size_t(declaration.kind)] << ' ' << declaration.name;
     print(" : ", declaration.type);
     print(" ", declaration.value);
@@ -37,7 +37,8 @@ private:
   void print(const Statement &statement, unsigned level) {
     static constexpr const char *kHeads[] = {"let",   "var", "const", "",         "evaluate", "if",
                                              "while", "for", "break", "continue", "return"};
-    (out << '\n').indent(2 * level) << '(' << (statement.markedParallel ? "parallel " : "");
+    (out << '\n').indent(2 * level) << '(' << (statement.markedParallel ? "parallel " : "")
+                                    << (statement.markedUnique ? "unique " : "");
     out << (statement.target ? spell(statement.assignment) : kHeads[size_t(statement.kind)]);
     for (const Token &name : statement.names)
       out << ' ' << name.text();
@@ -105,6 +106,7 @@ private:
     case Link:
     case Conditional:
     case Range:
+    case Slice:
       return list(expression.token.text());
     }
   }

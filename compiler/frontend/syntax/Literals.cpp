@@ -76,7 +76,10 @@ std::vector<FormatPiece> splitFormatString(Location contents) {
     const size_t close = text.find_first_of("{}", brace + 1);
     if (text[brace] == '}' || close == StringRef::npos || text[close] == '{')
       throw Problem(slice(brace, brace + 1), Diag::UnmatchedBrace);
-    const size_t colon = brace + text.slice(brace, close).split(':').first.size();
+    // A colon in brackets belongs to a slice.
+    size_t colon = brace;
+    for (int depth = 0; colon < close && (text[colon] != ':' || depth > 0); ++colon)
+      depth += int(text[colon] == '[') - int(text[colon] == ']');
     pieces.back().hole = slice(brace + 1, colon);
     pieces.back().format = text.slice(colon + 1, close);
     pieces.emplace_back();

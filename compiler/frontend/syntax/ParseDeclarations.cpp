@@ -15,6 +15,8 @@ Declaration Parser::declaration() {
     return valueDeclaration(Kind::Const);
   if (accept(Var))
     return valueDeclaration(Kind::Var);
+  if (accept(Let))
+    return valueDeclaration(Kind::Let);
   if (acceptWord("type"))
     return valueDeclaration(Kind::Type);
   if (acceptWord("enum"))

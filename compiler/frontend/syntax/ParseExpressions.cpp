@@ -124,12 +124,27 @@ Expression Parser::postfixed() {
       const Token opening = take();
       if (at(RightBracket))
         fail("an index");
-      commaList(opening, RightBracket, [&] { adopt(result, expression()); });
+      commaList(opening, RightBracket, [&] { adopt(result, subscript()); });
     } else {
       return result;
     }
     result.where = since(start);
   }
+}
+
+Expression Parser::subscript() {
+  const Token start = peek();
+  Expression first =
+      at(Colon) ? literal({Number, {start.where.source, start.where.begin, start.where.begin}}, int64_t{0})
+                : expression();
+  if (!at(Colon))
+    return first;
+  const Token colon = take();
+  Expression slice = node(Kind::Slice, start.where, colon, std::move(first));
+  if (!at(Comma) && !at(RightBracket))
+    adopt(slice, expression());
+  slice.where = since(start.where);
+  return slice;
 }
 
 Expression Parser::argument() {

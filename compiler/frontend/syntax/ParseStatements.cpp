@@ -19,6 +19,9 @@ ast::Block Parser::block() {
 Statement Parser::statement() {
   if (at(For) || (atWord("parallel") && peek(1).kind == For))
     return forStatement();
+  // A variable may be called `unique`, as in `unique min= x`.
+  if (atWord("unique") && peek(1).kind == Identifier && peek(1).text() != "min" && peek(1).text() != "max")
+    return uniqueStore();
   switch (peek().kind) {
   case Let:
     return binding(Kind::Let);
@@ -89,6 +92,15 @@ Statement Parser::forStatement() {
   result.value = boxed(expression());
   result.where = since(result.where);
   result.body = block();
+  return result;
+}
+
+Statement Parser::uniqueStore() {
+  Statement result{
+      .kind = Kind::Assign, .where = take().where, .target = boxed(expressions()), .markedUnique = true};
+  expect(Assign);
+  result.value = boxed(expressions());
+  result.where = since(result.where);
   return result;
 }
 

@@ -59,6 +59,7 @@ private:
   ast::Statement ifStatement();
   ast::Statement forStatement();
   ast::Statement assignmentOrCall();
+  ast::Statement uniqueStore();
   std::vector<Token> names();
 
   // ParseExpressions.cpp
@@ -74,6 +75,7 @@ private:
   ast::Expression postfixed();
   ast::Expression primary();
   ast::Expression argument();
+  ast::Expression subscript();
   ast::Expression formatString(Token token);
   template <class... Operands>
   ast::Expression node(ast::Expression::Kind kind, Location start, Token token, Operands... operands);

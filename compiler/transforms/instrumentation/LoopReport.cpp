@@ -1,5 +1,6 @@
 #include "compiler/transforms/instrumentation/LoopReport.h"
 
+#include "compiler/transforms/Utilities.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
@@ -8,13 +9,6 @@ namespace json = llvm::json;
 namespace mote::instrumentation {
 
 static constexpr llvm::StringLiteral kMark = "\036loop report ";
-
-std::string escapeBraces(std::string_view text) {
-  std::string format;
-  for (const char letter : text)
-    format.append(letter == '{' || letter == '}' ? 2 : 1, letter);
-  return format;
-}
 
 std::string toFormat(const LoopReport &report) {
   json::Array trace;

@@ -28,7 +28,4 @@ std::string toFormat(const LoopReport &report);
 /// Nothing for a line of the program's own.
 std::optional<LoopReport> parseLoopReport(std::string_view line);
 
-/// A format that prints just this text.
-std::string escapeBraces(std::string_view text);
-
 } // namespace mote::instrumentation

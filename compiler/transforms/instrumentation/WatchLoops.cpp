@@ -60,7 +60,7 @@ LoopReport describeEffects(ParallelLoop loop, const Schema &schema) {
 }
 
 std::string describeTotal(ParallelLoop loop, unsigned total) {
-  constexpr std::array kNouns = {"the sum", "the minimum", "the maximum"};
+  constexpr std::array kNouns = {"the sum", "the minimum", "the maximum", "the `|=`", "the `&=`"};
   const std::string noun = kNouns.at(getCombiners(loop)[total]);
   for (ReduceOp reduce : collect<ReduceOp>(loop))
     if (reduce.getTotal() == total)

@@ -22,6 +22,7 @@ public:
   void finish();
   /// Gives back memory that has not been needed lately.
   void trim() { sums.trim(); }
+  void noteResize() { sums.forget(); }
 
 private:
   enum class Route : uint8_t {

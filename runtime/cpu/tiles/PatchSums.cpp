@@ -36,7 +36,7 @@ void PatchSums::addSum(abi::Scalar type, std::span<abi::GridColumn> columns) {
                           .trace = target.trace,
                           .origin = target.origin,
                           .shape = target.shape,
-                          .boundary = target.boundary,
+                          .boundaries = target.boundaries,
                           .planeCells = Box::cube({}, rank, abi::binSide(rank)).volume(),
                           .levelSides = {abi::binSide(rank)},
                           .rootOrigin = std::vector<int64_t>(rank)}});
@@ -59,6 +59,12 @@ void PatchSums::deliver(PatchMerger &merger, bool shared) {
     merger.merge(targets, {}, team, shared);
     sum.clear();
   }
+}
+
+void PatchSums::forget() {
+  sums.clear();
+  details.clear();
+  routes.clear();
 }
 
 void PatchSums::trim() {

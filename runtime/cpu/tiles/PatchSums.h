@@ -21,6 +21,8 @@ public:
   void deliver(PatchMerger &merger, bool shared);
   /// Gives back memory that has not been needed lately.
   void trim();
+  /// Drops the sums, which have the bounds that their grids had.
+  void forget();
 
 private:
   /// What belongs to one of `sums`.

@@ -3,9 +3,10 @@
 #include "runtime/formats/Formats.h"
 #include "runtime/formats/Text.h"
 #include "tests/fuzz/files/FuzzCheckpoint.h"
-#include "tools/mote/sample/Fill.h"
+#include "runtime/geometry/LoadDistances.h"
 
 #include <cstdlib>
+#include <cmath>
 
 namespace mote {
 namespace {
@@ -13,8 +14,9 @@ namespace {
 using abi::Scalar;
 
 // seeds.py relies on the order of the endings and of the sources.
-constexpr std::array<std::string_view, 7> kEndings = {".csv", ".ply",  ".npz", ".obj",
-                                                      ".stl", ".ckpt", ".xyz"};
+constexpr std::array<std::string_view, 12> kEndings = {".csv", ".ply", ".npz", ".ckpt", ".xyz", ".obj",
+ ".stl", ".ply", ".asc", ".npy", ".npz", ".csv"};
+constexpr size_t kFirstSurface = 5;
 
 const std::vector<abi::OwnerView> &sources() {
   static const abi::Record kParticle{.fields = {{"x", Scalar::F32, {2}},
@@ -54,13 +56,14 @@ void loadAndCheck(std::string_view bytes, std::string_view ending, const abi::Ow
     require(std::ssize(values) == snapshot.count * entryCount(field) * abi::sizeOf(field.type));
 }
 
-void sampleAndCheck(std::string_view bytes, std::string_view ending, int pointsPerAxis) {
-  const tool::Shells shells = tool::findShells(tool::readMesh(bytes, ending));
-  const tool::Bounds bounds(shells.mesh);
-  const double spacing = std::max(bounds.longestSide() / pointsPerAxis, 1e-300);
-  for (const tool::Point &point : tool::fill(shells, spacing).points)
-    for (size_t axis = 0; axis < 3; ++axis)
-      require(point[axis] >= bounds.low[axis] && point[axis] <= bounds.high[axis] + spacing);
+void measureAndCheck(std::string_view bytes, std::string_view ending, bool isFlat, bool isSheet) {
+  static runtime::Team team(1);
+  const size_t rank = isFlat ? 2 : 3;
+  const abi::Grid grid{.name = "grid", .origin = std::vector<int64_t>(rank, -1), .shape = std::vector<int64_t>(rank, 6)};
+  const std::vector<double> distances =
+      geometry::decodeDistances(bytes, ending, {.thickness = isSheet ? 1.0 : 0.0}, grid, {team});
+  require(distances.size() == (isFlat ? 36 : 216));
+  require(std::ranges::all_of(distances, [](double distance) { return std::isfinite(distance); }));
 }
 
 } // namespace
@@ -71,13 +74,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   using namespace mote;
   if (size < 2)
     return 0;
-  const std::string_view ending = kEndings[data[0] % kEndings.size()];
+  const size_t kind = data[0] % kEndings.size();
+ const std::string_view ending = kEndings[kind];
   const std::string_view bytes(reinterpret_cast<const char *>(data) + 2, size - 2);
   try {
     if (ending == ".ckpt")
       loadCheckpointAndCheck(bytes, data[1] % sources().size() != 0);
-    else if (ending == ".obj" || ending == ".stl")
-      sampleAndCheck(bytes, ending, 1 + data[1] % 8);
+    else if (kind >= kFirstSurface)
+      measureAndCheck(bytes, ending, data[1] & 1, data[1] & 2);
     else
       loadAndCheck(bytes, ending, sources()[data[1] % sources().size()], data[1] / sources().size() % 2);
   } catch (const io::FormatError &) {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-CSV, PLY, NUMPY, OBJ, STL, CHECKPOINT, XYZ = range(7)
+CSV, PLY, NUMPY, CHECKPOINT, XYZ, OBJ, STL, PLY_MESH, ESRI, NPY_HEIGHTS, NPZ_HEIGHTS, CSV_HEIGHTS = range(12)
 SOURCES = 8  # Four, without and with options.
 STORED_RUN = Path(__file__).parents[2] / "e2e/stored/version-1"
 
@@ -82,6 +82,15 @@ def seeds() -> Iterator[tuple[int, bytes]]:
     yield STL, f"solid s\n{facets}endsolid s\n".encode()
     triangles = b"".join(struct.pack("<12x9f2x", *itertools.chain(*face)) for face in FACES)
     yield STL, struct.pack("<80xI", len(FACES)) + triangles
+    header = "ply\nformat ascii 1.0\nelement vertex 4\n" + "".join(f"property float {a}\n" for a in "xyz")
+    header += "element face 3\nproperty list uchar int vertex_indices\nend_header\n"
+    corners = "".join(f"{x} {y} {z}\n" for x, y, z in CORNERS)
+    yield PLY_MESH, (header + corners + "3 0 1 2\n3 0 1 3\n4 0 2 3 1\n").encode()
+
+    yield ESRI, b"ncols 3\nnrows 2\nxllcorner 0\nyllcenter 0\ncellsize 2\nNODATA_value -9\n1 2 1\n0 1.5 2\n"
+    yield NPY_HEIGHTS, saved(np.save, v / 8)
+    yield NPZ_HEIGHTS, saved(np.savez, v / 8)
+    yield CSV_HEIGHTS, b"1;2,5;1\r\n0;1,5;2\r\n"
 
     checkpoint = (STORED_RUN / "checkpoint.ckpt").read_bytes()
     yield CHECKPOINT, checkpoint

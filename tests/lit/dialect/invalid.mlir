@@ -399,3 +399,50 @@ func.func @swap_in_a_set() {
   mote.copy swap @s.a to @s.b
   return
 }
+
+// -----
+
+// expected-error @below {{needs one boundary, or one per axis}}
+mote.grid @g shape [4, 4, 4] origin [0, 0, 0] boundary [zero, clamp]
+
+// -----
+
+// expected-error @below {{needs a spacing above zero per axis}}
+mote.grid @g shape [4] origin [0] boundary error spacing [0.0]
+
+// -----
+
+// expected-error @below {{needs a shape, and a hidden global of 13 i64 as its extent}}
+mote.grid @g shape [4] origin [0] boundary error extent @nothing
+
+// -----
+
+mote.grid @g shape [4] origin [0] boundary error
+mote.field @g.m of @g : f32 []
+func.func @bits_of_floats(%i: i32, %x: f32) {
+  mote.for_cells @g {
+  ^bb0(%c: i32):
+    // expected-error @below {{cannot combine values of this type in this way}}
+    mote.accumulate @g.m[%i : i32] entry 0 or %x : f32
+  }
+  return
+}
+
+// -----
+
+mote.grid @g shape [4] origin [0] boundary error
+func.func @fixed(%n: i64) {
+  // expected-error @below {{needs a grid with an extent, and an origin and a size per axis}}
+  mote.resize @g origin [%n] shape [%n]
+  return
+}
+
+// -----
+
+mote.grid @g shape [4] origin [0] boundary error
+mote.field @g.m of @g : f32 []
+func.func @line(%x: f64) {
+  // expected-error @below {{needs a float field of a dense grid with 2 or 3 axes, and a whole placement}}
+  mote.load_distance @g.m, "a.stl" placed [%x]
+  return
+}

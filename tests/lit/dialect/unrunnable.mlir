@@ -15,6 +15,29 @@ mote.particles @s count 3000000000
 // CHECK: .mlir:[[@LINE+1]]:{{.*}}has more entries than a tensor may
 mote.field @t : f32 [4294967296, 4294967296]
 
+//--- extent-formula.mlir
+mote.grid @g shape [4] origin [0] boundary error
+// CHECK: .mlir:[[@LINE+1]]:{{.*}}must only compute, from globals, the numbers that its grid needs
+func.func @f() attributes {mote.spacing_of = @g} { return }
+
+//--- extent-store.mlir
+mote.field @e : i64 [13] {hidden}
+mote.grid @g shape [4] origin [0] boundary error extent @e
+func.func @main() {
+  %n = arith.constant 9 : i64
+  // CHECK: .mlir:[[@LINE+1]]:{{.*}}cannot change a grid's extent
+  mote.store @e[] entry 4 = %n : i64
+  return
+}
+
+//--- field-name-of-table.mlir
+func.func @main() {
+  %n = arith.constant 9 : i64
+  // CHECK: .mlir:[[@LINE+1]]:{{.*}}needs a plain name, and the columns and types of its table's other rows
+  mote.record "../up" [{name = "n", shape = array<i64>}] (%n : i64)
+  return
+}
+
 //--- field-name.mlir
 mote.particles @s count 1
 // CHECK: .mlir:[[@LINE+1]]:{{.*}}needs a name that starts with its owner's and a dot

@@ -1,6 +1,7 @@
 #include "tests/random/interpreter/Interpreter.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 #include <cmath>
 #include <fmt/args.h>
@@ -65,13 +66,21 @@ struct ParallelRun {
 
   Index element;
   std::map<std::pair<Slot, Index>, OwnWrite> ownWrites;
+ std::map<std::pair<Slot, Index>, Index> uniqueWriters;
   /// Scatters and emits, in element order, and then removals.
   std::vector<std::function<void()>> additions, removals;
 };
 
 class Interpreter {
 public:
-  explicit Interpreter(const CheckedProgram &program) : state(program) {}
+  explicit Interpreter(const CheckedProgram &program) : state(program) {
+    for (const Owner &grid : program.owners)
+      if (grid.extent)
+        setExtent(grid, {grid.origin, grid.shape});
+    for (const Kernel &formula : program.kernels)
+      if (formula.shapeOf)
+        resize(*formula.shapeOf, call(formula, {}));
+  }
 
   Values call(const Kernel &kernel, ArrayRef<Constant> arguments) {
     define(kernel.arguments, arguments);
@@ -172,7 +181,12 @@ private:
           [=, this, values = Values(operands)] { state.emit(*owner, values); });
     case Kind::Clear:
       return state.clear(*owner, statement.variable);
-    case Kind::Print:
+    case Kind::Resize:
+      return resize(*owner, operands);
+    case Kind::Record:
+      // Nothing that a program prints depends on its tables.
+      return;
+case Kind::Print:
       return fmt::print("{}\n", fillIn(statement.format, operands));
     case Kind::Check:
       if (operands[0].integer == 0)
@@ -192,7 +206,20 @@ private:
     }
   }
 
-  std::vector<Index> elementsOf(const Owner &owner) {
+  void resize(const Owner &grid, ArrayRef<Constant> numbers) {
+    const auto integers = llvm::map_to_vector(numbers, [](Constant number) { return number.integer; });
+    setExtent(grid, {Shape(ArrayRef(integers).take_front(grid.rank())), Shape(ArrayRef(integers).take_back(grid.rank()))});
+  }
+
+  void setExtent(const Owner &grid, const State::Extent &extent) {
+    state.resize(grid, extent);
+    for (unsigned axis = 0; axis < grid.rank(); ++axis) {
+      variables[{grid.extent, axis}] = makeInteger(Type::I64, extent.origin[axis]);
+      variables[{grid.extent, Owner::kShapeEntry + axis}] = makeInteger(Type::I64, extent.shape[axis]);
+    }
+  }
+
+std::vector<Index> elementsOf(const Owner &owner) {
     std::vector<Index> elements = state.elements(owner);
     steps += std::ssize(elements) / 8;
     return elements;
@@ -200,7 +227,7 @@ private:
 
   void checkIndex(const Statement &check, const Index &index) const {
     const Owner &owner = *check.owner;
-    if (owner.isGrid() && !isLegal(owner, index))
+    if (owner.isGrid() && !state.isLegal(owner, index))
       throw Failure{check.where, "index " + spell(index, owner.rank())};
     if (!owner.isGrid() && !state.exists(owner, index))
       throw Failure{check.where, fmt::format("id {}", index[0])};
@@ -232,7 +259,10 @@ private:
     const std::optional<Index> element = state.find(*access.variable->owner, index);
     if (!element)
       return;
-    const auto apply = [=, this, &access] {
+    if (parallel && access.isUnique &&
+        parallel->uniqueWriters.try_emplace({slot, *element}, parallel->element).first->second != parallel->element)
+      throw Undecided("two iterations' `unique` stores meet");
+const auto apply = [=, this, &access] {
       state.write(slot, *element, written(access, state.read(slot, *element), value));
     };
     if (!parallel)

@@ -1,4 +1,5 @@
 #include "tests/random/interpreter/State.h"
+#include "llvm/ADT/Sequence.h"
 
 namespace mote::oracle {
 
@@ -9,16 +10,21 @@ Constant firstValue(Slot slot) {
   return variable->initial.empty() ? Constant{variable->type.scalar} : variable->initial[entry];
 }
 
-static bool isInside(const Owner &grid, const Index &index) {
-  for (size_t axis = 0; axis < grid.shape.size(); ++axis)
-    if (index[axis] < grid.origin[axis] || index[axis] >= grid.origin[axis] + grid.shape[axis])
-      return false;
-  return true;
+bool State::isInside(const Owner &grid, const Index &index, size_t axis) const {
+  const auto &[origin, shape] = extentOf(grid);
+  return shape.empty() || (index[axis] >= origin[axis] && index[axis] < origin[axis] + shape[axis]);
 }
 
-bool isLegal(const Owner &grid, const Index &index) {
-  return llvm::all_of(index, [](int64_t along) { return std::abs(along) <= kIndexLimit; }) &&
-         (grid.boundary != Owner::Boundary::Error || isInside(grid, index));
+bool State::isLegal(const Owner &grid, const Index &index) const {
+  return llvm::all_of(llvm::seq(grid.rank()), [&](size_t axis) {
+    return std::abs(index[axis]) <= kIndexLimit &&
+           (grid.boundaries[axis] != Owner::Boundary::Error || isInside(grid, index, axis));
+  });
+}
+
+void State::resize(const Owner &grid, Extent extent) {
+  extents[&grid] = std::move(extent);
+  clear(grid, nullptr);
 }
 
 std::vector<Index> pointsOf(llvm::ArrayRef<int64_t> low, llvm::ArrayRef<int64_t> high) {
@@ -33,6 +39,7 @@ std::vector<Index> pointsOf(llvm::ArrayRef<int64_t> low, llvm::ArrayRef<int64_t>
 State::State(const CheckedProgram &program) {
   for (const Owner &owner : program.owners) {
     auto &elements = records[&owner];
+ extents[&owner] = {owner.origin, owner.shape};
     for (int64_t &id = nextIds[&owner]; id < owner.count; ++id)
       elements[{id}];
   }
@@ -42,13 +49,15 @@ std::optional<Index> State::find(const Owner &owner, Index index) const {
   if (!owner.isGrid())
     return records.at(&owner).contains(index) ? std::optional(index) : std::nullopt;
   for (size_t axis = 0; axis < owner.shape.size(); ++axis) {
-    const int64_t first = owner.origin[axis], size = owner.shape[axis];
-    if (owner.boundary == Owner::Boundary::Periodic)
+    const int64_t first = extentOf(owner).origin[axis], size = extentOf(owner).shape[axis];
+    if (owner.boundaries[axis] == Owner::Boundary::Periodic)
       index[axis] = ((index[axis] - first) % size + size) % size + first;
-    else if (owner.boundary == Owner::Boundary::Clamp)
+    else if (owner.boundaries[axis] == Owner::Boundary::Clamp)
       index[axis] = std::clamp(index[axis], first, first + size - 1);
+    else if (!isInside(owner, index, axis))
+      return std::nullopt;
   }
-  return isInside(owner, index) ? std::optional(index) : std::nullopt;
+  return index;
 }
 
 static bool isDenseGrid(const Owner &owner) { return owner.isGrid() && !owner.isSparse(); }
@@ -59,9 +68,9 @@ std::vector<Index> State::elements(const Owner &owner) const {
     return {keys.begin(), keys.end()};
   }
   Shape ends;
-  for (const auto [first, size] : llvm::zip(owner.origin, owner.shape))
+  for (const auto [first, size] : llvm::zip(extentOf(owner).origin, extentOf(owner).shape))
     ends.push_back(first + size);
-  return pointsOf(owner.origin, ends);
+  return pointsOf(extentOf(owner).origin, ends);
 }
 
 bool State::exists(const Owner &owner, const Index &index) const {

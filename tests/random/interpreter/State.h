@@ -16,15 +16,21 @@ using Slot = std::pair<const Variable *, unsigned>;
 
 Constant firstValue(Slot slot);
 
-/// Whether a program may name this cell.
-bool isLegal(const Owner &grid, const Index &index);
-
 /// The points of a box, `high` left out, in row-major order.
 std::vector<Index> pointsOf(llvm::ArrayRef<int64_t> low, llvm::ArrayRef<int64_t> high);
 
 class State {
 public:
   explicit State(const CheckedProgram &program);
+
+  struct Extent {
+    Shape origin, shape;
+  };
+  const Extent &extentOf(const Owner &grid) const { return extents.at(&grid); }
+  /// Zeroes a grid too.
+  void resize(const Owner &grid, Extent extent);
+  /// Whether a program may name this cell.
+  bool isLegal(const Owner &grid, const Index &index) const;
 
   /// The particle that has this id, or the cell that this index stands for, active or not.
   std::optional<Index> find(const Owner &owner, Index index) const;
@@ -48,8 +54,11 @@ private:
   /// A slot that is missing has its first value.
   using Record = std::map<Slot, Constant>;
 
+ bool isInside(const Owner &grid, const Index &index, size_t axis) const;
+
   std::map<const Owner *, std::map<Index, Record>> records;
-  std::map<const Owner *, int64_t> nextIds;
+  std::map<const Owner *, Extent> extents;
+std::map<const Owner *, int64_t> nextIds;
   std::set<const Owner *> deactivated;
 };
 

@@ -16,13 +16,13 @@ struct Filming {
   explicit Filming(int axes) : set(movingSet("dust", axes)) {}
 
   void add(const std::vector<float> &x, const std::vector<float> &v = {}, const std::string &caption = "") {
-    film.add(std::array{particles(set, x, v)}, caption);
+    film.add(subjects, std::array{particles(set, x, v)}, caption);
   }
 
   abi::Set set;
   std::vector<Subject> subjects{
       {{.name = set.name, .record = &set.record}, /*written=*/false, /*drawn=*/true}};
-  Film film{subjects, ""};
+  Film film{subjects, {}};
 };
 
 /// 1000 points of the plane, evenly along a diagonal.
@@ -47,14 +47,14 @@ TEST(Film, LongRunIsThinnedEvenlyAndKeepsItsEnds) {
 TEST(Film, LargeSetIsSampled) {
   Filming filming(1);
   filming.add(std::vector<float>(1'000'000));
-  EXPECT_NEAR(filming.film.shots()[0].layers[0].size(), Film::kMaxDots, Film::kMaxDots / 50.0);
+  EXPECT_NEAR(filming.film.shots()[0].layers[0].dots.size(), kMaxDots, kMaxDots / 50.0);
 }
 
 TEST(Framing, BoxHoldsEveryFrame) {
   Filming filming(2);
   filming.add(diagonal(10, 11));
   filming.add(diagonal(-30, -20));
-  EXPECT_THAT(chooseBox(filming.film)[0], testing::FieldsAre(-30, 11));
+  EXPECT_THAT(Framing(filming.film).box[0], testing::FieldsAre(-30, 11));
 }
 
 TEST(Framing, StraysDoNotShrinkThePicture) {
@@ -62,16 +62,16 @@ TEST(Framing, StraysDoNotShrinkThePicture) {
   std::vector<float> x = diagonal(10, 12);
   x.insert(x.end(), {1e30F, 11, NAN, 11, 11, -INFINITY});
   filming.add(x);
-  EXPECT_LT(chooseBox(filming.film)[0].size(), 3);
-  EXPECT_THAT(chooseBox(filming.film)[1], testing::FieldsAre(10, 12));
+  EXPECT_LT(Framing(filming.film).box[0].size(), 3);
+  EXPECT_THAT(Framing(filming.film).box[1], testing::FieldsAre(10, 12));
 }
 
 TEST(Framing, UnitBoxIsUsedOnlyIfMostlyFilled) {
   Filming large(2), small(2);
   large.add(diagonal(0.125, 0.875));
   small.add(diagonal(0.125, 0.25));
-  EXPECT_THAT(chooseBox(large.film)[0], testing::FieldsAre(0, 1));
-  EXPECT_THAT(chooseBox(small.film)[0], testing::FieldsAre(0.125, 0.25));
+  EXPECT_THAT(Framing(large.film).box[0], testing::FieldsAre(0, 1));
+  EXPECT_THAT(Framing(small.film).box[0], testing::FieldsAre(0.125, 0.25));
 }
 
 TEST(Painter, NearerBallsHideFartherOnes) {
@@ -79,7 +79,7 @@ TEST(Painter, NearerBallsHideFartherOnes) {
   const auto middleWithSpeeds = [](float nearer, float farther) {
     Filming filming(3);
     filming.add({4.532F, 4.226F, 7.849F, -4.532F, -4.226F, -7.849F}, {nearer, 0, 0, farther, 0, 0});
-    const Image image = Painter(filming.film).paint(filming.film.shots()[0]);
+    const Image image = Painter(filming.film, {}).paint(filming.film.shots()[0]);
     return image.pixels[(image.height - 18) / 2 * image.width + image.width / 2];
   };
   EXPECT_GT(middleWithSpeeds(1, 0)[0], 200);
@@ -124,7 +124,7 @@ TEST(Recorder, ColorFieldChoosesWhatIsDrawn) {
       .grids = {
           {.name = "g", .record = {.fields = {floatField("heat")}}, .origin = {0, 0}, .shape = {4, 4}}}};
   const auto drawn = [&](const std::string &field) {
-    const Recorder recorder(description, {.colorField = field});
+    const Recorder recorder(description, {.film = {.colorField = field}});
     return std::ranges::find(recorder.subjects(), true, &Subject::drawn)->name;
   };
   EXPECT_EQ(drawn(""), "dust");

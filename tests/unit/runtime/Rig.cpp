@@ -47,18 +47,15 @@ abi::Set makeSet(int64_t count, const std::vector<Scalar> &types, abi::SetLayout
 
 abi::Grid makeDenseGrid(const std::vector<int64_t> &origin, const std::vector<int64_t> &shape,
                         const std::vector<Scalar> &types, abi::Boundary boundary) {
-  abi::Grid grid{"g", {}, makeRecord(types), origin, shape, boundary, 1, shape};
-  for (size_t axis = shape.size(); axis-- > 0;) {
-    grid.strides[axis] = grid.planeCells;
-    grid.planeCells = roundUp(grid.planeCells * shape[axis], 4);
-  }
-  return grid;
+  abi::Grid grid{"g", {}, makeRecord(types), origin, shape, std::vector(shape.size(), boundary)};
+  grid.layOutDensely();
+return grid;
 }
 
 abi::Grid makeSparseGrid(const std::vector<int64_t> &origin, const std::vector<int64_t> &shape,
                          const std::vector<int64_t> &levelSides, const std::vector<Scalar> &types,
                          abi::Boundary boundary) {
-  abi::Grid grid{"g", {}, makeRecord(types), origin, shape, boundary};
+  abi::Grid grid{"g", {}, makeRecord(types), origin, shape, std::vector(origin.size(), boundary)};
   grid.planeCells = roundUp(Box::cube({}, int(origin.size()), levelSides.back()).volume(), 4);
   grid.levelSides = levelSides;
   grid.rootOrigin.resize(origin.size());

@@ -8,6 +8,7 @@
 #include "llvm/Support/xxhash.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace mote::tool {
 namespace {
@@ -194,16 +195,35 @@ StateVersions Lockstep::read(const abi::OwnerView &part, const LoopReport *loop)
   return versions;
 }
 
+void Lockstep::checkSameCells(const abi::OwnerView &grid, const LoopReport *loop) {
+  const auto cellsIn = [&](const Program &program) {
+    const abi::OwnerView now = program.view(grid.id);
+    return fmt::format("[{}] from [{}]", fmt::join(now.grid->shape, ", "), fmt::join(now.grid->origin, ", "));
+  };
+  const std::string expected = cellsIn(plain.program());
+  if (const std::string given = cellsIn(session.program()); given != expected)
+    throw Found(locate({fmt::format("the shape of `{}`", grid.name), given, expected}, loop));
+  for (Reference &build : perturbed)
+    if (cellsIn(build.program()) != expected)
+      throw std::runtime_error(
+          fmt::format("cannot tell rounding from a fault, because a rounding error changes the shape of `{}`",
+                      grid.name));
+}
+
 void Lockstep::compare(const LoopReport *loop) {
   catchUp(loop);
   const Stretch &stretch = plain.stretch();
   std::vector<std::pair<const abi::OwnerView *, StateVersions>> changed;
   std::vector<Difference> differences;
-  for (const abi::OwnerView &part : parts) {
+  for (abi::OwnerView &part : parts) {
     // Serial code is exact in every build, so what only it has written can wait.
     const auto changes = [&](const LoopReport &report) { return report.changes.contains(part.name); };
     if (loop && !part.name.empty() && !changes(*loop) && llvm::none_of(stretch.loops, changes))
       continue;
+    if (const abi::OwnerView now = session.program().view(part.id); now.gridAtTheTime) {
+      checkSameCells(now, loop);
+      part = now;
+    }
     llvm::append_range(differences,
                        compareState(part, changed.emplace_back(&part, read(part, loop)).second, tally));
   }

@@ -45,6 +45,7 @@ private:
   /// null at the kernel's end.
   void catchUp(const LoopReport *loop);
   void compare(const LoopReport *loop);
+  void checkSameCells(const abi::OwnerView &grid, const LoopReport *loop);
   void judge(const std::vector<Difference> &differences, const LoopReport *loop);
 
   std::optional<Finding> compareErrors(const runtime::RunError &error);

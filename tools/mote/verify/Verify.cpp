@@ -22,7 +22,8 @@ Outcome runInLockstep(Lockstep &builds, int64_t frames, llvm::function_ref<void(
   const bool simulates = builds.optimized().isSimulation();
   Outcome outcome{.kernel = simulates ? "init" : "main"};
   outcome.finding = builds.call(outcome.kernel);
-  while (simulates && !outcome.finding && outcome.frames < frames) {
+  while (simulates && !outcome.finding && outcome.frames < frames &&
+         !builds.optimized().program().isStopped()) {
     outcome.kernel = "frame";
     outcome.finding = builds.call(outcome.kernel);
     afterFrame(++outcome.frames);
@@ -123,9 +124,10 @@ void verify(const Options &options) {
     }
     progress.hide();
     if (!outcome.finding) {
-      const std::string span = builds.optimized().isSimulation()
-                                   ? fmt::format("for {} frame{}", frames, frames == 1 ? "" : "s")
-                                   : "throughout `main`";
+      const std::string span =
+          builds.optimized().isSimulation()
+              ? fmt::format("for {} frame{}", outcome.frames, outcome.frames == 1 ? "" : "s")
+              : "throughout `main`";
       fmt::print(stderr, "The optimized and the plain build agree {}.\n{}", span, describeAgreement(builds));
       return builds.optimized().refuseNan(outcome.frames);
     }

@@ -1,0 +1,1 @@
+target_sources(MoteTool PRIVATE LiveView.cpp Window.cpp)
