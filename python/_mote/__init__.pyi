@@ -64,7 +64,17 @@ class Program:
     def save_checkpoint(self, path: str | PathLike[str], /) -> None: ...
     def load_checkpoint(self, path: str | PathLike[str], /) -> None: ...
     def picture(
-        self, color: str, up: str, slice: str, width: int, height: int, azimuth: float, elevation: float, zoom: float, range: Sequence[float], /
+        self,
+        color: str,
+        up: str,
+        slice: str,
+        width: int,
+        height: int,
+        azimuth: float,
+        elevation: float,
+        zoom: float,
+        range: Sequence[float],
+        /,
     ) -> bytes: ...
     @staticmethod
     def save_picture(png: bytes, path: str | PathLike[str], /) -> None: ...

@@ -69,8 +69,8 @@ class Module(Namespace):
 class Simulation(Module):
     """A compiled program with a state of its own. `mote.load` and `mote.compile` make one.
 
-    `records` has each table that `record` fills, as arrays by name. `stopped` says whether the last `frame` called
-    `stop()`.
+    `records` has each table that `record` fills, as arrays by name. `stopped` says whether the last `frame`
+    called `stop()`.
     """
 
     _session: Session
@@ -111,11 +111,11 @@ class Simulation(Module):
         *,
         size: int | tuple[int, int] = 588,
         up: str = "y",
-        camera: tuple[float, float] | tuple[float, float, float] = (30, 25),
+        camera: Sequence[float] = (30, 25),
         slice: str = "",
         range: tuple[float, float] | None = None,
     ) -> Picture:
-        """Draws the state as `mote run` draws its preview, whose options these are, and saves it if given a path."""
+        """Draws the state as `mote run` does, whose options these are, and saves it if given a path."""
         if path is not None and Path(path).suffix.lower() != ".png":
             raise ValueError(f"a picture is a PNG, so {os.fspath(path)!r} must end in .png")
         if len(camera) not in (2, 3) or (range is not None and len(range) != 2):

@@ -189,6 +189,9 @@ Checkpoint readCheckpoint(const std::filesystem::path &path) {
     const json manifest =
         json::parse(std::string_view(reinterpret_cast<const char *>(text.data()), text.size()));
     Checkpoint checkpoint;
+    // The checksum does not cover the version.
+    if (version < 2 && manifest.contains("tables"))
+      throw std::runtime_error("it is of a later version than the file's header says");
     Reader{parts, manifest, version}.fromJson(manifest, checkpoint);
     return checkpoint;
   } catch (const std::bad_alloc &) {

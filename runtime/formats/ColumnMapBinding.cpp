@@ -90,7 +90,11 @@ std::string unitOf(const Column &column) {
 
 std::vector<Binding> ColumnMap::bindTarget(size_t target, std::span<const Claim> claims,
                                            std::span<const Column> columns) const {
-  const abi::Field &field = targets[target];
+  abi::Field field = targets[target];
+  // ParaView has a 2 by 2 matrix as a tensor of 3 by 3.
+  const bool isPaddedMatrix = field.shape == std::vector<int64_t>{2, 2} && claims.size() == 9;
+  if (isPaddedMatrix)
+    field.shape = {3, 3};
   const int64_t limit = paddedEntries(field, target == place || (target == kKey && owner.grid));
   Numbering numbering(field, limit);
   for (const Claim &claim : claims)
@@ -104,7 +108,8 @@ std::vector<Binding> ColumnMap::bindTarget(size_t target, std::span<const Claim>
       refuse("{} and {} both give `{}`; list one in the `load`'s `ignore`", excerpt(owners[entry]->name),
              excerpt(column.name), entryName(field, entry));
     owners[entry] = &column;
-    bindings.push_back({claim.column, part, target, entry});
+    static constexpr std::array kUnpadded{0, 1, 4, 2, 3, 5, 6, 7, 8};
+    bindings.push_back({claim.column, part, target, isPaddedMatrix ? kUnpadded[entry] : entry});
   };
   for (const Claim &claim : claims) {
     const Column &column = columns[claim.column];

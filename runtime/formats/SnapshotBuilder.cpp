@@ -96,7 +96,8 @@ void SnapshotBuilder::storeWith(const Binding &binding, int64_t row, Convert con
   double extra = 0;
   convert(abi::Scalar::F64, reinterpret_cast<std::byte *>(&extra));
   if (extra != 0)
-    refuse("`{}` is {}-D, so a further coordinate must be 0, not {}", target.name, width, extra);
+    refuse("`{}` is {}-D, so a further coordinate must be 0, not {}", target.name,
+           target.shape.empty() ? width : target.shape[0], extra);
 }
 
 void SnapshotBuilder::store(const Binding &binding, int64_t row, const char *bytes, NumberType type) {

@@ -238,10 +238,11 @@ Mesh HeightMap::toMesh(double margin) const {
 
 HeightMap readHeightMap(std::string_view bytes, std::string_view ending) {
   if (ending != ".asc" && ending != ".npy" && ending != ".npz" && ending != ".csv")
-    refuse("the name must end in .obj, .stl or .ply for a mesh, or in .asc, .npy, .npz or .csv for a height map");
+    refuse("the name must end in .obj, .stl or .ply for a mesh, or in .asc, .npy, .npz or .csv for a height "
+           "map");
   HeightMap map = ending == ".asc"   ? EsriReader(bytes).read()
                   : ending == ".npy" ? readNpyMatrix(bytes)
- : ending == ".npz" ? readNpzMatrix(bytes)
+                  : ending == ".npz" ? readNpzMatrix(bytes)
                                      : readTextMatrix(bytes);
   if (std::ranges::all_of(map.heights, [](double height) { return std::isnan(height); }))
     refuse("the file has no heights");

@@ -250,7 +250,8 @@ def test_damaged_checkpoint_is_refused(once):
         (whole[:12], "is damaged: it is cut short"),
         (flipped, "is damaged"),
         (b"", "is not a Mote checkpoint"),
-        (whole[:8] + b"\x02" + whole[9:], "has format version 2, and this Mote reads version 1"),
+        (whole[:8] + b"\x03" + whole[9:], "has format version 3, and this Mote reads"),
+        (whole[:8] + b"\x01" + whole[9:], "has a bad manifest"),
     ]:
         path.write_bytes(contents)
         assert f"run/checkpoint.ckpt {cause}" in once("run", "--resume", "run", status=1).stderr

@@ -163,7 +163,7 @@ def test_vtk_reads_our_particles_and_grids(files):
     for name in "id", "m", "kind", "n", "on":
         assert_array_equal(dust[name], DUST[name])
     assert_array_equal(dust["x"][:, :2], DUST["x"])
-    assert_array_equal(dust["F"], DUST["F"].reshape(4, 4))
+    assert_array_equal(dust["F"], np.pad(DUST["F"], [(0, 0), (0, 1), (0, 1)]).reshape(4, 9))
     assert_array_equal(read_arrays(files.saved("dense", "vti"))["m"], DENSE["m"].ravel(order="F"))
     leafy = read_arrays(files.saved("leafy", "vtp"))
     assert_array_equal(leafy["index"], LEAFY["index"])

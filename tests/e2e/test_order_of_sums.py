@@ -1,6 +1,7 @@
 """A sum's order follows from its own terms: particles far away, however many, change none of its bits."""
 
 import pytest
+
 from harness import defines
 
 # The clump is 4,000 particles, whose ids are spread among the others'.
@@ -8,7 +9,9 @@ SCENE = """
     param every = 1
     particles s(count = 4000 * every) { x: real[3]; k: int; sum: real }
     grid g(shape = [200, 200, 200]) { a: real; v: real[3]; b: real }
-    fn noise(k) { return (k * 7919 % 10007 * [1009, 2003, 3001] + k // 10007 * [71, 173, 379]) % 10007 / 10007 }
+    fn noise(k) {
+      return (k * 7919 % 10007 * [1009, 2003, 3001] + k // 10007 * [71, 173, 379]) % 10007 / 10007
+    }
     fn place() {
       for p in s {
         p.k = p.id // every if p.id % every == 0 else -1

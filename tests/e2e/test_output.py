@@ -50,7 +50,7 @@ def test_every_type_of_field_is_written_exactly(mote):
         "small": [0, -1],
         "big": [2**62 + 1] * 2,
         "fine": [0.1] * 2,
-        "M": [[1, 2, 3, 4]] * 2,
+        "M": [[1, 2, 0, 3, 4, 0, 0, 0, 0]] * 2,
     }
     assert read_data_set(mote.series("out/program/none.pvd")[1][1]).GetNumberOfPoints() == 0
 

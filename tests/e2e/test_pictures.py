@@ -52,7 +52,7 @@ def places(mask):
 
 
 def blue(pixels):
-    return places((pixels[..., 2] > pixels[..., 0] + 100))
+    return places(pixels[..., 2] > pixels[..., 0] + 100)
 
 
 def white(pixels):
@@ -163,7 +163,7 @@ def display():
     command = ["Xvfb", "-displayfd", str(writable), "-screen", "0", "640x480x24", "-nolisten", "tcp"]
     with subprocess.Popen(command, pass_fds=[writable], stderr=subprocess.DEVNULL) as server:
         os.close(writable)
-        with open(readable) as numbers:
+        with os.fdopen(readable) as numbers:
             yield {"DISPLAY": f":{int(numbers.readline())}"}
         server.terminate()
 

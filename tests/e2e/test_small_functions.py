@@ -15,7 +15,13 @@ FUNCTIONS = {
 @pytest.mark.parametrize(("real", "tolerance"), [("f32", 1e-6), ("f64", 1e-14)])
 def test_special_functions(mote, real, tolerance):
     calls = ", ".join(f"{name}(x)" for name in FUNCTIONS)
-    source = f"kernel main() {{ parallel for i in 1..21 {{ let x = i / 8\nprint([{calls}]) }}\nconst x = 0.125\nprint([{calls}]) }}"
+    source = f"""
+        kernel main() {{
+          parallel for i in 1..21 {{ let x = i / 8; print([{calls}]) }}
+          const x = 0.125
+          print([{calls}])
+        }}
+    """
     expected = [[function(i / 8) for function in FUNCTIONS.values()] for i in [*range(1, 21), 1]]
     np.testing.assert_allclose(
         list(map(json.loads, mote.prints(source, "--real", real))), expected, rtol=tolerance

@@ -8,7 +8,8 @@ import pytest
 
 from harness import defines
 
-# One element is squeezed along y, or pulled, while a servo holds the stress across it. With `plane`, z cannot move.
+# One element is squeezed along y, or pulled, while a servo holds the stress across it.
+# With `plane`, z cannot move.
 ELEMENT = """
     import mpm
     param dim = 3
@@ -32,7 +33,9 @@ ELEMENT = """
           let trial = diag(exp(change)) @ p.F
           var slip = 0.0
           if is_sand { p.F, p.gap, stress = mpm.sand(trial, p.gap, mu, lambda, 30) }
-          else { p.F, p.gap, slip, stress = mpm.mohr_coulomb(trial, p.gap, mu, lambda, 30, cohesion, dilatancy) }
+          else {
+            p.F, p.gap, slip, stress = mpm.mohr_coulomb(trial, p.gap, mu, lambda, 30, cohesion, dilatancy)
+          }
           if step >= 3000 { strain += change; slipped += slip }
         }
         print(-diag(stress)); print(strain); print(slipped)
@@ -72,7 +75,8 @@ def test_any_trial_returns_to_the_pyramid(mote):
         kernel main() {
           var worst = -inf
           parallel for i in 0..2000 {
-            let F, _, _, stress = mpm.mohr_coulomb(eye(3) + 0.02 * randn(3, 3), 0.0, 400, 600, 25, 3, 25 * (i % 2))
+            let F = eye(3) + 0.02 * randn(3, 3)
+            let _, _, _, stress = mpm.mohr_coulomb(F, 0.0, 400, 600, 25, 3, 25 * (i % 2))
             let s, _ = eigh(stress)
             worst max= s[2] - s[0] + (s[2] + s[0]) * sin(radians(25)) - 6 * cos(radians(25))
           }
@@ -90,7 +94,8 @@ def test_geostatic_soil_bears_its_overburden(mote):
         import mpm
         var weight = 5.0
         kernel main() {
-          let _, _, _, stress = mpm.mohr_coulomb(mpm.geostatic(weight, 0.6, 400, 600, [0, 0, 2]), 0.0, 400, 600, 30)
+          let F = mpm.geostatic(weight, 0.6, 400, 600, [0, 0, 2])
+          let _, _, _, stress = mpm.mohr_coulomb(F, 0.0, 400, 600, 30)
           print(stress)
         }
     """
@@ -108,7 +113,8 @@ def test_true_gradients_are_the_weights_derivatives(mote, order):
             let _, f, w = mpm.stencil(x)
             let _, _, ahead = mpm.stencil(x + [1e-7, 2e-7])
             for o in box(mpm.nodes(w)) {{
-              worst max= abs((mpm.weight(ahead, o) - mpm.weight(w, o)) / 1e-7 - dot(mpm.gradient(w, f, o), [1, 2]))
+              let slope = (mpm.weight(ahead, o) - mpm.weight(w, o)) / 1e-7
+              worst max= abs(slope - dot(mpm.gradient(w, f, o), [1, 2]))
             }}
           }}
           print(worst)

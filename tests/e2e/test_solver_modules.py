@@ -114,7 +114,9 @@ def test_a_brick_slides_as_far_as_friction_lets_it_and_bears_another(once, dim):
 def test_a_body_and_mpm_exchange_momentum(mote):
     source = """
         import mpm(dx = 0.05)
-        particles jelly(count = 256) { x: real[2]; v: real[2] = [-1, 0]; C: real[2, 2]; F: real[2, 2] = eye(2) }
+        particles jelly(count = 256) {
+          x: real[2]; v: real[2] = [-1, 0]; C: real[2, 2]; F: real[2, 2] = eye(2)
+        }
         grid nodes(shape = [64, 64], origin = -32, spacing = 0.05) { v: real[2]; m: real }
         kernel main() {
           const dt = 1e-3
@@ -123,8 +125,12 @@ def test_a_body_and_mpm_exchange_momentum(mote):
           for p in jelly { p.x = [0.7, 0] + 0.025 * [p.id // 16, p.id % 16] }
           for _ in 0..300 {
             clear(nodes)
-            for p in jelly { mpm.to_grid(nodes, p.x, mass, p.v, p.C, dt * mass * mpm.neo_hookean(p.F, 50, 50)) }
-            for c in nodes { if c.m > 0 { c.v = rigid.collide(id, brick, c.position, c.v / c.m, c.m, dt, 0.3) } }
+            for p in jelly {
+              mpm.to_grid(nodes, p.x, mass, p.v, p.C, dt * mass * mpm.neo_hookean(p.F, 50, 50))
+            }
+            for c in nodes {
+              if c.m > 0 { c.v = rigid.collide(id, brick, c.position, c.v / c.m, c.m, dt, 0.3) }
+            }
             rigid.step(dt)
             for p in jelly {
               p.v, p.C = mpm.from_grid(nodes.v, p.x)
@@ -161,7 +167,8 @@ def test_probes_gauges_and_forces_in_still_water(mote):
         kernel main() {
           fill(zeros(2))
           wcsph.advance(0.05)
-          print([wcsph.probe([0, 0.1]), wcsph.probe([0.6, 0.2]), wcsph.probe([0.6, 0.6]), wcsph.gauge([0.5, 0])])
+          print([wcsph.probe([0, 0.1]), wcsph.probe([0.6, 0.2]), wcsph.probe([0.6, 0.6]),
+                 wcsph.gauge([0.5, 0])])
           print([wcsph.force([-1, -1], [2, 2])[1], wcsph.force([-1, 0.1], [0.6, 2])[0]])
         }
     """
@@ -197,7 +204,9 @@ def test_viscosity_slows_a_shear_wave_at_its_rate(once):
           for p in wcsph.fluid { p.v[0] = 0.01 * mode(p) }
           wcsph.advance(0.01)
           var sums = zeros(2)
-          for p in wcsph.fluid { if all(abs(p.x - [0.6, 0.2]) < 0.1) { sums += mode(p) * [p.v[0], 0.01 * mode(p)] } }
+          for p in wcsph.fluid {
+            if all(abs(p.x - [0.6, 0.2]) < 0.1) { sums += mode(p) * [p.v[0], 0.01 * mode(p)] }
+          }
           print(-log(sums[0] / sums[1]) / 0.01 / (2 * pi / 0.4) ** 2)
         }
     """

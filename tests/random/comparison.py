@@ -123,7 +123,7 @@ class Case:
         path.write_text(f"{start}}}\nkernel frame() {{\n{lap.rstrip()[:-1].rstrip()[:-1]}lap += 1\n}}\n")
 
         def run(*words: str | Path) -> tuple[int, str]:
-            command = [MOTE, "run", "--no-output", path, "--allow-nan", *words]
+            command = [MOTE, "run", path, "--allow-nan", *words]
             result = subprocess.run(command, capture_output=True, text=True, check=False)
             return result.returncode, result.stdout
 

@@ -133,6 +133,10 @@ class Program(Schedules):
         """Combines the cells at one index in two grids, in ways that mostly leave zero cells alone."""
         grid = self.rng.choice(self.world.grids)
         others = [other for other in self.world.grids if other is not grid and other.cells == grid.cells]
+        # Only a constant shape shows that an index does not fold.
+        others = [
+            other for other in others if not (other.folds() and (other.is_resizable or grid.is_resizable))
+        ]
         if not others or not grid.cells or not grid.loops_are_exact():
             return self.settle(grid)
         cells = ["c", f"{self.rng.choice(others).name}[c.index]"]

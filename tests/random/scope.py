@@ -57,7 +57,9 @@ class Region:
             and self.uses.get(place.field) != action
         ):
             return place.element.ownership
-        commutes = action in (READ, "+=", "min=", "max=", "|=", "&=") or (action.startswith("= ") and place.element)
+        commutes = action in (READ, "+=", "min=", "max=", "|=", "&=") or (
+            action.startswith("= ") and place.element
+        )
         return action if commutes else None
 
     def ignores(self, place: Place, action: str) -> bool:

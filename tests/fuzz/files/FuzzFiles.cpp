@@ -2,11 +2,11 @@
 // which options.
 #include "runtime/formats/Formats.h"
 #include "runtime/formats/Text.h"
-#include "tests/fuzz/files/FuzzCheckpoint.h"
 #include "runtime/geometry/LoadDistances.h"
+#include "tests/fuzz/files/FuzzCheckpoint.h"
 
-#include <cstdlib>
 #include <cmath>
+#include <cstdlib>
 
 namespace mote {
 namespace {
@@ -15,7 +15,7 @@ using abi::Scalar;
 
 // seeds.py relies on the order of the endings and of the sources.
 constexpr std::array<std::string_view, 12> kEndings = {".csv", ".ply", ".npz", ".ckpt", ".xyz", ".obj",
- ".stl", ".ply", ".asc", ".npy", ".npz", ".csv"};
+                                                       ".stl", ".ply", ".asc", ".npy",  ".npz", ".csv"};
 constexpr size_t kFirstSurface = 5;
 
 const std::vector<abi::OwnerView> &sources() {
@@ -59,7 +59,8 @@ void loadAndCheck(std::string_view bytes, std::string_view ending, const abi::Ow
 void measureAndCheck(std::string_view bytes, std::string_view ending, bool isFlat, bool isSheet) {
   static runtime::Team team(1);
   const size_t rank = isFlat ? 2 : 3;
-  const abi::Grid grid{.name = "grid", .origin = std::vector<int64_t>(rank, -1), .shape = std::vector<int64_t>(rank, 6)};
+  const abi::Grid grid{
+      .name = "grid", .origin = std::vector<int64_t>(rank, -1), .shape = std::vector<int64_t>(rank, 6)};
   const std::vector<double> distances =
       geometry::decodeDistances(bytes, ending, {.thickness = isSheet ? 1.0 : 0.0}, grid, {team});
   require(distances.size() == (isFlat ? 36 : 216));
@@ -75,7 +76,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (size < 2)
     return 0;
   const size_t kind = data[0] % kEndings.size();
- const std::string_view ending = kEndings[kind];
+  const std::string_view ending = kEndings[kind];
   const std::string_view bytes(reinterpret_cast<const char *>(data) + 2, size - 2);
   try {
     if (ending == ".ckpt")

@@ -66,7 +66,7 @@ struct ParallelRun {
 
   Index element;
   std::map<std::pair<Slot, Index>, OwnWrite> ownWrites;
- std::map<std::pair<Slot, Index>, Index> uniqueWriters;
+  std::map<std::pair<Slot, Index>, Index> uniqueWriters;
   /// Scatters and emits, in element order, and then removals.
   std::vector<std::function<void()>> additions, removals;
 };
@@ -186,7 +186,7 @@ private:
     case Kind::Record:
       // Nothing that a program prints depends on its tables.
       return;
-case Kind::Print:
+    case Kind::Print:
       return fmt::print("{}\n", fillIn(statement.format, operands));
     case Kind::Check:
       if (operands[0].integer == 0)
@@ -208,7 +208,8 @@ case Kind::Print:
 
   void resize(const Owner &grid, ArrayRef<Constant> numbers) {
     const auto integers = llvm::map_to_vector(numbers, [](Constant number) { return number.integer; });
-    setExtent(grid, {Shape(ArrayRef(integers).take_front(grid.rank())), Shape(ArrayRef(integers).take_back(grid.rank()))});
+    setExtent(grid, {Shape(ArrayRef(integers).take_front(grid.rank())),
+                     Shape(ArrayRef(integers).take_back(grid.rank()))});
   }
 
   void setExtent(const Owner &grid, const State::Extent &extent) {
@@ -219,7 +220,7 @@ case Kind::Print:
     }
   }
 
-std::vector<Index> elementsOf(const Owner &owner) {
+  std::vector<Index> elementsOf(const Owner &owner) {
     std::vector<Index> elements = state.elements(owner);
     steps += std::ssize(elements) / 8;
     return elements;
@@ -260,9 +261,10 @@ std::vector<Index> elementsOf(const Owner &owner) {
     if (!element)
       return;
     if (parallel && access.isUnique &&
-        parallel->uniqueWriters.try_emplace({slot, *element}, parallel->element).first->second != parallel->element)
+        parallel->uniqueWriters.try_emplace({slot, *element}, parallel->element).first->second !=
+            parallel->element)
       throw Undecided("two iterations' `unique` stores meet");
-const auto apply = [=, this, &access] {
+    const auto apply = [=, this, &access] {
       state.write(slot, *element, written(access, state.read(slot, *element), value));
     };
     if (!parallel)

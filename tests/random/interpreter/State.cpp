@@ -39,7 +39,7 @@ std::vector<Index> pointsOf(llvm::ArrayRef<int64_t> low, llvm::ArrayRef<int64_t>
 State::State(const CheckedProgram &program) {
   for (const Owner &owner : program.owners) {
     auto &elements = records[&owner];
- extents[&owner] = {owner.origin, owner.shape};
+    extents[&owner] = {owner.origin, owner.shape};
     for (int64_t &id = nextIds[&owner]; id < owner.count; ++id)
       elements[{id}];
   }

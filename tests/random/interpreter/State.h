@@ -54,11 +54,11 @@ private:
   /// A slot that is missing has its first value.
   using Record = std::map<Slot, Constant>;
 
- bool isInside(const Owner &grid, const Index &index, size_t axis) const;
+  bool isInside(const Owner &grid, const Index &index, size_t axis) const;
 
   std::map<const Owner *, std::map<Index, Record>> records;
   std::map<const Owner *, Extent> extents;
-std::map<const Owner *, int64_t> nextIds;
+  std::map<const Owner *, int64_t> nextIds;
   std::set<const Owner *> deactivated;
 };
 

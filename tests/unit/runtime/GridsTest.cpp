@@ -121,7 +121,7 @@ TEST_F(Dense, CopyAndClearOfAColumnLeaveTheOthers) {
 
 TEST(DenseMemory, AGridBeyondPhysicalMemoryIsAnErrorThatNamesIt) {
   Rig rig = gridRig(makeDenseGrid({0, 0}, {1 << 21, 1 << 21}, {Scalar::I32, Scalar::I32}));
-  EXPECT_THAT([&] { rig.start(); }, failsWith(HasSubstr("grid `g` needs 35184372088960 bytes")));
+  EXPECT_THAT([&] { rig.start(); }, failsWith(HasSubstr("grid `g` needs 35184640524544 bytes")));
 }
 
 /// `kValue` is the active column. No shape is a multiple of its block.

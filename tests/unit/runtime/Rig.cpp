@@ -49,7 +49,7 @@ abi::Grid makeDenseGrid(const std::vector<int64_t> &origin, const std::vector<in
                         const std::vector<Scalar> &types, abi::Boundary boundary) {
   abi::Grid grid{"g", {}, makeRecord(types), origin, shape, std::vector(shape.size(), boundary)};
   grid.layOutDensely();
-return grid;
+  return grid;
 }
 
 abi::Grid makeSparseGrid(const std::vector<int64_t> &origin, const std::vector<int64_t> &shape,
