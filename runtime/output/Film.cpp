@@ -58,12 +58,12 @@ void Film::add(std::span<const Subject> subjects, std::span<const runtime::Snaps
     else if (subject.drawn)
       shot.layers.push_back(sampler.particles(*subject.record, snapshots[index], field, share));
     for (const std::string &name : subject.obstacles) {
-      Relief relief = sampler.relief(*subject.grid, *findField(snapshots[index], name));
+      const auto relief =
+          std::make_shared<const Relief>(sampler.relief(*subject.grid, *findField(snapshots[index], name)));
       const size_t number = shot.obstacles.size();
       const Shot *last = shots().empty() ? nullptr : &shots().back();
-      const bool isUnchanged = last && number < last->obstacles.size() && *last->obstacles[number] == relief;
-      shot.obstacles.push_back(isUnchanged ? last->obstacles[number]
-                                           : std::make_shared<Relief>(std::move(relief)));
+      const bool isUnchanged = last && number < last->obstacles.size() && *last->obstacles[number] == *relief;
+      shot.obstacles.push_back(isUnchanged ? last->obstacles[number] : relief);
     }
   }
   keep(std::move(shot));
