@@ -88,8 +88,7 @@ class Simulation(Module):
             "records": Computed("`records`", lambda: _read_tables(session, program["tables"])),
             "stopped": Computed("`stopped`", lambda: session.run(session.program.is_stopped)),
         }
-        vars(self).update(_members=results | dict(self._members))
-        vars(self).update(_session=session, _frames=program["frames"])
+        vars(self).update(_members=results | dict(self._members), _session=session, _frames=program["frames"])
 
     @property
     def frames(self) -> int:

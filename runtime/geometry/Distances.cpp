@@ -39,7 +39,7 @@ public:
 
   /// Across a hole, the inside ends halfway between two points.
   void closeHoles() {
-    forEachPoint([&](const Index &index) {
+    lattice.forEachPoint([&](const Index &index) {
       for (size_t axis = 0; axis < 3; ++axis) {
         Index next = index;
         if (++next[axis] == lattice.counts[axis] || isInside(index) == isInside(next) ||
@@ -112,13 +112,6 @@ private:
       io::refuse("more than {} cells are near the surface", INT32_MAX);
     feet.push_back(foot);
     return int32_t(feet.size() - 1);
-  }
-
-  void forEachPoint(auto visit) const {
-    for (Index index{}; index[0] < lattice.counts[0]; ++index[0])
-      for (index[1] = 0; index[1] < lattice.counts[1]; ++index[1])
-        for (index[2] = 0; index[2] < lattice.counts[2]; ++index[2])
-          visit(index);
   }
 
   /// Whether the inside ends at a foot, as seen from a point inside.

@@ -161,17 +161,15 @@ public:
     if (!box.reaches(lattice.bounds(), reach()))
       refuseAsMissing(box);
     std::vector<bool> isInside;
-    for (Lattice::Index index{}; index[0] < lattice.counts[0]; ++index[0])
-      for (index[1] = 0; index[1] < lattice.counts[1]; ++index[1])
-        for (index[2] = 0; index[2] < lattice.counts[2]; ++index[2]) {
-          const Point point = place.undo(lattice.at(index));
-          const double height = map.heightAt(point[0], point[1]);
-          if (std::isnan(height))
-            refuse("the map has no height at ({:g}, {:g}), which grid `{}` covers; fill the gap, or move the "
-                   "grid",
-                   point[0], point[1], grid.name);
-          isInside.push_back(point[2] < height);
-        }
+    lattice.forEachPoint([&](const Lattice::Index &index) {
+      const Point point = place.undo(lattice.at(index));
+      const double height = map.heightAt(point[0], point[1]);
+      if (std::isnan(height))
+        refuse("the map has no height at ({:g}, {:g}), which grid `{}` covers; fill the gap, or move the "
+               "grid",
+               point[0], point[1], grid.name);
+      isInside.push_back(point[2] < height);
+    });
     const double margin = needed.longestSide() + std::max(map.spacing[0], map.spacing[1]);
     return measure(place(map.toMesh(margin)), box,
                    placement.thickness > 0 ? std::vector<bool>() : std::move(isInside), nullptr);

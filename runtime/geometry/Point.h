@@ -54,6 +54,13 @@ struct Lattice {
   int64_t size() const { return counts[0] * counts[1] * counts[2]; }
   Bounds bounds() const { return {first, at({counts[0] - 1, counts[1] - 1, counts[2] - 1})}; }
 
+  void forEachPoint(auto visit) const {
+    for (Index index{}; index[0] < counts[0]; ++index[0])
+      for (index[1] = 0; index[1] < counts[1]; ++index[1])
+        for (index[2] = 0; index[2] < counts[2]; ++index[2])
+          visit(index);
+  }
+
   Point first, spacing;
   Index counts;
 };

@@ -4,17 +4,16 @@
 
 namespace mote::io {
 
-static int rankOf(std::span<const Subject> subjects) {
-  int64_t rank = 0;
+static int pictureRank(std::span<const Subject> subjects) {
+  size_t rank = 0;
   for (const Subject &subject : subjects)
     if (subject.isInPicture())
-      rank = std::max(rank, subject.grid ? std::ssize(subject.grid->origin)
-                                         : entryCount(*findPosition(*subject.record)));
+      rank = std::max(rank, rankOf(subject));
   return int(rank);
 }
 
 Film::Film(std::span<const Subject> subjects, const FilmOptions &options)
-    : sampler(options, rankOf(subjects)), up(options.upAxis), field(options.colorField), label(field) {
+    : sampler(options, pictureRank(subjects)), up(options.upAxis), field(options.colorField), label(field) {
   for (const Subject &subject : subjects) {
     if (!subject.drawn)
       continue;

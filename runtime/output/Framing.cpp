@@ -17,10 +17,6 @@ Range trimmed(std::vector<float> &numbers, double share) {
   return {nth(skipped), nth(std::ssize(numbers) - 1 - skipped)};
 }
 
-void widen(std::optional<Range> &range, Range other) {
-  range = range ? Range{std::min(range->low, other.low), std::max(range->high, other.high)} : other;
-}
-
 /// The range of all dots along an axis, and that of their bulk.
 std::pair<Range, Range> rangesAlong(const Film &film, int axis,
                                     std::span<const std::array<Point, 2>> obstacles) {

@@ -36,8 +36,7 @@ public:
       for (int64_t line = 0; line < lines; ++line)
         if (const double value = entryAt(data, row * entryCount(data.field) + line);
             std::abs(value) < kLargest)
-          found =
-              found ? Range{std::min(found->low, value), std::max(found->high, value)} : Range{value, value};
+          widen(found, {value, value});
     range = found.value_or(Range());
     // Rounding errors should not fill a graph.
     if (const double size = std::abs(range.middle()); range.size() <= std::max(1e-5 * size, 1 / kLargest)) {

@@ -13,13 +13,6 @@ namespace {
 constexpr const char *kWhyNothing =
     "no set has a position `x`, and no grid is 1-D or 2-D; a 3-D grid needs a slice";
 
-size_t rankOf(const abi::OwnerView &owner) {
-  if (owner.grid)
-    return owner.grid->origin.size();
-  const abi::Field *position = findPosition(*owner.record);
-  return position ? entryCount(*position) : 0;
-}
-
 /// What could colour a subject's picture.
 std::set<std::string> colorFields(const abi::OwnerView &owner, const FilmOptions &options) {
   std::set<std::string> names;
@@ -117,6 +110,13 @@ void checkFieldNames(const std::vector<Subject> &subjects, const RecorderOptions
 }
 
 } // namespace
+
+size_t rankOf(const abi::OwnerView &owner) {
+  if (owner.grid)
+    return owner.grid->origin.size();
+  const abi::Field *position = findPosition(*owner.record);
+  return position ? entryCount(*position) : 0;
+}
 
 bool isWritten(const Subject &subject, const abi::Field &field, const RecorderOptions &options) {
   if (options.fields.empty())

@@ -54,6 +54,9 @@ struct RecorderOptions {
 /// Those that are written or drawn. Throws if a field that the options name is nowhere.
 std::vector<Subject> chooseSubjects(const abi::Description &description, const RecorderOptions &options);
 
+/// The axes of a grid or of a set's position. Zero for a set that has none.
+size_t rankOf(const abi::OwnerView &owner);
+
 /// Those that a picture shows.
 std::vector<Subject> chooseDrawn(const abi::Description &description, const FilmOptions &options);
 

@@ -1,6 +1,7 @@
 // How a film is looked at. It can be chosen after the film has been taken.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 namespace mote::io {
@@ -9,9 +10,13 @@ struct Range {
   double size() const { return high - low; }
   double middle() const { return (low + high) / 2; }
   bool holds(double number) const { return low <= number && number <= high; }
+  Range with(Range other) const { return {std::min(low, other.low), std::max(high, other.high)}; }
 
   double low = 0, high = 0;
 };
+
+/// Makes a range hold another too.
+inline void widen(std::optional<Range> &range, Range other) { range = range ? range->with(other) : other; }
 
 struct View {
   static constexpr int kLeastPixels = 64, kMostPixels = 8192;

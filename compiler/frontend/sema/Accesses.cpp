@@ -59,9 +59,7 @@ Value Elaborator::enumConstant(const ast::Declaration &enumeration, Location nam
 static Shape shapeOfTensor(const Value &value) {
   if (const auto *place = value.as<Place>())
     return place->type().shape;
-  if (const auto *formula = value.as<Formula>())
-    return formula->type.shape;
-  return value.as<Tensor>() ? value.as<Tensor>()->shape : Shape();
+  return typeOfNumbers(value).value_or(TensorType{}).shape;
 }
 
 Value Elaborator::member(const Expression &expression) {

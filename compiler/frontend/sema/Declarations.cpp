@@ -129,12 +129,6 @@ std::optional<std::pair<Value, Location>> Elaborator::definedValue(const Entity 
   return {{constant(*expression), text}};
 }
 
-static std::optional<TensorType> typeOfNumbers(const Value &value) {
-  if (const auto *tensor = value.as<Tensor>())
-    return TensorType{tensor->type(), tensor->shape};
-  return value.as<Formula>() ? std::optional(value.as<Formula>()->type) : std::nullopt;
-}
-
 /// What a `param` with this default may be given.
 static std::string kindOf(const Value &value) {
   const std::optional<TensorType> numbers = typeOfNumbers(value);

@@ -71,7 +71,7 @@ public:
   /// Has the program checked again, if the grid has been taken for constant.
   void noteResized(const Owner &grid);
 
-  // Tables.cpp
+  // TableBuiltins.cpp
   /// The first value of a row: the main file's `time`, or else the frame's number.
   std::pair<llvm::StringRef, Tensor> clock();
   const Variable &stopFlag();
@@ -176,7 +176,7 @@ private:
   Value constantOrFormula(const ast::Expression &expression, const ast::Expression *type = nullptr);
   Tensor workOut(const Formula &formula);
 
-  // Tables.cpp
+  // TableBuiltins.cpp
   void addFramePrologue();
 
   // Owners.cpp

@@ -49,10 +49,7 @@ static void checkExtent(const Owner &grid, Location where) {
 
 /// How many entries an option has. It must be numbers: one, or one per axis if `rank` is known.
 static size_t countAxes(const ast::Expression &option, const Value &value, bool isWhole, size_t rank = 0) {
-  const auto *tensor = value.as<Tensor>();
-  const TensorType type = tensor                ? TensorType{tensor->type(), tensor->shape}
-                          : value.as<Formula>() ? value.as<Formula>()->type
-                                                : TensorType{Type::Bool};
+  const TensorType type = typeOfNumbers(value).value_or(TensorType{Type::Bool});
   const int64_t count = entryCount(type.shape);
   if ((isWhole ? !isInteger(type.scalar) : type.scalar == Type::Bool) || type.shape.size() > 1 ||
       count > limits::kGridRank)

@@ -6,6 +6,12 @@ namespace mote::frontend {
 
 using llvm::ArrayRef;
 
+std::optional<TensorType> typeOfNumbers(const Value &value) {
+  if (const auto *tensor = value.as<Tensor>())
+    return TensorType{tensor->type(), tensor->shape};
+  return value.as<Formula>() ? std::optional(value.as<Formula>()->type) : std::nullopt;
+}
+
 std::string describe(const Value &value) {
   using Text = std::string;
   return std::visit(

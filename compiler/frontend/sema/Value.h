@@ -105,4 +105,7 @@ struct Arrival {
 /// Ends each arrival's block with an Exit, widening the values to one type, and gives the scope's value.
 Value join(Builder &builder, Statement &scope, llvm::ArrayRef<Arrival> arrivals);
 
+/// That of a tensor or a formula.
+std::optional<TensorType> typeOfNumbers(const Value &value);
+
 } // namespace mote::frontend

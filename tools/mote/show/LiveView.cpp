@@ -63,15 +63,12 @@ void LiveView::takeShot(int64_t frame) {
   const bool isSameField = std::exchange(filmOptions.colorField, fields[chosenField]) == fields[chosenField];
   io::Film next = io::takeShot(program, filmOptions, fmt::format("frame {}", frame));
   io::Framing wider(next);
-  const auto widen = [](io::Range &range, io::Range other) {
-    range = {std::min(range.low, other.low), std::max(range.high, other.high)};
-  };
   if (framing && film->dimensions() == next.dimensions() && film->layerNames() == next.layerNames()) {
     const bool hadDots = std::ranges::any_of(framing->layers, &io::Framing::OfLayer::hasDots);
     for (size_t axis = 0; axis < 3 && hadDots; ++axis)
-      widen(wider.box[axis], framing->box[axis]);
+      wider.box[axis] = wider.box[axis].with(framing->box[axis]);
     if (isSameField && framing->values && wider.values)
-      widen(*wider.values, *framing->values);
+      widen(wider.values, *framing->values);
   }
   film = std::move(next);
   framing = std::move(wider);
