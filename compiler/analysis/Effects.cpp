@@ -71,7 +71,8 @@ private:
   template <class Op>
     requires llvm::is_one_of<Op, ParticlesOp, GridOp, FieldOp, ForCellsOp, ForBoxOp, YieldOp, ReduceOp,
                              PickOp, ToIntOp, RandomOp, AbsentOp, TileLoadOp, TileAddOp, GatherOp, ScatterOp,
-                             AliveOp, StageOp, ArrayLoadOp, ArrayStoreOp>::value
+                             AliveOp, StageOp, ArrayLoadOp, ArrayStoreOp, DerivativeOp, FollowOp, RuledOp,
+                             RuledStepOp>::value
   void note(Op) {}
 
   void note(LoadOp load) {
@@ -134,6 +135,30 @@ private:
   void note(SaveFileOp save) {
     effects.mayFail = true;
     effects.otherReads.insert_range(schema.columnsOf(save.getOwnerAttr()));
+  }
+  void note(DifferentiateOp op) {
+    for (const ArrayAttr names : {op.getWrt(), op.getOf()})
+      for (const auto name : names.getAsRange<FlatSymbolRefAttr>()) {
+        effects.otherReads.insert_range(schema.columnsOf(op.getPartner(name)));
+        wipe(op.getPartner(name));
+      }
+  }
+  void noteKept(ArrayAttr kept, bool isRestored) {
+    for (const Attribute item : kept)
+      if (const auto column = dyn_cast<ColumnAttr>(item))
+        (isRestored ? effects.wiped : effects.otherReads).insert(column);
+      else
+        (isRestored ? effects.resized : effects.counted).push_back(cast<FlatSymbolRefAttr>(item));
+  }
+  void note(PushOp push) { noteKept(push.getKept(), /*isRestored=*/false); }
+  void note(PopOp pop) { noteKept(pop.getKept(), /*isRestored=*/true); }
+  void note(ScheduleOp schedule) {
+    for (const bool isRestored : {false, true}) {
+      for (const auto state : schedule.getStates().getAsRange<ArrayAttr>())
+        noteKept(state, isRestored);
+      noteKept(schedule.getAdjoints(), isRestored);
+      noteKept(schedule.getSeeds(), isRestored);
+    }
   }
   void note(func::CallOp call) {
     if (called.insert(call.getCalleeAttr()).second)

@@ -1,4 +1,4 @@
-mote_mlir_library(MoteDialect Dialect.cpp Folders.cpp Schema.cpp Verifiers.cpp LINK MoteAbi)
+mote_mlir_library(MoteDialect DerivativeVerifiers.cpp Dialect.cpp Folders.cpp Schema.cpp Verifiers.cpp LINK MoteAbi)
 mote_tablegen(MoteDialect Ops.td
   Dialect.h.inc -gen-dialect-decls Dialect.cpp.inc -gen-dialect-defs
   Enums.h.inc -gen-enum-decls Enums.cpp.inc -gen-enum-defs

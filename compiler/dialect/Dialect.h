@@ -19,6 +19,7 @@
 
 #define GET_OP_CLASSES
 #include "compiler/dialect/Ops.h.inc"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 
 namespace mote {
 
@@ -41,6 +42,8 @@ inline constexpr llvm::StringLiteral kStripAttribute = "mote.strip";
 /// On a store that scatters values: two iterations must not reach one entry. `mote-check-unique` adds the
 /// check, and changes the attribute's value from a unit to `true`.
 inline constexpr llvm::StringLiteral kUniqueAttribute = "unique";
+/// On a grid of the compiler's own, which no host sees.
+inline constexpr llvm::StringLiteral kHiddenAttribute = "hidden";
 /// On a kernel: the grid whose first origin and shape it gives, or whose spacing.
 inline constexpr llvm::StringLiteral kShapeOfAttribute = "mote.shape_of",
                                      kSpacingOfAttribute = "mote.spacing_of";

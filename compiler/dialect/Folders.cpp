@@ -18,6 +18,8 @@ OpFoldResult PickOp::fold(FoldAdaptor adaptor) {
   return value.getType() == getType() ? value : Value();
 }
 
+OpFoldResult FollowOp::fold(FoldAdaptor adaptor) { return getModel() ? Attribute() : adaptor.getValue(); }
+
 OpFoldResult ToIntOp::fold(FoldAdaptor adaptor) {
   auto constant = dyn_cast_or_null<FloatAttr>(adaptor.getValue());
   if (!constant)

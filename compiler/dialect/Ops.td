@@ -25,7 +25,7 @@ def Mote_GridOp : Mote_Op<"grid", [Symbol, HasParent<"::mlir::ModuleOp">, Mote_U
     A grid that can be resized has an `extent`: a hidden `i64[13]` global, which holds its origin from entry 0 and
     its shape from entry 4, and which only `mote.resize` changes. A kernel without arguments that has the attribute
     `mote.shape_of = @grid` gives its first origin and shape, as `i64`. One with `mote.spacing_of` gives its spacing
-    at any time, as `f64`.
+    at any time, as `f64`. A grid with the attribute `hidden` is the compiler's own.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, DenseI64ArrayAttr:$shape, DenseI64ArrayAttr:$origin,
                        DenseI32ArrayAttr:$boundaries,
@@ -155,7 +155,7 @@ def Mote_YieldOp : Mote_Op<"yield", [Pure, Terminator]> {
   let summary = "Ends a region";
   let description = [{
     It has no values in a parallel loop's body, the cell in a `key`, and the next carried values in a
-    `mote.near`.
+    `mote.near`. Other ops with regions say what they yield.
   }];
   let arguments = (ins Variadic<Mote_Value>:$values);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::ValueRange()); }]>];
@@ -315,7 +315,10 @@ def Mote_NthOp : Mote_Op<"nth", [Mote_UsesSymbols, MemoryEffects<[MemRead]>]> {
 def Mote_EmitOp : Mote_Op<"emit", [AttrSizedOperandSegments, Mote_Masked, Mote_UsesSymbols,
                                    MemoryEffects<[MemWrite]>]> {
   let summary = "Adds a particle; in a parallel loop, when it ends and with no result";
-  let description = "`values` has every entry of every field that is not hidden, in the order of declaration.";
+  let description = [{
+    `values` has every entry of every field that is not hidden, in the order of declaration, and may go on with the
+    hidden ones.
+  }];
   let arguments = (ins FlatSymbolRefAttr:$set, Variadic<Mote_Value>:$values, Mote_Mask:$mask);
   let results = (outs Optional<I32>:$id);
   let assemblyFormat = "$set `(` ($values^ `:` type($values))? `)` (`->` type($id)^)?" # maskFormat;
@@ -430,4 +433,5 @@ def Mote_RandomOp : Mote_Op<"random", [Pure]> {
   let assemblyFormat = "operands `:` type(operands) `->` type($result) attr-dict";
 }
 
+include "compiler/dialect/DerivativeOps.td"
 include "compiler/dialect/PlanOps.td"

@@ -1,4 +1,5 @@
 #include "compiler/dialect/Schema.h"
+#include "runtime/abi/Abi.h"
 
 using namespace mlir;
 
@@ -28,6 +29,26 @@ FlatSymbolRefAttr Schema::hiddenField(const Twine &name, FlatSymbolRefAttr owner
   if (!field(symbol))
     symbols.insert(FieldOp::create(builder, module.getLoc(), symbol.getValue(), owner, type, shape, nullptr,
                                    /*hidden=*/true));
+  return symbol;
+}
+
+FlatSymbolRefAttr Schema::hiddenGrid(const Twine &name, unsigned rank, std::optional<int64_t> size,
+                                     bool canResize) {
+  OpBuilder builder(module.getContext());
+  const auto symbol = FlatSymbolRefAttr::get(builder.getStringAttr(name));
+  if (grid(symbol))
+    return symbol;
+  const ArrayAttr levels = builder.getArrayAttr(
+      {LevelAttr::get(module.getContext(), LevelKind::Hash, 0),
+       LevelAttr::get(module.getContext(), LevelKind::Dense, abi::binSide(static_cast<int>(rank)))});
+  const FlatSymbolRefAttr extent = canResize ? hiddenField(name + ".(extent)", nullptr, builder.getI64Type(),
+                                                           sizeof(abi::Extent) / sizeof(int64_t))
+                                             : nullptr;
+  auto made = GridOp::create(builder, module.getLoc(), symbol.getValue(),
+                             size ? ArrayRef(*size) : ArrayRef<int64_t>(), SmallVector<int64_t>(rank),
+                             static_cast<int32_t>(Boundary::Error), size ? nullptr : levels, nullptr, extent);
+  made->setAttr(kHiddenAttribute, builder.getUnitAttr());
+  symbols.insert(made);
   return symbol;
 }
 

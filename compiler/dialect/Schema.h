@@ -3,6 +3,17 @@
 
 #include "compiler/dialect/Dialect.h"
 
+/// MLIR lets only the base class be a key.
+template <>
+struct llvm::DenseMapInfo<mlir::FlatSymbolRefAttr> : DenseMapInfo<mlir::Attribute> {
+  static mlir::FlatSymbolRefAttr getEmptyKey() {
+    return DenseMapInfo<mlir::Attribute>::getEmptyKey().getImpl();
+  }
+  static mlir::FlatSymbolRefAttr getTombstoneKey() {
+    return DenseMapInfo<mlir::Attribute>::getTombstoneKey().getImpl();
+  }
+};
+
 namespace mote {
 
 class Schema {
@@ -31,6 +42,11 @@ public:
   /// The hidden field of this name, which is declared if it is new.
   mlir::FlatSymbolRefAttr hiddenField(const llvm::Twine &name, mlir::FlatSymbolRefAttr owner, mlir::Type type,
                                       llvm::ArrayRef<int64_t> shape);
+
+  /// Declares a grid of the compiler's own, unless there is one of this name. Without a `size` it is
+  /// unbounded. A bounded one has one axis, and `canResize` gives it an extent.
+  mlir::FlatSymbolRefAttr hiddenGrid(const llvm::Twine &name, unsigned rank, std::optional<int64_t> size,
+                                     bool canResize = false);
 
 private:
   mlir::ModuleOp module;

@@ -311,10 +311,12 @@ LogicalResult CountOp::verifySymbolUses(SymbolTableCollection &symbols) {
 LogicalResult EmitOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (failed(require<ParticlesOp>(*this, symbols, getSetAttr())))
     return failure();
-  SmallVector<Type> expected;
+  SmallVector<Type> expected, hidden;
   for (FieldOp field : (*this)->getParentOfType<ModuleOp>().getOps<FieldOp>())
-    if (field.getOwnerAttr() == getSetAttr() && !field.getHidden())
-      expected.append(field.getEntryCount(), field.getElementType());
+    if (field.getOwnerAttr() == getSetAttr())
+      (field.getHidden() ? hidden : expected).append(field.getEntryCount(), field.getElementType());
+  if (getValues().size() > expected.size())
+    llvm::append_range(expected, ArrayRef(hidden).take_front(getValues().size() - expected.size()));
   const auto matches = [](Type type, Value value) { return type == getElementTypeOrSelf(value); };
   if (!llvm::all_of_zip(expected, getValues(), matches))
     return emitOpError("needs a value for each entry of each field");

@@ -24,6 +24,6 @@ target_compile_definitions(MoteBitcode PRIVATE MOTE_BITCODE_FOLDER="${CMAKE_CURR
 mote_mlir_library(MoteDriver
   CodeGenerator.cpp Compilation.cpp Emulation.cpp GpuCode.cpp IrFile.cpp Jit.cpp ObjectCache.cpp Pipeline.cpp Ptxas.cpp
   Target.cpp
-  LINK MoteBitcode MoteCpuCodegen MoteFrontend MoteGpuCodegen MoteInstrumentation)
+  LINK MoteBitcode MoteCpuCodegen MoteDerivatives MoteFrontend MoteGpuCodegen MoteInstrumentation)
 
 add_subdirectory(aot)

@@ -5,6 +5,7 @@
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/instrumentation/Passes.h"
 
+#include "compiler/transforms/derivatives/Passes.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
@@ -53,6 +54,7 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
 
   passes.addPass(createInlineKernels({llvm::to_vector(options.entryPoints)}));
   addInstrumentation(passes, options);
+  passes.addPass(derivatives::createPrepareDerivatives());
   fold();
   // Loops over a tensor's axes go first, so that what is left of a stencil is one loop per grid axis.
   if (options.fold)
@@ -60,6 +62,8 @@ void addOptimizationPasses(mlir::OpPassManager &passes, const PipelineOptions &o
   fold();
   // Forwarding comes last in a round, and the stores that it has just forwarded may be constants.
   fold();
+  // Stencils are still rolled, so the loops that this makes get every pass below.
+  passes.addPass(derivatives::createDifferentiate({options.checkFinite, options.fold}));
   addUsersPasses(passes, options, PassPoint::Folded);
 
   // These add accesses and tests that the passes below should see.
@@ -138,6 +142,7 @@ void registerPasses() {
   static std::once_flag once;
   std::call_once(once, [] {
     transforms::registerPasses();
+    derivatives::registerPasses();
     instrumentation::registerPasses();
     codegen::registerPasses();
     mlir::registerTransformsPasses();

@@ -1,5 +1,6 @@
 #include "compiler/analysis/Effects.h"
 #include "compiler/analysis/Plans.h"
+#include "compiler/transforms/Numbering.h"
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Utilities.h"
 
@@ -14,101 +15,41 @@ namespace mote::transforms {
 
 namespace {
 
-constexpr int kNumberBits = 62;
+Value number(ImplicitLocOpBuilder &builder, int64_t value) {
+  return arith::ConstantIntOp::create(builder, value, 64);
+}
 
-/// Gives each iteration of a loop a number from 0 up to 2^62, in row-major order, and its element back from
-/// that.
-class Numbering {
-public:
-  Numbering(ParallelLoop loop, const Schema &schema) : loop(loop), builder(loop.getLoc(), loop) {
-    auto cells = dyn_cast<ForCellsOp>(*loop);
-    GridOp grid = cells ? schema.grid(cells.getGridAttr()) : nullptr;
-    // A sparse grid may have more cells than there are numbers, and then gets those of a cube around cell 0.
-    isCube = grid && grid.isSparse() && grid.getRank() > 1 &&
-             (grid.getExtent() || grid.getShape().empty() ||
-              llvm::product_of(grid.getShape(), 1.0) > std::ldexp(1, kNumberBits));
-    const int64_t side = int64_t{1} << kNumberBits / loop.element().size();
-    for (size_t axis = 0; axis < loop.element().size(); ++axis) {
-      if (auto box = dyn_cast<ForBoxOp>(*loop)) {
-        const Value low = widen(box.getLow()[axis]);
-        axes.emplace_back(
-            low, make<arith::MaxSIOp>(make<arith::SubIOp>(widen(box.getHigh()[axis]), low), number(1)));
-      } else if (grid && !isCube && !grid.getShape().empty()) {
-        axes.push_back(buildAxis(builder, loop.getLoc(), grid, axis));
-      } else {
-        axes.emplace_back(number(-side / 2), number(side));
-      }
-    }
-  }
+/// The greatest of each of these two tells whether all iterations were the same. Both are above zero.
+std::array<Value, 2> claimsBefore(Operation *store, ParallelLoop loop, const Numbering &numbering) {
+  ImplicitLocOpBuilder builder(store->getLoc(), store);
+  const Value position = numbering.numberOf(builder, loop.element(), "a `unique` store");
+  return {builder.createOrFold<arith::AddIOp>(position, number(builder, 1)),
+          builder.createOrFold<arith::SubIOp>(number(builder, INT64_MAX), position)};
+}
 
-  /// The greatest of each of these two tells whether all numbers were the same. Both are above zero.
-  std::array<Value, 2> claimsBefore(Operation *store) {
-    builder.setInsertionPoint(store);
-    builder.setLoc(store->getLoc());
-    Value position = number(0);
-    for (const auto [index, axis] : llvm::zip(loop.element(), axes)) {
-      const Value along = make<arith::SubIOp>(widen(index), axis.first);
-      if (isCube && loop.element().size() > 2)
-        CheckOp::create(builder, make<arith::CmpIOp>(arith::CmpIPredicate::ult, along, axis.second),
-                        fmt::format("a loop with a `unique` store can only visit cells within 2^{} of cell 0",
-                                    kNumberBits / axes.size() - 1),
-                        ValueRange(), Value());
-      position = make<arith::AddIOp>(make<arith::MulIOp>(position, axis.second), along);
-    }
-    return {make<arith::AddIOp>(position, number(1)), make<arith::SubIOp>(number(INT64_MAX), position)};
-  }
-
-  /// Builds, where `at` is, the check of an element's two claims.
-  void check(const ImplicitLocOpBuilder &at, std::array<Value, 2> claims, StringRef field) {
-    builder.restoreInsertionPoint(at.saveInsertionPoint());
-    builder.setLoc(at.getLoc());
-    const Value last = make<arith::SubIOp>(claims[0], number(1)),
-                first = make<arith::SubIOp>(number(INT64_MAX), claims[1]);
-    const Value meet =
-        make<arith::AndIOp>(make<arith::CmpIOp>(arith::CmpIPredicate::ne, claims[0], number(0)),
-                            make<arith::CmpIOp>(arith::CmpIPredicate::ne, first, last));
-    auto branch = scf::IfOp::create(builder, meet);
-    branch->setAttr(kColdAttribute, builder.getUnitAttr());
-    builder.setInsertionPointToStart(branch.thenBlock());
-    SmallVector<Value> indices = elementOf(first);
-    indices.append(elementOf(last));
-    const std::string holes =
-        axes.size() == 1 && !isa<ForCellsOp>(*loop)
-            ? "{}"
-            : fmt::format("[{}]", fmt::join(std::vector<std::string>(axes.size(), "{}"), ", "));
-    const char *noun = isa<ForCellsOp>(*loop) ? "cells" : isa<ForBoxOp>(*loop) ? "iterations" : "particles";
-    CheckOp::create(builder, arith::ConstantIntOp::create(builder, 0, 1),
-                    fmt::format("{0} {1} and {1} both have a `unique` store to one `{2}`", noun, holes,
-                                escapeBraces(field.str())),
-                    indices, Value());
-  }
-
-private:
-  template <class Op>
-  Value make(auto... operands) {
-    return builder.createOrFold<Op>(operands...);
-  }
-  Value number(int64_t value) { return arith::ConstantIntOp::create(builder, value, 64); }
-  Value widen(Value index) {
-    return index.getType().isInteger(64) ? index : make<arith::ExtSIOp>(builder.getI64Type(), index);
-  }
-
-  SmallVector<Value> elementOf(Value position) {
-    SmallVector<Value> element(axes.size());
-    for (size_t axis = axes.size(); axis-- > 0;) {
-      const auto [low, size] = axes[axis];
-      element[axis] = make<arith::AddIOp>(low, axis > 0 ? make<arith::RemUIOp>(position, size) : position);
-      position = make<arith::DivUIOp>(position, size);
-    }
-    return element;
-  }
-
-  ParallelLoop loop;
-  ImplicitLocOpBuilder builder;
-  /// The first index and the size.
-  SmallVector<std::pair<Value, Value>> axes;
-  bool isCube = false;
-};
+void checkClaims(ImplicitLocOpBuilder &builder, std::array<Value, 2> claims, ParallelLoop loop,
+                 const Numbering &numbering, StringRef field) {
+  const Value last = arith::SubIOp::create(builder, claims[0], number(builder, 1)),
+              first = arith::SubIOp::create(builder, number(builder, INT64_MAX), claims[1]);
+  const Value isClaimed =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, claims[0], number(builder, 0));
+  auto branch = scf::IfOp::create(
+      builder, arith::AndIOp::create(builder, isClaimed,
+                                     arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, first, last)));
+  branch->setAttr(kColdAttribute, builder.getUnitAttr());
+  builder.setInsertionPointToStart(branch.thenBlock());
+  SmallVector<Value> indices = numbering.elementOf(builder, first);
+  indices.append(numbering.elementOf(builder, last));
+  const size_t rank = loop.element().size();
+  const std::string holes = rank == 1 && !isa<ForCellsOp>(*loop)
+                                ? "{}"
+                                : fmt::format("[{}]", fmt::join(std::vector<std::string>(rank, "{}"), ", "));
+  const char *noun = isa<ForCellsOp>(*loop) ? "cells" : isa<ForBoxOp>(*loop) ? "iterations" : "particles";
+  CheckOp::create(builder, arith::ConstantIntOp::create(builder, 0, 1),
+                  fmt::format("{0} {1} and {1} both have a `unique` store to one `{2}`", noun, holes,
+                              escapeBraces(field.str())),
+                  indices, Value());
+}
 
 using Site = std::pair<Block *, SmallVector<Value, 4>>;
 
@@ -117,7 +58,7 @@ void checkStores(ParallelLoop loop, ArrayRef<StoreOp> stores, Schema &schema) {
   for (StoreOp store : stores)
     sitesOfColumn[columnOf(store)].try_emplace({store->getBlock(), store.getIndices()}, store);
 
-  Numbering numbering(loop, schema);
+  const Numbering numbering(loop, schema);
   // Columns that are always stored together, as a tensor's are, share their claims.
   SmallVector<std::pair<FlatSymbolRefAttr, SmallVector<Site>>> claimed;
   Operation *const following = loop->getNextNode();
@@ -132,7 +73,7 @@ void checkStores(ParallelLoop loop, ArrayRef<StoreOp> stores, Schema &schema) {
     const StringRef claims =
         schema.hiddenField(owner.getValue() + ".(claims " + Twine(number) + ")", owner, type, 2).getValue();
     for (StoreOp store : llvm::make_second_range(sites))
-      for (const auto [entry, value] : llvm::enumerate(numbering.claimsBefore(store))) {
+      for (const auto [entry, value] : llvm::enumerate(claimsBefore(store, loop, numbering))) {
         OpBuilder builder(store);
         AccumulateOp::create(builder, store.getLoc(), claims, entry, store.getIndices(), Combiner::Max, value,
                              Value());
@@ -148,7 +89,7 @@ void checkStores(ParallelLoop loop, ArrayRef<StoreOp> stores, Schema &schema) {
       StoreOp::create(builder, claims, entry, scan.element(), buildZero(builder, builder.getLoc(), type),
                       true, Value());
     }
-    numbering.check(builder, found, column.getField().getValue());
+    checkClaims(builder, found, loop, numbering, column.getField().getValue());
   }
 }
 

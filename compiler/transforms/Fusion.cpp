@@ -169,6 +169,8 @@ ParallelLoop fuse(ParallelLoop first, ParallelLoop second, const Schema &schema)
   llvm::append_range(combiners, getCombiners(second));
   if (!combiners.empty())
     fused->setAttr(kCombinersAttribute, builder.getDenseI32ArrayAttr(combiners));
+  if (second->hasAttr(kUnreportedAttribute) && first->hasAttr(kUnreportedAttribute))
+    fused->setAttr(kUnreportedAttribute, builder.getUnitAttr());
   addRemark(fused, "fused with the loop at " + lineOf(second));
   for (const ParallelLoop part : {first, second})
     for (const StringRef remark : getRemarks(part))

@@ -14,7 +14,7 @@ namespace mote::transforms {
 
 namespace {
 
-constexpr int64_t kLargestCopiedProgram = 20'000;
+constexpr int64_t kLargestCopiedProgram = 20'000, kLargestDifferentiated = 500'000;
 
 struct InlineKernels : impl::InlineKernelsBase<InlineKernels> {
   using Base::Base;
@@ -25,6 +25,8 @@ struct InlineKernels : impl::InlineKernelsBase<InlineKernels> {
           !llvm::is_contained(entryPoints, kernel.getName()))
         kernel.setPrivate();
     dropUnreached();
+    if (failed(inlineWhereDifferentiated()))
+      return signalPassFailure();
 
     for (auto kernel : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
       SmallVector<func::CallOp> calls = collect<func::CallOp>(getOperation());
@@ -34,7 +36,7 @@ struct InlineKernels : impl::InlineKernelsBase<InlineKernels> {
       if (calls.size() > 1)
         llvm::erase_if(calls, [&](func::CallOp call) {
           return !isa<scf::ForOp, scf::WhileOp>(call->getParentOp()) ||
-                 collect<ForParticlesOp>(kernel).size() < 2 ||
+                 collect<ForParticlesOp>(kernel).size() < 2 || !collect<DifferentiateOp>(kernel).empty() ||
                  countOps(getOperation()) > kLargestCopiedProgram;
         });
       for (const func::CallOp call : calls.size() <= kMostCopies ? ArrayRef(calls) : ArrayRef<func::CallOp>())
@@ -42,6 +44,28 @@ struct InlineKernels : impl::InlineKernelsBase<InlineKernels> {
       if (kernel.isPrivate() && SymbolTable::symbolKnownUseEmpty(kernel, getOperation()))
         kernel.erase();
     }
+  }
+
+  LogicalResult inlineWhereDifferentiated() {
+    const SymbolTable symbols(getOperation());
+    for (DifferentiateOp op : collect<DifferentiateOp>(getOperation())) {
+      int64_t size = 0;
+      for (SmallVector<func::CallOp> calls; !(calls = collect<func::CallOp>(op)).empty();)
+        for (func::CallOp call : calls) {
+          auto kernel = symbols.lookup<func::FuncOp>(call.getCallee());
+          if (!collect<DifferentiateOp>(kernel).empty())
+            return emitError(call.getLoc())
+                   << "`" << kernel.getName()
+                   << "` takes a gradient or tangent, and so cannot be differentiated; "
+                      "only `derivative` nests";
+          if ((size += countOps(kernel)) > kLargestDifferentiated)
+            return emitError(op.getLoc()) << "this has more than " << kLargestDifferentiated
+                                          << " operations once every kernel is inlined";
+          inlineCall(call, kernel);
+        }
+    }
+    dropUnreached();
+    return success();
   }
 
   void dropUnreached() {

@@ -10,7 +10,8 @@ def InlineKernels : Mote_Pass<"mote-inline-kernels"> {
   let summary = "Drop the kernels that no entry point reaches, and inline those that make up a time step";
   let description = [{
     This puts the loops of a time step next to each other. A kernel with several callers stays a function, so
-    that its loops are compiled once, unless it is a step of several particle loops that up to three serial loops call. Rounding is unchanged.
+    that its loops are compiled once, unless it is a step of several particle loops that up to three serial loops call.
+    Every call in a `mote.differentiate` is inlined. Rounding is unchanged.
   }];
   let options = [ListOption<"entryPoints", "entry-points", "std::string", "The kernels to keep; all if empty">];
 }

@@ -34,7 +34,7 @@ public:
         exists.erase();
       }
     for (ForCellsOp loop : collect<ForCellsOp>(module))
-      if (loop.getGridAttr() == grid)
+      if (loop.getGridAttr() == grid && !loop->hasAttr(kAllCellsAttribute))
         skipInactive(loop);
   }
 

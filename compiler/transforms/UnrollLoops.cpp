@@ -27,23 +27,6 @@ constexpr int64_t kAlwaysAffordable = 200;
 /// Loops over the axes may hold parallel loops, whose tensor indices unrolling makes constant.
 constexpr int64_t kMaxTripsAroundParallelLoop = 4;
 
-/// The loops whose variables are offsets from a particle's anchor.
-llvm::DenseSet<Operation *> findStencilLoops(ModuleOp module) {
-  const Schema schema(module);
-  Indices indices;
-  llvm::DenseSet<Operation *> loops;
-  module.walk([&](FieldAccess access) {
-    if (!access->getParentOfType<ForParticlesOp>() || !schema.gridOf(access.getFieldAttr()))
-      return;
-    for (const Value index : access.getIndices())
-      if (const SplitIndex split = indices.split(index); !split.anchor.empty())
-        for (const Term &term : split.offset)
-          if (auto loop = constantLoopOf(term.value); loop && loop->getParentOfType<ForParticlesOp>())
-            loops.insert(loop);
-  });
-  return loops;
-}
-
 /// An op on a tile becomes code for each lane.
 int64_t sizeOf(scf::ForOp loop) {
   constexpr int64_t kOpsPerTileOp = 60;

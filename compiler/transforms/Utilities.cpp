@@ -2,6 +2,8 @@
 
 #include "compiler/dialect/Dialect.h"
 
+#include "compiler/analysis/Indices.h"
+#include "compiler/dialect/Schema.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "runtime/abi/Abi.h"
@@ -82,6 +84,22 @@ std::pair<Value, Value> buildAxis(OpBuilder &builder, Location loc, GridOp grid,
   };
   return {build(grid.getOrigin()[axis], offsetof(abi::Extent, origin)),
           build(grid.getShape()[axis], offsetof(abi::Extent, shape))};
+}
+
+llvm::DenseSet<Operation *> findStencilLoops(ModuleOp module) {
+  const Schema schema(module);
+  Indices indices;
+  llvm::DenseSet<Operation *> loops;
+  module.walk([&](FieldAccess access) {
+    if (!access->getParentOfType<ForParticlesOp>() || !schema.gridOf(access.getFieldAttr()))
+      return;
+    for (const Value index : access.getIndices())
+      if (const SplitIndex split = indices.split(index); !split.anchor.empty())
+        for (const Term &term : split.offset)
+          if (auto loop = constantLoopOf(term.value); loop && loop->getParentOfType<ForParticlesOp>())
+            loops.insert(loop);
+  });
+  return loops;
 }
 
 scf::WhileOp convertToWhile(scf::ForOp loop) {

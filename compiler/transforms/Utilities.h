@@ -20,6 +20,8 @@ inline constexpr llvm::StringLiteral kRecordsAttribute = "records";
 /// compiler's own, or runs after serial writes that follow it in the source.
 inline constexpr llvm::StringLiteral kUnreportedAttribute = "mote.unreported";
 
+/// On a loop over a sparse grid: it also visits the inactive cells of each block.
+inline constexpr llvm::StringLiteral kAllCellsAttribute = "mote.all_cells";
 /// On a loop over particles, the field in whose spatial order it runs.
 inline constexpr llvm::StringLiteral kOrderAttribute = "order";
 
@@ -55,6 +57,9 @@ ParallelLoop buildElementLoop(mlir::ImplicitLocOpBuilder &builder, mlir::FlatSym
 /// The origin and the size of one axis of a bounded grid, as `i64`.
 std::pair<mlir::Value, mlir::Value> buildAxis(mlir::OpBuilder &builder, mlir::Location loc, GridOp grid,
                                               size_t axis);
+
+/// The loops whose variables are offsets from a particle's anchor.
+llvm::DenseSet<mlir::Operation *> findStencilLoops(mlir::ModuleOp module);
 
 /// Replaces a loop with a signed counter, which becomes the first carried value.
 mlir::scf::WhileOp convertToWhile(mlir::scf::ForOp loop);

@@ -176,6 +176,12 @@ struct Services {
                          Candidates *);
   /// Lets the host interrupt a long serial loop, be it inside a parallel one.
   void (*poll)(Worker *);
+  /// Serial. These move a TapeEntry, with one of its values per row, and do as `mote.push` and `mote.pop`
+  /// say.
+  void (*push)(Worker *, int32_t entry, const Row *rows);
+  void (*pop)(Worker *, int32_t entry, Row *rows);
+  /// Serial. Gives a Reversal's next Move, as `mote.schedule` says.
+  int32_t (*schedule)(Worker *, int32_t reversal, int32_t segment);
   /// For serial code whose sets and grids are on a device. `rows` has the id, or the indices with the
   /// boundary applied, and then the value. Where there is no such element, a read leaves the value and a
   /// write is dropped.

@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Record, fields, columns, recordBytes, positio
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Set, name, trace, record, count, layout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grid, name, trace, record, origin, shape, boundaries, planeCells, strides,
                                    levelSides, rootOrigin, rootShape, activeColumn, extentColumn, spacing,
-                                   spacingFunction)
+                                   spacingFunction, hidden)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GridColumn, grid, column)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tile, adds, type, columns, byteOffset, lineCells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, extent, shiftLow, shiftHigh, size, strides, firstSpare,
@@ -34,8 +34,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Value, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, function, arguments, results)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, name, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeFormula, grid, function)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Part, owner, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TapeEntry, parts, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reversal, trace, memory, steps, states, adjoints, seeds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, sets, grids, globals, kernels, loops, events, searches,
-                                   tables, shapeFormulas, frames)
+                                   tables, tapeEntries, reversals, shapeFormulas, frames)
 
 bool Grid::foldsAnyAxis() const {
   return std::ranges::any_of(
@@ -87,11 +90,15 @@ OwnerView Description::view(OwnerId owner) const {
                 : OwnerView{.record = &globals};
 }
 
+std::span<const Grid> Description::shownGrids() const {
+  return {grids.begin(), std::ranges::find(grids, true, &Grid::hidden)};
+}
+
 std::vector<OwnerView> Description::owners() const {
   std::vector<OwnerView> all;
   for (int set = 0; set < std::ssize(sets); ++set)
     all.push_back(view(OwnerId::set(set)));
-  for (int grid = 0; grid < std::ssize(grids); ++grid)
+  for (int grid = 0; grid < std::ssize(shownGrids()); ++grid)
     all.push_back(view(OwnerId::grid(grid)));
   all.push_back(view({}));
   return all;

@@ -22,6 +22,11 @@ inline constexpr const char *kDescriptionSymbol = "mote_description";
 /// A hidden `bool`, if the program has a `stop()`. `frame` clears it when it starts.
 inline constexpr const char *kStopGlobal = "(stop)";
 
+/// End the names of a field's partners: those that programs and hosts see, and the hidden ones that hold its
+/// derivative while a kernel runs.
+inline constexpr const char *kGradSuffix = ".grad", *kTangentSuffix = ".tangent";
+inline constexpr const char *kRunningGradSuffix = ".(adjoint)", *kRunningTangentSuffix = ".(tangent)";
+
 enum class Scalar : uint8_t { Bool, I32, I64, F32, F64 };
 enum class Boundary : uint8_t { Error, Periodic, Clamp, Zero };
 enum class SetLayout : uint8_t { Aosoa, Soa, Aos };
@@ -107,6 +112,8 @@ struct Grid {
   std::vector<double> spacing;
   /// If not empty, a KernelFunction that gives the spacing instead, as an f64 per axis.
   std::string spacingFunction;
+  /// The compiler's own, which no host sees. Such grids come last.
+  bool hidden = false;
 };
 
 struct GridColumn {
@@ -279,6 +286,35 @@ struct ShapeFormula {
   std::string function;
 };
 
+/// Some columns of a set, a grid or the globals, and which elements there are.
+struct Part {
+  bool operator==(const Part &) const = default;
+  OwnerId owner;
+  std::vector<int> columns;
+};
+using Parts = std::vector<Part>;
+
+/// What one push or pop moves.
+struct TapeEntry {
+  Parts parts;
+  int values = 0;
+};
+
+/// A gradient. Its forward code is cut into segments, and one run of a segment is a step.
+struct Reversal {
+  enum class Move : uint8_t { Done, Advance, Turn, Retreat };
+  Trace trace;
+  /// The bytes that it may keep, or 0 for the default.
+  double memory = 0;
+  /// 0 if that is not known.
+  int64_t steps = 0;
+  /// Per segment, all that may change from its start on.
+  std::vector<Parts> states;
+  Parts adjoints;
+  /// What must have the same values at the turn as at the start.
+  Parts seeds;
+};
+
 /// A set, a grid or the globals of a Description, which must outlive it. The globals have no name.
 struct OwnerView {
   /// As messages name it, such as "set `fluid`".
@@ -297,8 +333,9 @@ struct OwnerView {
 
 struct Description {
   OwnerView view(OwnerId owner) const;
-  /// The sets, the grids, and then the globals.
+  /// The sets, the grids that are not hidden, and then the globals.
   std::vector<OwnerView> owners() const;
+  std::span<const Grid> shownGrids() const;
 
   std::vector<Set> sets;
   std::vector<Grid> grids;
@@ -308,6 +345,8 @@ struct Description {
   std::vector<Event> events;
   std::vector<Search> searches;
   std::vector<Table> tables;
+  std::vector<TapeEntry> tapeEntries;
+  std::vector<Reversal> reversals;
   /// One may read the shape of a grid that comes earlier here.
   std::vector<ShapeFormula> shapeFormulas;
   int64_t frames = 100; ///< The program's `param frames`.

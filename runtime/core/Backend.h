@@ -4,6 +4,7 @@
 #include "runtime/base/FunctionRef.h"
 #include "runtime/core/Arrangement.h"
 #include "runtime/core/Events.h"
+#include "runtime/core/Keeping.h"
 #include "runtime/core/LoopTime.h"
 #include "runtime/core/Storage.h"
 #include "runtime/core/Totals.h"
@@ -49,6 +50,11 @@ public:
   virtual void wait() {}
   /// Adds the time of `work`, which runs or prepares a loop, to `seconds` before the kernel ends.
   virtual void time(FunctionRef<void()> work, double &seconds) = 0;
+
+  /// These take a set or a grid. No loop is running.
+  virtual KeptSize sizeToKeep(const abi::Part &part) = 0;
+  virtual Note keep(const abi::Part &part, std::byte *bytes) = 0;
+  virtual void bringBack(const abi::Part &part, const Note &note, const std::byte *bytes, Return what) = 0;
 
   /// A back end that promises the same bits must restore whatever else decides them. `arrange` takes what
   /// `arrangement` gave for the same state.

@@ -13,13 +13,13 @@ auto *findNamed(const Items &items, const std::string &name) {
 
 /// Pairs the checkpoint's items with the program's by name, and gives the first thing that `compare` has to
 /// say.
-template <class Saved, class Declared, class Compare>
-std::string compareNamed(const std::vector<Saved> &saved, const std::vector<Declared> &declared,
-                         std::string_view kind, std::string_view within, Compare compare) {
+template <class Saved, class Compare>
+std::string compareNamed(const std::vector<Saved> &saved, const auto &declared, std::string_view kind,
+                         std::string_view within, Compare compare) {
   for (const Saved &item : saved)
     if (!findNamed(declared, item.name))
       return fmt::format("it has a {} `{}`{}, and the program has none", kind, item.name, within);
-  for (const Declared &item : declared) {
+  for (const auto &item : declared) {
     const Saved *match = findNamed(saved, item.name);
     if (!match)
       return fmt::format("the program has a {} `{}`{}, and the checkpoint has none", kind, item.name, within);
@@ -133,7 +133,7 @@ std::vector<Snapshot> tablesFrom(std::vector<Checkpoint::Table> saved, const abi
 std::string findMisfit(const Checkpoint &checkpoint, const abi::Description &description) {
   for (const std::string &difference :
        {compareNamed(checkpoint.sets, description.sets, "set", "", compareSets),
-        compareNamed(checkpoint.grids, description.grids, "grid", "", compareGrids),
+        compareNamed(checkpoint.grids, description.shownGrids(), "grid", "", compareGrids),
         compareFields(checkpoint.globals, description.globals, "global", ""),
         compareTables(checkpoint, description)})
     if (!difference.empty())
@@ -142,12 +142,15 @@ std::string findMisfit(const Checkpoint &checkpoint, const abi::Description &des
 }
 
 void restoreCheckpoint(Life &life, Checkpoint &checkpoint) {
-  // A loop that no longer draws random numbers has no counter.
+  // A loop that no longer draws random numbers has no counter. An extent is set by resizing its grid.
+  const auto isExtent = [&](const abi::Field &global) {
+    return std::ranges::count(life.description.grids, global.firstColumn, &abi::Grid::extentColumn) > 0;
+  };
   std::erase_if(checkpoint.globals.fields, [&](const FieldData &data) {
-    return !findNamed(life.description.globals.fields, data.field.name);
+    const abi::Field *global = findNamed(life.description.globals.fields, data.field.name);
+    return !global || isExtent(*global);
   });
   checkpoint.globals.count = 1;
-  // Resizing comes after this, since it sets globals too.
   life.write({}, {life.description.view({}), checkpoint.globals});
   for (const abi::OwnerView &owner : life.description.owners()) {
     if (owner.grid) {

@@ -46,10 +46,18 @@ std::future<Snapshot> Life::read(abi::OwnerId owner, const Fields &fields) {
 void Life::write(abi::OwnerId owner, const Incoming &values) {
   if (owner.isSet() || owner.isGrid())
     return storage(owner).write(values);
-  for (const int number : values.columns()) {
-    const abi::Column &column = description.globals.columns[number];
-    storeBits(globals.data() + column.offset, abi::sizeOf(column.type), values.bits(0, number));
-  }
+  for (const int column : values.columns())
+    writeGlobal(column, values.bits(0, column));
+}
+
+uint64_t Life::readGlobal(int column) const {
+  const abi::Column &place = description.globals.columns[column];
+  return loadBits(globals.data() + place.offset, abi::sizeOf(place.type));
+}
+
+void Life::writeGlobal(int column, uint64_t bits) {
+  const abi::Column &place = description.globals.columns[column];
+  storeBits(globals.data() + place.offset, abi::sizeOf(place.type), bits);
 }
 
 void Life::replace(abi::OwnerId owner, const Incoming &values, int64_t nextId) {

@@ -4,6 +4,7 @@
 
 #include "runtime/core/Backend.h"
 #include "runtime/core/Poller.h"
+#include "runtime/core/Reverser.h"
 #include "runtime/core/Setting.h"
 
 namespace mote::runtime {
@@ -41,6 +42,9 @@ public:
   void save(abi::OwnerId owner, const std::filesystem::path &path);
   Snapshot readFile(abi::OwnerId owner, const std::filesystem::path &path, const abi::ColumnNames &names);
 
+  uint64_t readGlobal(int column) const;
+  void writeGlobal(int column, uint64_t bits);
+
   /// Gives a worker the globals and the seed, which may change between kernels.
   void connect(HostWorker &worker);
   /// Adds the services that are the same on every back end: `event`, `poll` and the serial ones but `swap`.
@@ -70,6 +74,7 @@ private:
   Mapping globals;
   std::unique_ptr<Backend> started;
   Outcome outcome;
+  Reverser reverser{*this};
   std::vector<uint64_t> eventValues;
 };
 

@@ -63,6 +63,25 @@ abi::Services Life::withCoreServices(abi::Services services) {
     checkPeriod(info, period);
     life.prepare(info.loop, Chore::Index, [&] { life.backend().prepareSearch(search, period); });
   };
+  services.push = [](Worker *worker, int32_t number, const abi::Row *rows) {
+    Life &life = lifeOf(worker);
+    const abi::TapeEntry &entry = life.description.tapeEntries[number];
+    life.eventValues.resize(entry.values);
+    for (uint64_t &value : life.eventValues)
+      value = load<uint64_t>(rows++);
+    life.reverser.push(entry, life.eventValues);
+  };
+  services.pop = [](Worker *worker, int32_t number, abi::Row *rows) {
+    Life &life = lifeOf(worker);
+    const abi::TapeEntry &entry = life.description.tapeEntries[number];
+    life.eventValues.resize(entry.values);
+    life.reverser.pop(entry, life.eventValues);
+    for (const uint64_t value : life.eventValues)
+      store(rows++, value);
+  };
+  services.schedule = [](Worker *worker, int32_t reversal, int32_t segment) {
+    return int32_t(lifeOf(worker).reverser.schedule(reversal, segment));
+  };
   services.poll = [](Worker *worker) { lifeOf(worker).poller.poll(); };
   return services;
 }
@@ -124,9 +143,9 @@ void Life::commit(const abi::Loop &loop) {
   std::map<int32_t, std::vector<Index>> removals;
   for (const LoggedEvent &logged : happened) {
     const abi::Event &event = *logged.event;
-    if (event.kind == Kind::Print)
+    if (event.kind == Kind::Print && !reverser.isRepeating())
       setting.options.print(formatEvent(event, logged.values()));
-    else if (fails)
+    else if (fails || event.kind == Kind::Print)
       continue;
     else if (event.kind == Kind::Emit)
       started->set(event.owner.number).emit(logged.values());
@@ -149,6 +168,9 @@ int32_t Life::runSerial(const abi::Event &event, const abi::Row *rows) {
       storage(event.owner).remove(*element);
     return 0;
   }
+  if (reverser.isRepeating() &&
+      (event.kind == Kind::Print || event.kind == Kind::Save || event.kind == Kind::Record))
+    return 0;
   // The rest can be seen from outside, and so must not follow a failure.
   started->wait();
   if (event.kind == Kind::Record) {

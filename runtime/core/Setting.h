@@ -11,6 +11,13 @@
 
 namespace mote::runtime {
 
+/// How far a gradient has come, on its way out or back.
+struct GradientProgress {
+  bool isBack;
+  /// `steps` is 0 if that is not known yet.
+  int64_t done, steps;
+};
+
 struct RunOptions {
   int threads = 0; ///< 0 means one per core.
   uint64_t seed = 0;
@@ -27,6 +34,8 @@ struct RunOptions {
   std::function<void(const std::filesystem::path &)> beforeLoad;
   /// Told when a table has got a row.
   std::function<void()> afterRecord;
+  /// Told at each step of a gradient.
+  std::function<void(GradientProgress)> duringGradient;
   /// Asked now and then in a kernel call, on the calling thread. It may throw, which ends the call like an
   /// error.
   std::function<void()> poll;

@@ -47,10 +47,37 @@ public:
     seconds += stopwatch.seconds() - (loops.chainedSeconds() - chained);
   }
 
+  KeptSize sizeToKeep(const abi::Part &part) override {
+    if (part.owner.isGrid())
+      return world.grids[part.owner.number]->sizeToKeep(part.columns);
+    ParticleSet &particles = *world.sets[part.owner.number];
+    KeptSize size = particles.sizeToKeep(part.columns);
+    size.noteBytes += world.neighbours.sizeToKeep(particles);
+    return size;
+  }
+
+  Note keep(const abi::Part &part, std::byte *bytes) override {
+    if (part.owner.isGrid())
+      return world.grids[part.owner.number]->keep(part.columns, bytes);
+    ParticleSet &particles = *world.sets[part.owner.number];
+    return std::make_shared<KeptSet>(particles.keep(part.columns, bytes), world.neighbours.keep(particles));
+  }
+
+  void bringBack(const abi::Part &part, const Note &note, const std::byte *bytes, Return what) override {
+    if (part.owner.isGrid())
+      return world.grids[part.owner.number]->bringBack(part.columns, note, bytes, what);
+    ParticleSet &particles = *world.sets[part.owner.number];
+    const auto &[ofSet, trees] = *static_cast<const KeptSet *>(note.get());
+    particles.bringBack(part.columns, ofSet, bytes);
+    world.neighbours.bringBack(particles, trees, what);
+  }
+
   Arrangement arrangement() override { return world.arrangement(); }
   void arrange(const Arrangement &arrangement) override { world.arrange(arrangement); }
 
 private:
+  using KeptSet = std::pair<Note, std::vector<Neighbours::KeptTree>>;
+
   void connect(CpuWorker &worker, const abi::Services &services) {
     life.connect(worker);
     worker.services = &services;

@@ -32,6 +32,7 @@ struct HostCopy {
   HostCopy(const abi::Grid &info, const std::byte *data, int64_t blocks)
       : grid(Grid::create(info, view, team)) {
     const int64_t bytes = info.planeCells * info.record.recordBytes;
+    view.writtenAnywhere = !info.isSparse();
     for (int64_t block = 0; block < blocks; ++block) {
       std::byte *target = view.data;
       if (SparseGrid *sparse = grid->asSparse()) {
@@ -284,9 +285,34 @@ std::future<Snapshot> DeviceGrid::read(const Fields &fields) {
 }
 
 void DeviceGrid::write(const Incoming &values) {
+  onHost(/*changes=*/true, [&](Grid &copy) { copy.write(values); });
+}
+
+KeptSize DeviceGrid::sizeToKeep(std::span<const int> kept) {
+  const size_t blocks = storedBlocks();
+  KeptSize size{info.activeColumn < 0 ? 0 : sizeof(float), sizeof(GridArrangement) + blocks * sizeof(Box)};
+  for (const int column : kept)
+    size.bytes += abi::sizeOf(info.record.columns[column].type);
+  size.bytes *= blocks * info.planeCells;
+  return size;
+}
+
+Note DeviceGrid::keep(std::span<const int> kept, std::byte *bytes) {
+  Note note;
+  onHost(/*changes=*/false, [&](Grid &copy) { note = copy.keep(kept, bytes); });
+  return note;
+}
+
+void DeviceGrid::bringBack(std::span<const int> kept, const Note &note, const std::byte *bytes, Return what) {
+  onHost(/*changes=*/true, [&](Grid &copy) { copy.bringBack(kept, note, bytes, what); });
+}
+
+void DeviceGrid::onHost(bool changes, FunctionRef<void(Grid &)> work) {
   const Blocks sent = sendBlocks();
   const HostCopy copy(info, device.receive(*sent.transfer), sent.count);
-  copy.grid->write(values);
+  work(*copy.grid);
+  if (!changes)
+    return;
   SparseGrid *sparse = copy.grid->asSparse();
   if (!sparse)
     return device.upload(current.data.as(), copy.view.data, blockBytes());

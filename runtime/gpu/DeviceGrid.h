@@ -1,8 +1,10 @@
 // A dense or sparse grid in device memory.
 #pragma once
 
+#include "runtime/core/Keeping.h"
 #include "runtime/core/Storage.h"
 #include "runtime/gpu/Device.h"
+#include "runtime/grids/Grid.h"
 
 namespace mote::runtime::gpu {
 
@@ -39,6 +41,11 @@ public:
   void clearColumns(int first, int count) override { copyColumns(-1, first, count); }
   GridUsage usage() override;
 
+  /// As in Backend. The copies are in the host's memory.
+  KeptSize sizeToKeep(std::span<const int> columns);
+  Note keep(std::span<const int> columns, std::byte *bytes);
+  void bringBack(std::span<const int> columns, const Note &note, const std::byte *bytes, Return what);
+
   /// The block of a cell within the bounds, or -1 if it is inactive. With a `status`, it is activated.
   int32_t findBlock(const Index &index, Status *status = nullptr);
   /// Likewise the device address of an entry, or null.
@@ -63,6 +70,8 @@ private:
   /// A dense grid is one.
   int64_t storedBlocks();
   Blocks sendBlocks();
+  /// Lets `work` at a copy in the host's memory, which then replaces the cells if it `changes` them.
+  void onHost(bool changes, FunctionRef<void(Grid &)> work);
   Pool createPool(int64_t capacity);
   GridStorage storage() const;
   std::vector<std::span<char>> stateOf(const Pool &pool) const;

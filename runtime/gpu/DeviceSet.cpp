@@ -202,12 +202,18 @@ void DeviceSet::write(const Incoming &values) {
   device.upload(data, image, purpose);
 }
 
-void DeviceSet::replace(const Incoming &particles, int64_t laterId) {
+void DeviceSet::adopt(const std::vector<char> &image, int64_t laterId) {
   emissions.clear();
   removals.clear();
   index.reset();
-  view.count = stored = particles.count();
+  view.count = stored;
   nextId = laterId;
+  device.upload(data, image, purpose);
+  moveStamp = ++clock;
+}
+
+void DeviceSet::replace(const Incoming &particles, int64_t laterId) {
+  stored = particles.count();
   std::vector<char> image(bytesInUse());
   std::vector<uint64_t> row = newRow;
   for (int64_t slot = 0; slot < stored; ++slot) {
@@ -216,8 +222,58 @@ void DeviceSet::replace(const Incoming &particles, int64_t laterId) {
     for (int column = 0; column < std::ssize(row); ++column)
       storeEntry(image, info.record, slot, column, row[column]);
   }
-  device.upload(data, image, purpose);
-  moveStamp = ++clock;
+  adopt(image, laterId);
+}
+
+namespace {
+struct KeptIds {
+  /// By slot.
+  std::vector<int32_t> ids;
+  int64_t nextId;
+};
+} // namespace
+
+KeptSize DeviceSet::sizeToKeep(std::span<const int> kept) const {
+  KeptSize size{0, sizeof(KeptIds) + count() * sizeof(int32_t)};
+  for (const int column : kept)
+    size.bytes += count() * abi::sizeOf(info.record.columns[column].type);
+  return size;
+}
+
+Note DeviceSet::keep(std::span<const int> kept, std::byte *bytes) {
+  flush();
+  const std::vector<char> image = device.download(data.as(), bytesInUse());
+  const auto note = std::make_shared<KeptIds>(KeptIds{std::vector<int32_t>(stored), nextId});
+  for (int64_t slot = 0; slot < stored; ++slot) {
+    note->ids[slot] = load<int32_t>(&image[offsetOf(info.record, slot, 0)]);
+    for (const int column : kept) {
+      const int size = abi::sizeOf(info.record.columns[column].type);
+      std::memcpy(std::exchange(bytes, bytes + size), &image[offsetOf(info.record, slot, column)], size);
+    }
+  }
+  return note;
+}
+
+void DeviceSet::bringBack(std::span<const int> kept, const Note &note, const std::byte *bytes) {
+  const auto &[keptIds, laterId] = *static_cast<const KeptIds *>(note.get());
+  flush();
+  const SlotIndex &present = hostIndex();
+  const std::vector<char> before = device.download(data.as(), bytesInUse());
+  stored = std::ssize(keptIds);
+  std::vector<char> image(bytesInUse());
+  const auto sizeOf = [&](int column) { return abi::sizeOf(info.record.columns[column].type); };
+  for (int64_t slot = 0; slot < stored; ++slot) {
+    const int32_t source = present.find(keptIds[slot]);
+    storeEntry(image, info.record, slot, 0, keptIds[slot]);
+    for (int column = 1; source != SlotIndex::kAbsent && column < std::ssize(newRow); ++column)
+      storeEntry(image, info.record, slot, column,
+                 loadBits(&before[offsetOf(info.record, source, column)], sizeOf(column)));
+    for (const int column : kept)
+      storeEntry(image, info.record, slot, column,
+                 loadBits(std::exchange(bytes, bytes + sizeOf(column)), sizeOf(column)));
+  }
+  adopt(image, laterId);
+  std::ranges::fill(written, 1);
 }
 
 } // namespace mote::runtime::gpu

@@ -1,6 +1,7 @@
 // A set of particles in device memory. What serial code emits and removes is held back until it matters.
 #pragma once
 
+#include "runtime/core/Keeping.h"
 #include "runtime/core/SlotIndex.h"
 #include "runtime/core/Storage.h"
 #include "runtime/gpu/Device.h"
@@ -30,6 +31,11 @@ public:
   int32_t emit(std::span<const uint64_t> values) override;
   void replace(const Incoming &particles, int64_t laterId) override;
 
+  /// As in Backend. The copies are in the host's memory.
+  KeptSize sizeToKeep(std::span<const int> columns) const;
+  Note keep(std::span<const int> columns, std::byte *bytes);
+  void bringBack(std::span<const int> columns, const Note &note, const std::byte *bytes);
+
   /// Carries out what has been held back. So do `storage` and `viewForLoop`.
   void flush();
 
@@ -51,6 +57,8 @@ private:
   SetView indexedView();
   void append(int64_t count, const std::vector<uint64_t> &rows, int64_t stride);
   void flushEmissions();
+  /// Replaces all particles with those of an image of the storage.
+  void adopt(const std::vector<char> &image, int64_t laterId);
 
   Device &device;
   DeviceBuffer data, spare, columns, ids, slots, uploaded, marked;

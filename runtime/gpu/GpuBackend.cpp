@@ -88,6 +88,21 @@ public:
   }
   void wait() override { world.failures.check(); }
 
+  KeptSize sizeToKeep(const abi::Part &part) override {
+    return part.owner.isSet() ? world.sets[part.owner.number].sizeToKeep(part.columns)
+                              : world.grids[part.owner.number].sizeToKeep(part.columns);
+  }
+
+  Note keep(const abi::Part &part, std::byte *bytes) override {
+    return part.owner.isSet() ? world.sets[part.owner.number].keep(part.columns, bytes)
+                              : world.grids[part.owner.number].keep(part.columns, bytes);
+  }
+
+  void bringBack(const abi::Part &part, const Note &note, const std::byte *bytes, Return what) override {
+    part.owner.isSet() ? world.sets[part.owner.number].bringBack(part.columns, note, bytes)
+                       : world.grids[part.owner.number].bringBack(part.columns, note, bytes, what);
+  }
+
   void time(FunctionRef<void()> work, double &seconds) override {
     if (timingsInUse == kMaxTimings)
       collectTimes();

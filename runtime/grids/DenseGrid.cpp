@@ -115,6 +115,13 @@ GridArrangement DenseGrid::arrangement() {
   return {{runs.begin(), runs.end()}, false, singleTouches};
 }
 
+void DenseGrid::include(const GridArrangement &cells) {
+  for (const Box &run : cells.touched)
+    touched.mark(run);
+  view.writtenAnywhere |= cells.writtenAnywhere;
+  singleTouches = std::max(singleTouches, cells.singleTouches);
+}
+
 void DenseGrid::arrange(const GridArrangement &saved) {
   touched.reset();
   for (const Box &run : saved.touched) {

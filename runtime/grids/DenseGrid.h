@@ -44,7 +44,8 @@ public:
   void beginClear();
   void finishClear(Slab slab) const;
 
-  GridArrangement arrangement();
+  GridArrangement arrangement() override;
+  void include(const GridArrangement &cells) override;
   void arrange(const GridArrangement &saved);
 
 private:

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "runtime/base/Team.h"
+#include "runtime/core/Arrangement.h"
+#include "runtime/core/Keeping.h"
 #include "runtime/core/Storage.h"
 
 #include <memory>
@@ -56,6 +58,11 @@ public:
   using RunVisitor = FunctionRef<void(int column, Cell first, int64_t count)>;
   virtual void forEachWrittenRun(RunVisitor visit) = 0;
 
+  // Keeping.cpp: as in Backend
+  KeptSize sizeToKeep(std::span<const int> columns);
+  Note keep(std::span<const int> columns, std::byte *bytes);
+  void bringBack(std::span<const int> columns, const Note &note, const std::byte *bytes, Return what);
+
   /// Splits any box at the grid's edges and blocks, in row-major order, leaving out cells beyond the slab.
   template <class Visit>
   void forEachPiece(const Box &box, Slab slab, Visit visit) const {
@@ -68,6 +75,11 @@ protected:
 
   void zeroCell(Cell cell) const;
 
+  /// The cells that may be nonzero. A sparse grid's boxes are its blocks.
+  virtual GridArrangement arrangement() = 0;
+  /// Makes these cells writable too.
+  virtual void include(const GridArrangement &cells) = 0;
+
   const abi::Grid &info;
   abi::GridView &view;
   Team &team;
@@ -78,6 +90,12 @@ protected:
   int64_t blockSide = 0; ///< 0 for a dense grid, whose one array is not split.
 
 private:
+  /// Copies columns of some cells, which must be writable unless they go `toBytes`.
+  void transfer(const GridArrangement &cells, std::span<const int> columns, std::byte *bytes, bool toBytes);
+  size_t bytesOf(const GridArrangement &cells, std::span<const int> columns) const;
+  /// With the flag of active cells, which goes wherever they go.
+  std::vector<int> withFlag(std::span<const int> columns) const;
+
   /// Indices along one axis that stand for cells `target`, `target + step` and so on.
   struct Segment {
     int64_t length, target, step;

@@ -245,6 +245,19 @@ std::span<const SparseGrid::Block> SparseGrid::settledBlocks() {
   return sorted;
 }
 
+GridArrangement SparseGrid::arrangement() {
+  settle();
+  GridArrangement cells;
+  for (const Block &block : settledBlocks())
+    cells.touched.push_back(cellsOf(block));
+  return cells;
+}
+
+void SparseGrid::include(const GridArrangement &cells) {
+  for (const Box &block : cells.touched)
+    activate(block.low);
+}
+
 void SparseGrid::trim() {
   for (Level &level : levels)
     level.pool.trim();

@@ -29,6 +29,8 @@ public:
   void copyColumns(int source, int target, int count) override;
   void forEachWrittenRun(RunVisitor visit) override;
   GridUsage usage() override;
+  GridArrangement arrangement() override;
+  void include(const GridArrangement &cells) override;
 
   Cell activate(const Index &index);
   /// Frees the blocks that `touch` has activated but in which no cell has become active.

@@ -93,7 +93,7 @@ Json setsOf(const runtime::Program &program) {
 
 Json gridsOf(const runtime::Program &program) {
   Json grids = Json::array();
-  for (int index = 0; const abi::Grid &grid : program.description().grids) {
+  for (int index = 0; const abi::Grid &grid : program.description().shownGrids()) {
     const runtime::GridUsage usage = program.gridUsage(index++);
     grids.push_back({{"name", grid.name}, {"active_blocks", usage.activeBlocks}, {"bytes", usage.bytes}});
   }

@@ -72,7 +72,7 @@ std::optional<Values> HostFunction::lowerOp(Operation *op) {
   if (auto exists = dyn_cast<ExistsOp>(op); exists && memory.isSparse(memory.ownerOf(exists.getOwnerAttr())))
     return askIfActive(*this, exists);
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
-      .Case<ClearOp, CopyOp, CountOp, NearOp, NthOp, ParallelLoop>(
+      .Case<ClearOp, CopyOp, CountOp, NearOp, NthOp, ParallelLoop, PopOp, PushOp, ScheduleOp>(
           [&](auto known) { return lower(*this, known); })
       .Default([&](Operation *other) { return Function::lowerOp(other); });
 }

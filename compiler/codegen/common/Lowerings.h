@@ -80,6 +80,11 @@ Values visitCandidates(Function &f, NearOp op, Value searching, Value count, Val
 /// Makes a serial loop call Services::poll now and then, unless it is sure to be short.
 void pollIfLong(HostFunction &f, mlir::Operation *loop);
 
+// Tape.cpp
+Values lower(HostFunction &f, PushOp op);
+Values lower(HostFunction &f, PopOp op);
+Values lower(HostFunction &f, ScheduleOp op);
+
 // Program.cpp
 /// `lowerKernel` lowers one kernel's body, with a HostFunction of the target's.
 mlir::LogicalResult lowerProgram(mlir::ModuleOp module, int64_t lanes, bool strictMath,

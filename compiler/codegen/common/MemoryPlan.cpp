@@ -108,6 +108,7 @@ std::optional<MemoryPlan> MemoryPlan::plan(ModuleOp module, const Schema &schema
     for (unsigned axis = 0; axis < op.getRank(); ++axis)
       grid.boundaries.push_back(static_cast<abi::Boundary>(op.getBoundary(axis)));
     grid.spacing = op.getSpacing().value_or(ArrayRef<double>());
+    grid.hidden = op->hasAttr(kHiddenAttribute);
     if (op.getExtent())
       grid.extentColumn = memory.placeOf(op.getExtentAttr(), 0).column;
     if (op.isSparse()) {

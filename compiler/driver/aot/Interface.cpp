@@ -62,8 +62,8 @@ struct Parameter {
 };
 
 /// Where two names collide in C, the one that needs no change keeps its own.
-template <class Item>
-std::vector<Item> plainNamesFirst(const std::vector<Item> &items) {
+template <class Items, class Item = Items::value_type>
+std::vector<Item> plainNamesFirst(const Items &items) {
   std::vector<Item> ordered;
   for (const bool plain : {true, false})
     for (const Item &item : items)
@@ -91,7 +91,7 @@ public:
       addKernel(kernel);
     for (const abi::Set &set : plainNamesFirst(description.sets))
       addSet(set);
-    for (const abi::Grid &grid : plainNamesFirst(description.grids))
+    for (const abi::Grid &grid : plainNamesFirst(description.shownGrids()))
       addGrid(grid);
     for (const abi::Value &global : visibleFields(description.globals))
       addGlobal(global);

@@ -137,7 +137,8 @@ private:
     case Kind::Nth:
       return give(NthOp::create(builder, types, owner, operands.front())->getResults());
     case Kind::Emit:
-      return give(EmitOp::create(builder, types, owner, operands, nullptr)->getResults());
+      return give(EmitOp::create(builder, types, owner, withPartners(*statement.owner, operands), nullptr)
+                      ->getResults());
     case Kind::Clear:
       return give(ClearOp::create(builder, statement.variable ? symbol(statement.variable->name) : owner)
                       ->getResults());
@@ -188,7 +189,23 @@ private:
     case Kind::ParallelElements:
     case Kind::ParallelBox:
       return emitParallel(statement, operands);
+    case Kind::Differentiate:
+    case Kind::Derivative:
+    case Kind::Ruled:
+    case Kind::RuledStep:
+    case Kind::Rule:
+      return give(emitForDerivatives(statement, types, operands)->getResults());
     }
+  }
+
+  /// A set may have got `.grad` and `.tangent` fields since an `emit` was checked.
+  SmallVector<Value> withPartners(const Owner &set, ArrayRef<Value> given) {
+    SmallVector<Value> values;
+    for (const Variable *field : set.fields)
+      for (int64_t entry = 0; entry < entryCount(field->type.shape); ++entry)
+        values.push_back(values.size() < given.size() ? given[values.size()]
+                                                      : scalars.constant(zero(field->type.scalar)));
+    return values;
   }
 
   mlir::DictionaryAttr columnNames(const Statement &loadFile) {
@@ -346,6 +363,42 @@ private:
       slots[resultSlot(scope, number)] = value;
     if (changeAnalysis.needsFlag(scope))
       slots[flagSlot(scope)] = scalars.constant(boolean(true));
+  }
+
+  // Derivatives
+
+  mlir::Operation *createForDerivatives(const Statement &statement, mlir::TypeRange types,
+                                        ArrayRef<Value> operands) {
+    if (statement.kind == Kind::Derivative)
+      return DerivativeOp::create(builder, types, operands);
+    if (statement.kind == Kind::Ruled)
+      return RuledOp::create(builder, types, statement.format, operands.take_front(statement.entry),
+                             operands.drop_front(statement.entry), statement.tied, statement.turns);
+    if (statement.kind == Kind::RuledStep)
+      return RuledStepOp::create(builder, types, statement.format);
+    const auto symbols = [&](ArrayRef<const Variable *> fields) {
+      return builder.getArrayAttr(llvm::map_to_vector(
+          fields, [&](const Variable *field) -> mlir::Attribute { return symbol(field->name); }));
+    };
+    const auto &[isReverse, wrt, of, memory] = *statement.differentiation;
+    return DifferentiateOp::create(builder, types, isReverse, symbols(wrt), symbols(of),
+                                   memory ? builder.getF64FloatAttr(*memory) : nullptr);
+  }
+
+  mlir::Operation *emitForDerivatives(const Statement &statement, mlir::TypeRange types,
+                                      ArrayRef<Value> operands) {
+    const auto fill = [&](mlir::Region &region, const Statement &holder) {
+      inBlock(region, typesOf(holder.parameters), [&](ValueRange arguments) {
+        define(holder.parameters, arguments);
+        emit(holder.body);
+        YieldOp::create(builder, get(holder.yielded));
+      });
+    };
+    mlir::Operation *op = createForDerivatives(statement, types, operands);
+    fill(op->getRegion(0), statement);
+    for (const Statement *rule : statement.otherwise)
+      fill(op->getRegion(rule->format == abi::kTangentSuffix ? 1 : 2), *rule);
+    return op;
   }
 
   // Loops

@@ -90,7 +90,7 @@ mlir::OwningOpRef<mlir::ModuleOp> emitModule(mlir::MLIRContext &context, const C
   for (const Owner &owner : program.owners)
     emitOwner(builder, owner);
   for (const Variable &variable : program.variables)
-    if (variable.kind == Variable::Kind::Global)
+    if (variable.kind == Variable::Kind::Global || (variable.partnerOf && variable.hidden))
       emitVariable(builder, variable);
   for (const Kernel &kernel : program.kernels)
     emitKernel(builder, kernel);

@@ -112,10 +112,15 @@ Value ScalarEmitter::computeFloat(Operator op, Value a, Value b) {
     return make<arith::SubFOp>(a, b);
   case Multiply:
     return make<arith::MulFOp>(a, b);
+  // Folding could swap the operands, and in a tie the first gives the derivative.
   case Min:
-    return make<arith::MinimumFOp>(a, b);
+    return arith::MinimumFOp::create(builder, a, b);
   case Max:
-    return make<arith::MaximumFOp>(a, b);
+    return arith::MaximumFOp::create(builder, a, b);
+  case Detach:
+    return make<FollowOp>(a.getType(), a, Value());
+  case Follow:
+    return make<FollowOp>(a.getType(), a, b);
   case Power:
     return make<math::PowFOp>(a, b);
   case Divide:

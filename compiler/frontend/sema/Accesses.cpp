@@ -67,6 +67,8 @@ Value Elaborator::member(const Expression &expression) {
   const Location name = expression.token.where;
   if (const auto *element = base.as<Element>())
     return memberOf(*element, name);
+  if (std::optional<Value> partner = partnerMember(base, name))
+    return std::move(*partner);
   if (const Shape shape = shapeOfTensor(base); name.text() == "shape" && !shape.empty())
     return mention(name, {}, Tensor::vectorOf(shape));
   const Owner *grid = base.asField() ? base.asField()->owner : base.asOwner();

@@ -40,7 +40,10 @@ Operand Builder::apply(Operator op, Operand a, Operand b) {
     return power(a, b);
   if (op == FloorDivide || op == Modulo)
     return isFloat(type) ? divideFloats(op, a, b) : divideIntegers(op, a, b);
-  return compute(op, isComparison(op) ? Type::Bool : type, {a, b});
+  const Operand result = compute(op, isComparison(op) ? Type::Bool : type, {a, b});
+  const auto square =
+      op == Multiply && a.temporary == b.temporary ? squares.find(a.temporary) : squares.end();
+  return square == squares.end() ? result : apply(Follow, result, square->second);
 }
 
 Operand Builder::select(Operand condition, Operand a, Operand b) {
@@ -109,7 +112,9 @@ Operand Builder::divideFloats(Operator op, Operand a, Operand b) {
   const Operand steps = apply(And, signsDiffer, logicalNot(isExact));
   if (op == Modulo) {
     const Operand signedZero = select(apply(Less, b, none), floating(-0.0), floating(0.0));
-    return select(isExact, signedZero, select(steps, apply(Add, remainder, b), remainder));
+    const Operand stepped = select(steps, apply(Add, remainder, b), remainder);
+    const Operand result = select(isExact, signedZero, stepped);
+    return program.hasDerivatives ? apply(Follow, result, stepped) : result;
   }
   const Operand truncated = apply(Round, apply(Divide, apply(Subtract, a, remainder), b));
   const Operand floored = select(steps, apply(Subtract, truncated, integer(1)), truncated);

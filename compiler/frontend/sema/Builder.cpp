@@ -47,6 +47,7 @@ void Builder::grow(size_t count) {
 
 void Builder::startAgain() {
   unsettled.clear();
+  squares.clear();
   steps = operations = 0;
 }
 

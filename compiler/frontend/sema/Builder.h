@@ -85,6 +85,8 @@ public:
 
   CheckedProgram &program;
   Cursor cursor;
+  /// For a `norm`, the sum of squares. Its own square follows that, and so has second derivatives at zero.
+  llvm::DenseMap<const Temporary *, Operand> squares;
 
 private:
   /// A statement on floats that have no width. Those that exchange values get their width together.

@@ -19,7 +19,8 @@ static constexpr StringRef kOtherWords[] = {"sparse", "aos",      "soa",   "aoso
                                             "error",  "periodic", "clamp", "zero"};
 
 BuiltinCall::BuiltinCall(Elaborator &elaborator, const ast::Expression &call)
-    : elaborator(elaborator), builder(elaborator.builder), name(call.operands.front().where.text()) {
+    : elaborator(elaborator), builder(elaborator.builder), expression(call),
+      name(call.operands.front().where.text()) {
   const llvm::ArrayRef<ast::Expression> arguments = llvm::ArrayRef(call.operands).drop_front();
   positional = arguments.take_until(
       [](const ast::Expression &each) { return each.kind == ast::Expression::Kind::Named; });

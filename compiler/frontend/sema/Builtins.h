@@ -19,6 +19,7 @@ struct BuiltinCall {
 
   Elaborator &elaborator;
   Builder &builder;
+  const ast::Expression &expression;
   llvm::StringRef name;
   llvm::ArrayRef<ast::Expression> positional;
   llvm::ArrayRef<ast::Expression> named;

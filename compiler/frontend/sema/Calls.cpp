@@ -2,32 +2,34 @@
 #include "compiler/frontend/sema/Builtins.h"
 
 #include "compiler/frontend/support/Limits.h"
+#include "runtime/abi/Description.h"
 
 namespace mote::frontend {
 
 using ast::Expression;
 using llvm::StringRef;
-using Arguments = std::vector<std::optional<std::pair<Value, Location>>>;
 
 Value Elaborator::call(const Expression &expression) {
   const Value callee = value(expression.operands.front());
   if (const auto *function = callee.as<Function>())
-    return inlineCall(*function->entity, matchArguments(expression, function->entity->declaration->members));
+    return inlineCall(*function->entity,
+                      matchArguments(expression, 0, function->entity->declaration->members));
   if (const auto *kernel = callee.as<const Kernel *>())
     return callKernel(**kernel, expression);
   return callBuiltin(*this, callee, expression);
 }
 
-/// Evaluates the arguments from left to right, and gives them in the order of the parameters.
-Arguments Elaborator::matchArguments(const Expression &call, llvm::ArrayRef<ast::Member> parameters) {
+/// Evaluates the arguments from left to right, all but the first `skipped`, in the order of the parameters.
+Elaborator::Arguments Elaborator::matchArguments(const Expression &call, size_t skipped,
+                                                 llvm::ArrayRef<ast::Member> parameters) {
   std::vector<StringRef> names;
   for (const ast::Member &parameter : parameters)
     names.push_back(parameter.name.text());
   const BuiltinCall split(*this, call);
-  split.requireCount(0, parameters.size());
+  split.requireCount(0, skipped + parameters.size());
   namedValues(split.named, fmt::format("`{}`", split.name), "parameter", names);
   Arguments arguments(parameters.size());
-  for (const auto [position, argument] : llvm::enumerate(split.positional))
+  for (const auto [position, argument] : llvm::enumerate(split.positional.drop_front(skipped)))
     arguments[position] = {value(argument), argument.where};
   for (const Expression &argument : split.named) {
     const size_t position = llvm::find(names, argument.token.text()) - names.begin();
@@ -75,6 +77,15 @@ Value Elaborator::resultType(const Expression &expression) {
 }
 
 Value Elaborator::inlineCall(const Entity &function, Arguments arguments) {
+  const Entity *tangent = ruleOf(function, abi::kTangentSuffix);
+  if (tangent && tangent->declaration->members.size() > arguments.size())
+    return callWithRule(function, *tangent, std::move(arguments));
+  if (tangent || ruleOf(function, abi::kGradSuffix))
+    return callWithStepRules(function, std::move(arguments));
+  return inlineWithoutRules(function, arguments);
+}
+
+Value Elaborator::inlineWithoutRules(const Entity &function, Arguments &arguments, size_t detached) {
   const ast::Declaration &declaration = *function.declaration;
   for (const Frame *active = frame; active; active = active->caller)
     if (active->entity == &function)
@@ -96,6 +107,11 @@ Value Elaborator::inlineCall(const Entity &function, Arguments arguments) {
     Value given = parameter.type ? convertResult(argument->first, type(*parameter.type)) : argument->first;
     // A float with no width takes the default of the code that wrote it.
     const llvm::SaveAndRestore callersReal(builder.cursor.real, atCall.real);
+    if (auto *numbers = given.as<Tensor>(); numbers && !numbers->isConstant())
+      *numbers = withWidth(builder, *numbers);
+    argument->first = given;
+    if (auto *numbers = given.as<Tensor>(); numbers && &argument < arguments.data() + detached)
+      *numbers = detach(builder, *numbers);
     bind(parameter.name.where, std::move(given));
   }
   builder.spend(4);
@@ -145,7 +161,8 @@ Tensor Elaborator::unknownArgument(const TensorType &type) {
 void Elaborator::checkUncalled(const Entity &function) {
   const ast::Declaration &declaration = *function.declaration;
   const auto isTyped = [](const ast::Member &parameter) { return parameter.type != nullptr; };
-  if (!function.value.as<Function>() || !llvm::all_of(declaration.members, isTyped))
+  if (!function.value.as<Function>() || StringRef(declaration.name).contains('.') ||
+      !llvm::all_of(declaration.members, isTyped))
     return;
   inTopLevel(function, [&] {
     for (const ast::Member &parameter : declaration.members)
@@ -172,6 +189,8 @@ Value Elaborator::declareKernel(const Entity &entity) {
   const ast::Declaration &declaration = *entity.declaration;
   if (program.kernels.size() >= limits::kKernels)
     throw Refusal{builder.problem(Diag::TooMany, "a program", limits::kKernels, "kernels")};
+  if (declaration.value)
+    return declareDerivedKernel(entity);
   Kernel &kernel = program.kernels.emplace_back(Kernel{entity.qualifiedName(), declaration.where});
   for (const ast::Member &parameter : declaration.members) {
     const StringRef name = parameter.name.text();
@@ -218,7 +237,7 @@ Value Elaborator::callKernel(const Kernel &kernel, const Expression &call) {
   const Callee callee = callees.at(&kernel);
   Operands operands;
   for (const auto [parameter, argument] :
-       llvm::zip(kernel.parameters, matchArguments(call, callee.declaration->members))) {
+       llvm::zip(kernel.parameters, matchArguments(call, 0, callee.declaration->members))) {
     if (!argument)
       throw builder.problem(Diag::MissingArgument, kernel.name, parameter.name);
     const auto place = builder.at(argument->second);

@@ -119,6 +119,8 @@ struct Variable {
   /// A local tensor that lives only within one operation, and belongs in memory. Those of one name may share
   /// it.
   bool isScratch = false;
+  /// Of a `.grad` or `.tangent`: the variable whose derivative it holds.
+  const Variable *partnerOf = nullptr;
 };
 
 /// These are pure and defined for all operands, which have one type unless noted. Fold.cpp defines them.
@@ -185,6 +187,10 @@ enum class Operator : uint8_t {
   Cbrt,
   Erf,
   Erfc,
+  /// The operand, with no derivative.
+  Detach,
+  /// The first operand, with the derivatives of the second.
+  Follow,
 };
 
 inline bool isComparison(Operator op) { return op >= Operator::Equal && op <= Operator::GreaterEqual; }
@@ -205,6 +211,13 @@ struct Table {
   std::string name;
   Location where;
   std::vector<Parameter> columns;
+};
+
+/// What `gradient` or `tangent` is given.
+struct Differentiation {
+  bool isReverse;
+  std::vector<const Variable *> wrt, of;
+  std::optional<double> memory;
 };
 
 struct Kernel;
@@ -265,6 +278,16 @@ struct Statement {
     ParallelElements,
     /// `low..., high...`
     ParallelBox,
+    // These have the meaning of the `mote` ops of the same names. The `body` takes `parameters`, and gives
+    // `yielded`.
+    Differentiate,
+    Derivative,
+    /// The operands are `entry` inputs, and then the values. `format` names the function.
+    Ruled,
+    /// `otherwise` has its Rules.
+    RuledStep,
+    /// `format` is the suffix of its partners.
+    Rule,
   };
 
   /// How a Load, Store or Update relates to the enclosing parallel loop.
@@ -307,12 +330,17 @@ struct Statement {
   const Owner *owner = nullptr;
   const Kernel *callee = nullptr;
   const Table *table = nullptr;
+  const Differentiation *differentiation = nullptr;
   const Statement *scope = nullptr;
   std::string format;
   /// Of a LoadFile: its options, each with the columns that it names.
   std::vector<std::pair<std::string, std::vector<std::string>>> columnNames;
   Block body;
   Block otherwise;
+  std::vector<Temporary *> parameters;
+  std::vector<Operand> yielded;
+  /// Of a Ruled decomposition.
+  unsigned tied = 0, turns = 0;
 };
 
 /// Calls `visit` on each statement, before those inside it.
@@ -345,7 +373,10 @@ struct CheckedProgram {
   std::deque<Variable> variables;
   std::deque<Kernel> kernels;
   std::deque<Table> tables;
+  std::deque<Differentiation> differentiations;
   std::optional<int64_t> frames;
+  /// Only then are rules checked, and built-in functions given theirs.
+  bool hasDerivatives = false;
 
   std::deque<Source> sources;
   std::deque<CallSite> callSites;

@@ -85,6 +85,7 @@ Value Elaborator::declare(const Entity &entity) {
   case DeclarationKind::Kernel:
     return declareKernel(entity);
   case DeclarationKind::Function:
+    checkRule(entity);
     return Function{&entity};
   case DeclarationKind::Import:
     return declareImport(entity);

@@ -10,6 +10,7 @@
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
+#include <llvm/ADT/MapVector.h>
 
 namespace mote::frontend {
 
@@ -37,6 +38,8 @@ struct Module {
   Type real;
   llvm::StringMap<Entity> entities;
 };
+
+struct BuiltinCall;
 
 class Elaborator {
 public:
@@ -80,6 +83,9 @@ public:
   /// Calls a function of the standard module `module`, which the user need not import.
   Value callStandard(llvm::StringRef module, llvm::StringRef function, std::vector<Value> arguments);
 
+  // Derivatives.cpp
+  Tensor derivative(const BuiltinCall &call);
+
   // Loops.cpp
   bool inParallelLoop() const { return parallel != nullptr; }
   Operand drawRandom();
@@ -88,6 +94,8 @@ public:
 
 private:
   using Names = llvm::StringMap<std::pair<Value, Location>>;
+  /// By parameter. One that is left to its default is empty.
+  using Arguments = std::vector<std::optional<std::pair<Value, Location>>>;
 
   /// The Scopes that `break` and `continue` leave.
   struct LoopExits {
@@ -225,9 +233,11 @@ private:
 
   // Calls.cpp
   Value call(const ast::Expression &expression);
-  std::vector<std::optional<std::pair<Value, Location>>>
-  matchArguments(const ast::Expression &call, llvm::ArrayRef<ast::Member> parameters);
-  Value inlineCall(const Entity &function, std::vector<std::optional<std::pair<Value, Location>>> arguments);
+  Arguments matchArguments(const ast::Expression &call, size_t skipped,
+                           llvm::ArrayRef<ast::Member> parameters);
+  Value inlineCall(const Entity &function, Arguments arguments);
+  /// Fills in the defaults. The function sees its first `detached` arguments without their derivatives.
+  Value inlineWithoutRules(const Entity &function, Arguments &arguments, size_t detached = 0);
   Value functionBody(const ast::Declaration &function);
   Value resultType(const ast::Expression &expression);
   Value convertResult(const Value &value, const Value &type);
@@ -236,6 +246,23 @@ private:
   Value declareKernel(const Entity &entity);
   Tensor unknownArgument(const TensorType &type);
   void checkUncalled(const Entity &function);
+
+  // Derivatives.cpp
+  /// `gradient(...)` or `tangent(...)`.
+  Value declareDerivedKernel(const Entity &entity);
+  std::vector<const Variable *> differentiatedFields(const ast::Expression *list, llvm::StringRef suffix);
+  const Variable &partnerOf(const Variable &variable, llvm::StringRef suffix);
+  /// Gives nothing unless `base.name` is a `.grad` or `.tangent`.
+  std::optional<Value> partnerMember(const Value &base, Location name);
+  void reportUnsetPartners();
+
+  // Rules.cpp
+  void checkRule(const Entity &rule);
+  /// Null if the function has none, or if it does not apply here.
+  const Entity *ruleOf(const Entity &function, llvm::StringRef suffix) const;
+  Value callWithRule(const Entity &function, const Entity &rule, Arguments arguments);
+  Value callWithStepRules(const Entity &function, Arguments arguments);
+  void requireStateless(const Block &block, llvm::StringRef what) const;
 
   // Statements.cpp. These return whether the statements after them can be reached.
   bool block(const ast::Block &statements);
@@ -279,6 +306,11 @@ private:
   /// The grids that `resize` has been seen to take, in this check of the program or an earlier one.
   llvm::StringSet<> resizedGrids;
   llvm::DenseMap<const Kernel *, Callee> callees;
+  llvm::StringMap<const Variable *> partners;
+  /// Where each partner is first named, or nothing once a kernel has it in `wrt` or `of`.
+  llvm::MapVector<const Variable *, std::optional<Location>> partnerUses;
+  /// In a rule of a function that changes fields, the one of `.grad` and `.tangent` that it is for.
+  llvm::StringRef ruleSuffix;
   int64_t sourceBytes = 0;
   int64_t stateEntries = 0;
 

@@ -119,6 +119,9 @@ static double foldFloat(Operator op, double a, double b) {
     return a / b;
   case Remainder:
     return std::fmod(a, b);
+  case Detach:
+  case Follow:
+    return a;
   case Atan2:
     return std::atan2(a, b);
   case Abs:

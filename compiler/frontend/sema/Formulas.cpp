@@ -9,7 +9,8 @@ static bool belongsInFormula(const Statement &statement) {
     return !statement.variable->owner;
   if (statement.isWrite())
     return statement.variable->kind == Variable::Kind::Local;
-  return llvm::is_contained({Compute, Declare, Check, If, Scope, Exit, Repeat, For}, statement.kind);
+  return llvm::is_contained({Compute, Declare, Check, If, Scope, Exit, Repeat, For, Derivative, Ruled},
+                            statement.kind);
 }
 
 Value Elaborator::declareFormula(const ast::Expression &expression, const ast::Expression *stated) {

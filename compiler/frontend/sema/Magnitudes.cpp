@@ -139,11 +139,13 @@ Balanced balanceRows(Builder &builder, const Tensor &matrix) {
     const Operand isUsual = builder.apply(Equal, within(kUsualSize), length);
     return builder.select(isUsual, integer(1), builder.apply(Divide, integer(1), within(largest)));
   });
+  // No result depends on them.
+  const Tensor fixed = detach(builder, factors);
   return {generate(builder, matrix.shape,
                    [&](int64_t entry) {
-                     return builder.apply(Multiply, matrix.entries[entry], factors.entries[entry / size]);
+                     return builder.apply(Multiply, matrix.entries[entry], fixed.entries[entry / size]);
                    }),
-          factors};
+          fixed};
 }
 
 } // namespace
@@ -152,13 +154,25 @@ Operand norm(Builder &builder, const Tensor &tensor) {
   const auto measure = [&](const Tensor &, Operand length, std::optional<Operand> scale) {
     return Tensor(scale ? builder.apply(Divide, length, *scale) : length);
   };
-  return byLength(builder, tensor, measure).entries.front();
+  Operand length = byLength(builder, tensor, measure).entries.front();
+  if (!builder.program.hasDerivatives || length.isConstant())
+    return length;
+  if (tensor.entries.size() == 1)
+    length = builder.apply(Follow, length,
+                           builder.select(builder.apply(Equal, length, integer(0)), integer(0), length));
+  builder.squares.try_emplace(length.temporary, sumOfSquares(builder, tensor));
+  return length;
 }
 
 Tensor normalize(Builder &builder, const Tensor &tensor) {
   return byLength(builder, tensor, [&](const Tensor &scaled, Operand length, std::optional<Operand>) {
-    return apply(builder, Divide, scaled,
-                 builder.select(builder.apply(Equal, length, integer(0)), integer(1), length));
+    const Operand isZero = builder.apply(Equal, length, integer(0));
+    const Tensor direction = apply(builder, Divide, scaled, builder.select(isZero, integer(1), length));
+    return mapEntries(builder, direction, [&](Operand entry) {
+      return builder.program.hasDerivatives
+                 ? builder.apply(Follow, entry, builder.select(isZero, integer(0), entry))
+                 : entry;
+    });
   });
 }
 

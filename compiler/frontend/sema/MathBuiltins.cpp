@@ -34,7 +34,7 @@ Value combine(const BuiltinCall &call) {
 
 Value sign(const BuiltinCall &call) {
   Builder &builder = call.builder;
-  return mapEntries(builder, call.tensor(0), [&](Operand x) {
+  return mapEntries(builder, detach(builder, call.tensor(0)), [&](Operand x) {
     const Operand notPositive = builder.select(builder.apply(Less, x, integer(0)), integer(-1), x);
     return builder.select(builder.apply(Greater, x, integer(0)), integer(1), notPositive);
   });
@@ -218,12 +218,39 @@ Value length(const BuiltinCall &call) { return Tensor(norm(call.builder, floats(
 Value direction(const BuiltinCall &call) { return normalize(call.builder, floats(call, call.tensor(0))); }
 
 /// `svd`, `polar` and `eigh` are written in Mote. They are told the precision to which they must iterate.
+Value decomposeBy(llvm::StringRef name, const BuiltinCall &call) {
+  Builder &builder = call.builder;
+  const Tensor matrix = withWidth(builder, floats(call, squareMatrix(call, 3)));
+  const auto standard = [&](const std::string &function, std::vector<Value> arguments) {
+    return call.elaborator.callStandard("decompositions", function, std::move(arguments));
+  };
+  const std::vector<Value> arguments{matrix, Tensor(boolean(matrix.type() == Type::F64))};
+  if (!builder.program.hasDerivatives || builder.cursor.inConstant || matrix.isConstant() ||
+      matrix.shape[0] == 1)
+    return standard(name.str(), arguments);
+  const Value ruled = standard("ruled_" + name.str(), arguments);
+  if (name == "polar")
+    return ruled;
+  const std::vector<Value> &parts = ruled.as<Tuple>()->parts;
+  Statement &rule = *parts[0].as<Tensor>()->entries.front().temporary->definition;
+  rule.tied = parts[0].as<Tensor>()->entries.size();
+  rule.turns = parts[1].as<Tensor>()->entries.size();
+  Tuple results = *standard(name.str() + "_results", {ruled}).as<Tuple>();
+  const Tuple models = *standard(name.str() + "_models", {ruled}).as<Tuple>();
+  for (const auto [result, model] : llvm::zip(results.parts, models.parts))
+    result = apply(builder, Follow, *result.as<Tensor>(), *model.as<Tensor>());
+  return results;
+}
+
 template <const llvm::StringRef &name>
 Value decompose(const BuiltinCall &call) {
-  const Tensor matrix = withWidth(call.builder, floats(call, squareMatrix(call, 3)));
-  return call.elaborator.callStandard("decompositions", name,
-                                      {matrix, Tensor(boolean(matrix.type() == Type::F64))});
+  return decomposeBy(name, call);
 }
+
+Value detached(const BuiltinCall &call) { return detach(call.builder, call.tensor(0)); }
+
+Value derivative(const BuiltinCall &call) { return call.elaborator.derivative(call); }
+
 constexpr llvm::StringRef kSvd = "svd";
 constexpr llvm::StringRef kPolar = "polar";
 constexpr llvm::StringRef kEigh = "eigh";
@@ -278,6 +305,8 @@ constexpr Builtin kFunctions[] = {
     {"outer", 2, 2, outer},
     {"norm", 1, 1, length},
     {"normalize", 1, 1, direction},
+    {"detach", 1, 1, detached},
+    {"derivative", 2, kAnyNumber, derivative, /*takesNamedArguments=*/true},
     {kSvd, 1, 1, decompose<kSvd>},
     {kPolar, 1, 1, decompose<kPolar>},
     {kEigh, 1, 1, decompose<kEigh>},

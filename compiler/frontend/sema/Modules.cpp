@@ -34,8 +34,8 @@ void Elaborator::run(const std::string &path) {
   if (settings.observer)
     files.emplace(&source, Parser::parseSoundParts(source, diagnostics));
   checkMain(source);
-  // Only now is it known which grids have no constant shape after all.
-  if (!resizedGrids.empty() && diagnostics.errorCount() == 0) {
+  // Only now is it known which grids have no constant shape after all, and whether rules are needed.
+  if ((!resizedGrids.empty() || program.hasDerivatives) && diagnostics.errorCount() == 0) {
     forgetChecks();
     checkMain(source);
   }
@@ -49,7 +49,9 @@ void Elaborator::forgetChecks() {
   spacings.clear();
   callees.clear();
   stateEntries = 0;
-  program = {.sources = std::move(program.sources)};
+  partners.clear();
+  partnerUses.clear();
+  program = {.hasDerivatives = program.hasDerivatives, .sources = std::move(program.sources)};
 }
 
 void Elaborator::checkMain(const Source &source) {
@@ -60,6 +62,7 @@ void Elaborator::checkMain(const Source &source) {
         !main.file->mentionedNames.contains(declaration.name))
       checkUncalled(main.entities.at(declaration.name));
   reportUnusedDefinitions();
+  reportUnsetPartners();
   readFrameCount(main);
   addFramePrologue();
 }

@@ -18,6 +18,14 @@ public:
   bool isWritable() const { return variable != nullptr; }
   bool isOfField() const { return variable && variable->owner; }
   TensorType type() const;
+  /// Null for a place that can only be read.
+  const Variable *getVariable() const { return variable; }
+  /// The same entries of another variable like its own.
+  Place in(const Variable &other) const {
+    Place place = *this;
+    place.variable = &other;
+    return place;
+  }
   /// How many values a place that can only be read carries with it.
   size_t heldEntries() const { return values.size(); }
 

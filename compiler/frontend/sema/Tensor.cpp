@@ -100,6 +100,11 @@ Tensor withWidth(Builder &builder, const Tensor &tensor) {
   return convert(builder, tensor, {builder.sized(tensor.type(), tensor.entries), tensor.shape});
 }
 
+Tensor detach(Builder &builder, const Tensor &tensor) {
+  return builder.program.hasDerivatives && isFloat(tensor.type()) ? apply(builder, Operator::Detach, tensor)
+                                                                  : tensor;
+}
+
 Tensor stack(Builder &builder, ArrayRef<Tensor> rows) {
   const Tensor &first = rows.front();
   Type type = first.type();

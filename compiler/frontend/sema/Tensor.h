@@ -44,6 +44,8 @@ Operand reduce(Builder &builder, Operator op, const Tensor &tensor);
 /// Widens, and stretches a scalar.
 Tensor convert(Builder &builder, const Tensor &tensor, const TensorType &type);
 Tensor withWidth(Builder &builder, const Tensor &tensor);
+/// Only a program with derivatives gets any code for this.
+Tensor detach(Builder &builder, const Tensor &tensor);
 Tensor stack(Builder &builder, llvm::ArrayRef<Tensor> rows);
 Tensor rowOf(const Tensor &tensor, int64_t row);
 

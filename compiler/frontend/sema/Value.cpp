@@ -43,7 +43,9 @@ std::string describe(const Value &value) {
       static_cast<const Value::variant &>(value));
 }
 
-llvm::StringRef shortName(const Variable &field) { return llvm::StringRef(field.name).rsplit('.').second; }
+llvm::StringRef shortName(const Variable &field) {
+  return llvm::StringRef(field.name).drop_front(field.owner->name.size() + 1);
+}
 
 namespace {
 

@@ -94,7 +94,7 @@ struct Declaration {
   Location where;
   /// Also a function's result.
   OptionalExpression type;
-  /// Also what is imported: a Name or a string Literal.
+  /// Also what is imported: a Name or a string Literal. A kernel that has one has no body.
   OptionalExpression value;
   std::vector<Expression> options;
   std::vector<Member> members;

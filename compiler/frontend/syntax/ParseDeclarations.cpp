@@ -76,6 +76,13 @@ Declaration Parser::ownerDeclaration(Kind kind) {
 
 Declaration Parser::functionDeclaration(Kind kind) {
   Declaration result = named(kind);
+  if (kind == Kind::Kernel && (result.value = expressionAfter(Assign)))
+    return result;
+  if (kind == Kind::Function && accept(Dot)) {
+    if (!at(Identifier) || (peek().text() != "tangent" && peek().text() != "grad"))
+      fail("`tangent` or `grad`");
+    result.name += "." + take().text().str();
+  }
   commaList(expect(LeftParen), RightParen, [&] { result.members.push_back(member()); });
   if (accept(Arrow))
     result.type = std::make_unique<ast::Expression>(expressions());

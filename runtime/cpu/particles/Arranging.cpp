@@ -73,16 +73,17 @@ void ParticleSet::arrange(const SetArrangement &saved, int keyRank) {
   removalStamp = membershipStamp = saved.membershipStamp;
   sampledWrite = saved.sampledWrite;
   moveStamp = clock = saved.clock;
-  listedMove = sharedMove = emitStamp = 0;
+  listedMove = sharedMove = emitStamp = layoutMove = 0;
 }
 
 TreeArrangement SearchTree::arrangement() const {
   TreeArrangement saved{
       .positionColumn = source.positionColumn, .rank = source.rank, .period = source.period};
-  if (seenMembership == source.set->lastMembershipChange()) {
+  if (seenMembership == source.set->lastMembershipChange() &&
+      std::ssize(isWaiting ? *kept.ids : ids) == source.set->count()) {
     saved.isCurrent = true;
-    saved.ids = ids;
-    saved.sortedLengths = sortedLengths;
+    saved.ids = isWaiting ? *kept.ids : ids;
+    saved.sortedLengths = isWaiting ? *kept.sortedLengths : sortedLengths;
     saved.seenWrite = seenWrite;
     saved.waste = waste;
   }

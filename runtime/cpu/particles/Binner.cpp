@@ -59,6 +59,7 @@ Box findOutsiders(const int32_t *keys, int rank, int64_t count, const Box &home,
 void Binner::refresh(ParticleSet &set, const abi::Loop &loop, KeyFunction keyFunction) {
   const Pass pass{set, int(loop.windows.front().extent.size()), keyFunction,
                   std::exchange(set.family, loop.family) != loop.family};
+  set.sampledColumns = loop.keyColumns;
   const uint64_t lastWrite = set.lastWrite(loop.keyColumns);
   if (std::exchange(set.sampledWrite, lastWrite) != lastWrite && !pass.isNewFamily)
     markDispersedBins(pass);

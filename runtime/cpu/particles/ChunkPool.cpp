@@ -62,6 +62,17 @@ void ChunkPool::releaseAll() {
   released.clear();
 }
 
+void ChunkPool::use(std::span<const int32_t> chunks) {
+  releaseAll();
+  carved = chunks.empty() ? 0 : std::ranges::max(chunks) + 1;
+  std::vector<bool> isUsed(carved);
+  for (const int32_t chunk : chunks)
+    isUsed[chunk] = true;
+  for (int32_t chunk = carved; chunk-- > 0;)
+    if (!isUsed[chunk])
+      released.push_back(chunk);
+}
+
 void ChunkPool::copySlot(int32_t source, int32_t target) const {
   for (const ColumnView &column : columns)
     storeBits(column[target], column.size, loadBits(column[source], column.size));

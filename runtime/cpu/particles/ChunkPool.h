@@ -29,6 +29,8 @@ public:
   void release(int32_t chunk) { released.push_back(chunk); }
   /// Chunks are then handed out from the start again.
   void releaseAll();
+  /// Takes just these chunks to be in use. They have been before.
+  void use(std::span<const int32_t> chunks);
   bool isUnused() const { return std::ssize(released) == carved; }
 
   size_t columnCount() const { return columns.size(); }

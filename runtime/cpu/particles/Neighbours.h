@@ -38,6 +38,17 @@ public:
   /// Takes new searches, over sets that have been arranged.
   void arrange(const SearchArrangement &saved);
 
+  /// The trees over one set, with the searches and loops that use each.
+  struct KeptTree {
+    SearchTree::Kept tree;
+    std::vector<size_t> users;
+  };
+  std::vector<KeptTree> keep(const ParticleSet &set);
+  /// As many bytes as that may take.
+  size_t sizeToKeep(const ParticleSet &set) const;
+  /// Follows the set's own `bringBack`.
+  void bringBack(const ParticleSet &set, std::span<const KeptTree> kept, Return what);
+
 private:
   struct List {
     SearchTree::Odometer madeAt;
@@ -60,6 +71,10 @@ private:
   /// Points `user` to the up-to-date tree for a key, and returns whether that is another than before.
   bool attach(std::shared_ptr<SearchTree> &user, const SearchTree::Key &key);
   void pack(const abi::Search &info, Search &search);
+  /// The searches' trees, and then the loops'.
+  std::shared_ptr<SearchTree> &treeOfUser(size_t user) {
+    return user < searches.size() ? searches[user].tree : loopOrders[user - searches.size()];
+  }
   /// How much of a list's skin has gone, for this query; infinite if there is no telling.
   static double wearOf(const Search &search, const SearchQuery &query, int64_t batch);
   const List *findKept(const SearchQuery &query, const SearchTree &tree, int64_t batch);

@@ -3,6 +3,7 @@
 
 #include "runtime/base/Team.h"
 #include "runtime/core/Arrangement.h"
+#include "runtime/core/Keeping.h"
 #include "runtime/core/SlotIndex.h"
 #include "runtime/core/Storage.h"
 #include "runtime/cpu/particles/ChunkPool.h"
@@ -97,8 +98,20 @@ public:
   /// `keyRank` is that of the saved family's bins.
   void arrange(const SetArrangement &saved, int keyRank);
 
+  // Keeping.cpp: as in Backend
+  KeptSize sizeToKeep(std::span<const int> columns);
+  Note keep(std::span<const int> columns, std::byte *bytes);
+  void bringBack(std::span<const int> columns, const Note &note, const std::byte *bytes);
+
 private:
   friend class Binner;
+
+  struct Layout;
+  struct Kept;
+  /// Which particle is in which slot and bin. It is shared until one moves.
+  std::shared_ptr<const Layout> layout();
+  void adoptLayout(const std::shared_ptr<const Layout> &wanted);
+  void transfer(std::span<const int> columns, std::byte *bytes, bool toBytes);
 
   template <class Visit>
   void forEachChunk(bool shared, Visit visit) {
@@ -133,6 +146,10 @@ private:
   std::optional<SlotIndex> index;
   Listing listed;
   uint64_t listedMove = 0, sharedMove = 0;
+  std::shared_ptr<const Layout> knownLayout;
+  uint64_t layoutMove = 0;
+  /// Those of which `sampledWrite` is the stamp.
+  std::span<const int> sampledColumns;
 };
 
 } // namespace mote::runtime

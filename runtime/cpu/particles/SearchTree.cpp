@@ -22,8 +22,12 @@ void SearchTree::update() {
   const bool moved = set.hasMovedSince(std::exchange(seenMove, set.lastMove()));
   if (!set.hasOnlyGrownSince(std::exchange(seenMembership, set.lastMembershipChange())))
     return rebuild();
-  if (moved)
+  if (std::exchange(isWaiting, false))
+    adoptKept();
+  else if (moved)
     findMovedSlots();
+  if (std::exchange(needsFit, false) && !written)
+    fit();
   if (set.count() > std::ssize(ids))
     append();
   if (written) {
@@ -35,7 +39,8 @@ void SearchTree::update() {
 }
 
 void SearchTree::forgetGrowth() {
-  if (seenMembership != source.set->lastMembershipChange())
+  if (seenMembership != source.set->lastMembershipChange() ||
+      std::ssize(isWaiting ? *kept.ids : ids) != source.set->count())
     seenMembership = 0;
 }
 
@@ -59,6 +64,7 @@ void SearchTree::rebuild() {
   }
   adoptOrder(0);
   waste = 0;
+  isWaiting = needsFit = false;
 }
 
 void SearchTree::append() {

@@ -88,6 +88,19 @@ public:
   /// Takes a new tree.
   void arrange(const TreeArrangement &saved);
 
+  /// All that decides its later orders.
+  struct Kept {
+    Key key;
+    /// Null if it would be built anew.
+    std::shared_ptr<const std::vector<int32_t>> ids;
+    std::shared_ptr<const std::vector<double>> sortedLengths;
+    double waste = 0;
+    bool hasSeenPositions = false;
+  };
+  Kept keep();
+  /// Follows its set's `bringBack`. The work is left to the next `update`, if there is one.
+  void bringBack(const Kept &kept);
+
 protected:
   SearchTree(const Key &key, Team &team);
 
@@ -110,6 +123,7 @@ private:
   void rebuild();
   void append();
   void findMovedSlots();
+  void adoptKept();
   /// Makes `slotList` the tree's order from a position on.
   void adoptOrder(int64_t first);
 
@@ -118,6 +132,10 @@ private:
   int64_t reorderedFrom = 0;
   Odometer travel;
   double waste = 0;
+  /// The order that was last kept or brought back. It is the tree's own if `keptOrder` is `orders`.
+  Kept kept;
+  uint64_t keptOrder = 0;
+  bool isWaiting = false, needsFit = false;
 };
 
 } // namespace mote::runtime

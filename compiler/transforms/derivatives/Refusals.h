@@ -1,0 +1,11 @@
+// What a kernel may do that its derivative cannot follow.
+#pragma once
+
+#include "compiler/transforms/derivatives/Activity.h"
+
+namespace mote::derivatives {
+
+/// Throws a Refusal for the first such thing.
+void checkDifferentiable(DifferentiateOp op, const Activity &activity, const Schema &schema);
+
+} // namespace mote::derivatives
