@@ -204,23 +204,43 @@ std::string Program::loadCheckpoint(const std::filesystem::path &path) {
   if (const std::string misfit = findMisfit(checkpoint, description()); !misfit.empty())
     throw std::runtime_error(
         fmt::format("the checkpoint {} does not fit the program: {}", path.string(), misfit));
-  std::string attachment = std::move(checkpoint.attachment);
-
-  std::vector<Snapshot> tables;
-  auto restored = std::make_unique<Life>(*setting, startBackend);
   try {
-    tables = tablesFrom(std::move(checkpoint.tables), description());
-    restoreCheckpoint(*restored, checkpoint);
+    restore(checkpoint);
   } catch (const std::invalid_argument &error) {
     throw std::runtime_error(fmt::format("the checkpoint {} is damaged: {}", path.string(), error.what()));
   }
+  isAsMade = false;
+  hasStarted = true;
+  return std::move(checkpoint.attachment);
+}
+
+void Program::restore(Checkpoint &checkpoint) {
+  std::vector<Snapshot> tables = tablesFrom(checkpoint.tables, description());
+  auto restored = std::make_unique<Life>(*setting, startBackend);
+  restoreCheckpoint(*restored, checkpoint);
   life = std::move(restored);
   setting->options.seed = checkpoint.seed;
   setting->tables = std::move(tables);
-  isAsMade = false;
-  hasStarted = true;
   isFreeOfNan = false;
-  return attachment;
+}
+
+struct Program::SavedState {
+  Checkpoint checkpoint;
+  std::map<std::string, Snapshot> hostsGlobals;
+  bool hasStarted, isAsMade;
+};
+
+std::shared_ptr<Program::SavedState> Program::saveState() const {
+  return std::make_shared<SavedState>(SavedState{use(takeCheckpoint), hostsGlobals, hasStarted, isAsMade});
+}
+
+void Program::restoreState(SavedState &saved) {
+  const DefaultFloatSettings floats;
+  life.reset();
+  restore(saved.checkpoint);
+  hostsGlobals = saved.hostsGlobals;
+  hasStarted = saved.hasStarted;
+  isAsMade = saved.isAsMade;
 }
 
 } // namespace mote::runtime

@@ -8,6 +8,8 @@
 
 namespace mote::runtime {
 
+struct Checkpoint;
+
 class Program {
 public:
   /// The compiled code must outlive the program, and suit the back end.
@@ -70,6 +72,12 @@ public:
   /// fit the program, it throws and changes nothing.
   std::string loadCheckpoint(const std::filesystem::path &path);
 
+  /// A copy of all state in memory, with what a later `init` would start from. It may hold NaN.
+  struct SavedState;
+  std::shared_ptr<SavedState> saveState() const;
+  /// Takes one of this program's own, any number of times, even after an error.
+  void restoreState(SavedState &saved);
+
   int threads() const { return setting->team.size(); }
   GridUsage gridUsage(int grid) const;
   /// Per loop of the description, if RunOptions::timeLoops is set.
@@ -82,6 +90,8 @@ private:
   /// Likewise, for something that ends the life if it throws.
   void change(FunctionRef<void(Life &)> action);
   void startAfresh();
+  /// Changes nothing if it throws.
+  void restore(Checkpoint &checkpoint);
 
   std::unique_ptr<Setting> setting;
   BackendFactory startBackend;
