@@ -27,18 +27,6 @@ double lowestBit(double value) {
   return std::abs(isPowerOfTwo ? value : value - cleared);
 }
 
-void requireExact(Operator op, Type type, double a, double b) {
-  if (a == 0 || b == 0 || !std::isfinite(a) || !std::isfinite(b))
-    return;
-  const double unitsOfA = std::abs(a) / lowestBit(a), unitsOfB = std::abs(b) / lowestBit(b);
-  if (op == Multiply && (unitsOfA == 1 || unitsOfB == 1))
-    return;
-  const double units = op == Multiply ? unitsOfA * unitsOfB
-                                      : (std::abs(a) + std::abs(b)) / std::min(lowestBit(a), lowestBit(b));
-  if (units >= double(uint64_t{1} << (digitsOf(type) - kSpareBits)))
-    throw Undecided("the result may depend on rounding");
-}
-
 Constant convert(Constant value, Type type) {
   if (!isFloat(value.type) && !isFloat(type))
     return makeInteger(type, value.integer);
@@ -206,6 +194,20 @@ Constant makeInteger(Type type, int64_t value) {
                                          : value & 1};
 }
 
+void requireExact(Operator op, Type type, double a, double b) {
+  if (op != Add && op != Subtract && op != Multiply)
+    return;
+  if (a == 0 || b == 0 || !std::isfinite(a) || !std::isfinite(b))
+    return;
+  const double unitsOfA = std::abs(a) / lowestBit(a), unitsOfB = std::abs(b) / lowestBit(b);
+  if (op == Multiply && (unitsOfA == 1 || unitsOfB == 1))
+    return;
+  const double units = op == Multiply ? unitsOfA * unitsOfB
+                                      : (std::abs(a) + std::abs(b)) / std::min(lowestBit(a), lowestBit(b));
+  if (units >= double(uint64_t{1} << (digitsOf(type) - kSpareBits)))
+    throw Undecided("the result may depend on rounding");
+}
+
 Constant compute(Operator op, Type result, llvm::ArrayRef<Constant> operands) {
   const Constant &a = operands.front(), &b = operands.back();
   switch (op) {
@@ -213,10 +215,6 @@ Constant compute(Operator op, Type result, llvm::ArrayRef<Constant> operands) {
     return convert(a, result);
   case Saturate:
     return makeInteger(result, std::clamp<int64_t>(a.integer, INT32_MIN, INT32_MAX));
-  case Select:
-    return a.integer != 0 ? operands[1] : b;
-  case Pick:
-    return operands[a.integer >= 0 && a.integer + 1 < std::ssize(operands) ? a.integer + 1 : 1];
   case Random:
     return draw(result, operands);
   default:
@@ -227,8 +225,6 @@ Constant compute(Operator op, Type result, llvm::ArrayRef<Constant> operands) {
                        isFloat(a.type) ? compare(op, a.number, b.number) : compare(op, a.integer, b.integer));
   if (!isFloat(result))
     return makeInteger(result, int64_t(onIntegers(op, widthOf(result), a.integer, b.integer)));
-  if (op == Add || op == Subtract || op == Multiply)
-    requireExact(op, result, a.number, b.number);
   return makeFloat(result, onFloats(op, a.number, b.number));
 }
 

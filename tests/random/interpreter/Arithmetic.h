@@ -17,7 +17,10 @@ struct Undecided : std::runtime_error {
 /// Wraps to the type's width.
 Constant makeInteger(Type type, int64_t value);
 
-/// Throws Undecided if a sum or product of floats comes close to needing rounding.
+/// Throws Undecided if this is a sum or product of floats that comes close to needing rounding.
+void requireExact(Operator op, Type type, double a, double b);
+
+/// Takes all operators but those that only hand an operand on.
 Constant compute(Operator op, Type result, llvm::ArrayRef<Constant> operands);
 
 /// As `print` shows it with no format.

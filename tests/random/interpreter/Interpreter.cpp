@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <cmath>
 #include <fmt/args.h>
@@ -14,7 +15,7 @@ namespace {
 
 using Kind = Statement::Kind;
 using Sharing = Statement::Sharing;
-using Values = llvm::SmallVector<Constant, 8>;
+using Values = llvm::SmallVector<Dual, 4>;
 using llvm::ArrayRef;
 /// The Scope that is being left, or null.
 using Leaving = const Statement *;
@@ -22,7 +23,7 @@ using Leaving = const Statement *;
 /// About a second's work.
 constexpr int64_t kMaxSteps = 30'000'000;
 
-Index indexOf(ArrayRef<Constant> values) {
+Index indexOf(ArrayRef<Dual> values) {
   Index index{};
   for (const auto [axis, value] : llvm::enumerate(values))
     index[axis] = value.integer;
@@ -33,9 +34,9 @@ std::string spell(const Index &index, size_t rank) {
   return fmt::format("[{}]", fmt::join(ArrayRef(index).take_front(rank), ", "));
 }
 
-std::string fillIn(const std::string &format, ArrayRef<Constant> values) {
+std::string fillIn(const std::string &format, ArrayRef<Dual> values) {
   fmt::dynamic_format_arg_store<fmt::format_context> texts;
-  for (const Constant &value : values)
+  for (const Dual &value : values)
     texts.push_back(oracle::spell(value));
   return fmt::vformat(format, texts);
 }
@@ -48,19 +49,41 @@ std::string nameElement(const Statement &loop, const Index &element) {
                               : fmt::format("particle {} of `{}`", element[0], loop.owner->name);
 }
 
+/// What the compiler is free to do with the code that is running.
+struct Leeway {
+  /// The code is a rule. Derivatives are compared with a tolerance.
+  bool mayRound = false;
+  bool inAnyOrder = false;
+};
+
+Dual evaluate(Operator op, Type type, ArrayRef<Dual> operands, Leeway leeway) {
+  if (!leeway.mayRound)
+    requireExact(op, type, operands.front().number, operands.back().number);
+  return apply(op, type, operands);
+}
+
 /// What `write` leaves in a place that held `old`.
-Constant written(const Statement &write, Constant old, Constant value) {
+Dual written(const Statement &write, const Dual &old, const Dual &value, Leeway leeway) {
   if (write.kind != Kind::Update)
     return value;
   if (!std::isfinite(value.number) && (write.op == Operator::Add || write.op == Operator::Subtract))
     throw Undecided("distributing a sum can turn an infinity into a NaN");
-  return compute(write.op, value.type, {old, value});
+  if (leeway.inAnyOrder && (write.op == Operator::Min || write.op == Operator::Max) &&
+      old.number == value.number && old.slope(0).number != value.slope(0).number)
+    throw Undecided("the order of a loop settles a tie");
+  return evaluate(write.op, value.type, {old, value}, leeway);
+}
+
+/// Whether a For visits a sparse grid, whose order is left open.
+bool isUnordered(const Statement &loop) {
+  return llvm::any_of(
+      loop.body, [](const Statement *inner) { return inner->kind == Kind::Nth && inner->owner->isSparse(); });
 }
 
 /// A parallel loop changes no set or grid until it ends, so every iteration sees the state from before it.
 struct ParallelRun {
   struct OwnWrite {
-    Constant value;
+    Dual value;
     Index writer;
   };
 
@@ -73,7 +96,7 @@ struct ParallelRun {
 
 class Interpreter {
 public:
-  explicit Interpreter(const CheckedProgram &program) : state(program) {
+  explicit Interpreter(const CheckedProgram &program) : program(program), state(program) {
     for (const Owner &grid : program.owners)
       if (grid.extent)
         setExtent(grid, {grid.origin, grid.shape});
@@ -82,7 +105,7 @@ public:
         resize(*formula.shapeOf, call(formula, {}));
   }
 
-  Values call(const Kernel &kernel, ArrayRef<Constant> arguments) {
+  Values call(const Kernel &kernel, ArrayRef<Dual> arguments) {
     define(kernel.arguments, arguments);
     run(kernel.body);
     return valuesOf(kernel.results);
@@ -94,11 +117,11 @@ private:
   Values valuesOf(ArrayRef<Operand> operands) const {
     Values values;
     for (const Operand &operand : operands)
-      values.push_back(operand.isConstant() ? operand.constant : temporaries.lookup(operand.temporary));
+      values.push_back(operand.isConstant() ? Dual(operand.constant) : temporaries.lookup(operand.temporary));
     return values;
   }
 
-  void define(ArrayRef<Temporary *> results, ArrayRef<Constant> values) {
+  void define(ArrayRef<Temporary *> results, ArrayRef<Dual> values) {
     for (const auto [result, value] : llvm::zip(results, values))
       temporaries[result] = value;
   }
@@ -117,7 +140,7 @@ private:
     return nullptr;
   }
 
-  Leaving run(const Statement &statement, ArrayRef<Constant> operands) {
+  Leaving run(const Statement &statement, ArrayRef<Dual> operands) {
     switch (statement.kind) {
     case Kind::If:
       return run(operands[0].integer != 0 ? statement.body : statement.otherwise);
@@ -132,20 +155,24 @@ private:
       while (true)
         if (const Leaving scope = run(statement.body))
           return scope;
-    case Kind::For:
+    case Kind::For: {
+      const llvm::SaveAndRestore order(leeway.inAnyOrder, leeway.inAnyOrder || isUnordered(statement));
       for (int64_t counter = operands[0].integer; counter < operands[1].integer; ++counter) {
         defineIntegers(statement.results, {counter});
         if (const Leaving scope = run(statement.body))
           return scope;
       }
       return nullptr;
-    case Kind::Near:
+    }
+    case Kind::Near: {
+      const llvm::SaveAndRestore order(leeway.inAnyOrder, true);
       for (const Values &neighbour : findNeighbours(statement, operands)) {
         define(statement.results, neighbour);
         if (const Leaving scope = run(statement.body))
           return scope;
       }
       return nullptr;
+    }
     default:
       act(statement, operands);
       return nullptr;
@@ -153,11 +180,11 @@ private:
   }
 
   /// Runs a statement that no Exit leaves.
-  void act(const Statement &statement, ArrayRef<Constant> operands) {
+  void act(const Statement &statement, ArrayRef<Dual> operands) {
     const Owner *owner = statement.owner;
     switch (statement.kind) {
     case Kind::Compute:
-      return define(statement.results, compute(statement.op, statement.results[0]->type, operands));
+      return define(statement.results, evaluate(statement.op, statement.results[0]->type, operands, leeway));
     case Kind::Load:
       return define(statement.results, load(statement, indexOf(operands)));
     case Kind::Declare:
@@ -201,13 +228,94 @@ private:
       const Index low = indexOf(operands.take_front(rank)), high = indexOf(operands.take_back(rank));
       return runParallel(statement, pointsOf(ArrayRef(low).take_front(rank), high));
     }
+    case Kind::Differentiate:
+      return runTangent(statement);
+    case Kind::Derivative:
+      return differentiate(statement, operands);
+    case Kind::Ruled:
+      return followRule(statement, operands.take_front(statement.entry),
+                        operands.drop_front(statement.entry));
+    case Kind::RuledStep:
+      // Its rules are not run, so that they are checked against the body's own derivative.
+      run(statement.body);
+      return define(statement.results, valuesOf(statement.yielded));
     default:
       throw std::logic_error("a kind of statement is not interpreted");
     }
   }
 
-  void resize(const Owner &grid, ArrayRef<Constant> numbers) {
-    const auto integers = llvm::map_to_vector(numbers, [](Constant number) { return number.integer; });
+  void runTangent(const Statement &statement) {
+    if (statement.differentiation->isReverse)
+      throw std::logic_error("a gradient is not interpreted");
+    const llvm::SaveAndRestore nested(levels, levels + 1);
+    updateWithTangents(statement.differentiation->wrt,
+                       [](Dual &value, Dual &tangent) { value.setSlope(0, tangent); });
+    run(statement.body);
+    updateWithTangents(statement.differentiation->of,
+                       [](Dual &value, Dual &tangent) { tangent = value.slope(0).as(value.type); });
+
+    Values results, tangents;
+    for (const Dual &result : valuesOf(statement.yielded)) {
+      results.push_back(result.below(0));
+      if (isFloat(result.type))
+        tangents.push_back(result.slope(0).as(result.type));
+    }
+    results.append(tangents);
+    define(statement.results, results);
+    state.dropSlopes();
+    for (auto &[slot, value] : variables)
+      value.slopes.clear();
+  }
+
+  /// Lets `change` alter each entry of these fields and globals, and its `.tangent`.
+  void updateWithTangents(ArrayRef<const Variable *> subjects,
+                          llvm::function_ref<void(Dual &, Dual &)> change) {
+    for (const Variable *subject : subjects) {
+      const Variable &partner =
+          *std::ranges::find(program.variables, subject->name + ".tangent", &Variable::name);
+      for (const Index &element : subject->owner ? state.elements(*subject->owner) : std::vector<Index>(1))
+        for (unsigned entry = 0; entry < entryCount(subject->type.shape); ++entry) {
+          Dual value = read({subject, entry}, element), tangent = read({&partner, entry}, element);
+          change(value, tangent);
+          store({subject, entry}, element, value);
+          store({&partner, entry}, element, tangent);
+        }
+    }
+  }
+
+  /// Runs the body once for each argument.
+  void differentiate(const Statement &statement, ArrayRef<Dual> at) {
+    const size_t level = levels;
+    const llvm::SaveAndRestore nested(levels, levels + 1);
+    for (size_t varied = 0; varied < at.size(); ++varied) {
+      Values arguments(at);
+      arguments[varied].setSlope(level, real(1));
+      define(statement.parameters, arguments);
+      run(statement.body);
+      for (const auto [position, value] : llvm::enumerate(valuesOf(statement.yielded))) {
+        const Temporary *result = statement.results[position * at.size() + varied];
+        temporaries[result] = value.slope(level).as(result->type);
+      }
+    }
+  }
+
+  void followRule(const Statement &rule, ArrayRef<Dual> inputs, ArrayRef<Dual> values) {
+    const llvm::SaveAndRestore rounding(leeway.mayRound, true);
+    Values results = llvm::map_to_vector<4>(values, [](const Dual &value) { return value.below(0); });
+    for (size_t level = 0; level < levels; ++level) {
+      Values arguments = results;
+      for (const Dual &input : inputs)
+        arguments.push_back(input.slope(level).as(input.type));
+      define(rule.parameters, arguments);
+      run(rule.body);
+      for (const auto [result, slope] : llvm::zip(results, valuesOf(rule.yielded)))
+        result.setSlope(level, slope);
+    }
+    define(rule.results, results);
+  }
+
+  void resize(const Owner &grid, ArrayRef<Dual> numbers) {
+    const auto integers = llvm::map_to_vector(numbers, [](const Dual &number) { return number.integer; });
     setExtent(grid, {Shape(ArrayRef(integers).take_front(grid.rank())),
                      Shape(ArrayRef(integers).take_back(grid.rank()))});
   }
@@ -234,13 +342,24 @@ private:
       throw Failure{check.where, fmt::format("id {}", index[0])};
   }
 
-  Constant load(const Statement &access, const Index &index) const {
+  // These act at once. A local or global ignores the element.
+  Dual read(Slot slot, const Index &element) const {
+    return slot.first->owner ? state.read(slot, element) : variables.lookup_or(slot, firstValue(slot));
+  }
+  void store(Slot slot, const Index &element, const Dual &value) {
+    if (slot.first->owner)
+      state.write(slot, element, value);
+    else
+      variables[slot] = value;
+  }
+
+  Dual load(const Statement &access, const Index &index) const {
     const Slot slot{access.variable, access.entry};
     if (!access.variable->owner)
-      return variables.lookup_or(slot, firstValue(slot));
+      return read(slot, index);
     const std::optional<Index> element = state.find(*access.variable->owner, index);
     if (!element)
-      return {access.variable->type.scalar};
+      return Constant{access.variable->type.scalar};
     if (access.sharing == Sharing::Own)
       if (const auto own = parallel->ownWrites.find({slot, *element}); own != parallel->ownWrites.end()) {
         if (own->second.writer != parallel->element)
@@ -250,13 +369,11 @@ private:
     return state.read(slot, *element);
   }
 
-  void write(const Statement &access, const Index &index, Constant value) {
+  void write(const Statement &access, const Index &index, const Dual &value) {
     const Slot slot{access.variable, access.entry};
     // A parallel loop cannot read the variables that it accumulates into, so they need not wait.
-    if (!access.variable->owner) {
-      variables[slot] = written(access, load(access, index), value);
-      return;
-    }
+    if (!access.variable->owner)
+      return store(slot, index, written(access, load(access, index), value, leeway));
     const std::optional<Index> element = state.find(*access.variable->owner, index);
     if (!element)
       return;
@@ -264,13 +381,13 @@ private:
         parallel->uniqueWriters.try_emplace({slot, *element}, parallel->element).first->second !=
             parallel->element)
       throw Undecided("two iterations' `unique` stores meet");
-    const auto apply = [=, this, &access] {
-      state.write(slot, *element, written(access, state.read(slot, *element), value));
+    const auto apply = [=, this, &access, then = leeway] {
+      state.write(slot, *element, written(access, state.read(slot, *element), value, then));
     };
     if (!parallel)
       apply();
     else if (access.sharing == Sharing::Own)
-      parallel->ownWrites[{slot, *element}] = {written(access, load(access, index), value),
+      parallel->ownWrites[{slot, *element}] = {written(access, load(access, index), value, leeway),
                                                parallel->element};
     else
       parallel->additions.emplace_back(apply);
@@ -316,18 +433,18 @@ private:
   }
 
   /// Gives each neighbour's id and offsets, by brute force.
-  std::vector<Values> findNeighbours(const Statement &search, ArrayRef<Constant> operands) {
+  std::vector<Values> findNeighbours(const Statement &search, ArrayRef<Dual> operands) {
     const size_t rank = search.results.size() - 1;
     const Type type = search.variable->type.scalar;
-    const ArrayRef<Constant> at = operands.take_front(rank), period = operands.drop_front(rank + 1);
+    const ArrayRef<Dual> at = operands.take_front(rank), period = operands.drop_front(rank + 1);
     const double radius = operands[rank].number;
     if (!parallel)
       requireFinite(*search.variable);
     if (radius < 0 || !std::isfinite(radius) ||
         llvm::any_of(
-            at, [](Constant along) { return !std::isfinite(along.number); }) ||
+            at, [](const Dual &along) { return !std::isfinite(along.number); }) ||
         llvm::any_of(
-            period, [&](Constant length) { return length.number != 0 && 2 * radius > length.number; }))
+            period, [&](const Dual &length) { return length.number != 0 && 2 * radius > length.number; }))
       throw Failure{search.where, "search"};
 
     std::vector<Values> found;
@@ -335,10 +452,14 @@ private:
       Values neighbour{makeInteger(Type::I32, id[0])};
       double square = 0;
       for (unsigned axis = 0; axis < rank; ++axis) {
-        Constant offset =
-            compute(Operator::Subtract, type, {at[axis], state.read({search.variable, axis}, id)});
-        if (!period.empty() && period[axis].number != 0)
-          offset.number = std::remainder(offset.number, period[axis].number);
+        Dual offset =
+            evaluate(Operator::Subtract, type, {at[axis], state.read({search.variable, axis}, id)}, leeway);
+        if (!period.empty() && period[axis].number != 0) {
+          const double laps =
+              (offset.number - std::remainder(offset.number, period[axis].number)) / period[axis].number;
+          offset = apply(Operator::Subtract, type,
+                         {offset, apply(Operator::Multiply, type, {period[axis], real(laps)})});
+        }
         neighbour.push_back(offset);
         square += offset.number * offset.number;
       }
@@ -349,11 +470,15 @@ private:
     return found;
   }
 
+  const CheckedProgram &program;
   State state;
-  llvm::DenseMap<const Temporary *, Constant> temporaries;
+  llvm::DenseMap<const Temporary *, Dual> temporaries;
   /// Locals and globals.
-  llvm::DenseMap<Slot, Constant> variables;
+  llvm::DenseMap<Slot, Dual> variables;
   std::optional<ParallelRun> parallel;
+  Leeway leeway;
+  /// How many derivatives are being taken.
+  size_t levels = 0;
   int64_t steps = 0;
 };
 

@@ -78,16 +78,16 @@ bool State::exists(const Owner &owner, const Index &index) const {
   return element && (isDenseGrid(owner) || records.at(&owner).contains(*element));
 }
 
-Constant State::read(Slot slot, const Index &element) const {
+Dual State::read(Slot slot, const Index &element) const {
   const auto &elements = records.at(slot.first->owner);
   const auto record = elements.find(element);
   if (record == elements.end())
     return firstValue(slot);
   const auto value = record->second.find(slot);
-  return value == record->second.end() ? firstValue(slot) : value->second;
+  return value == record->second.end() ? Dual(firstValue(slot)) : value->second;
 }
 
-void State::write(Slot slot, const Index &element, Constant value) {
+void State::write(Slot slot, const Index &element, const Dual &value) {
   records[slot.first->owner][element][slot] = value;
 }
 
@@ -112,11 +112,11 @@ std::optional<size_t> State::countBlocks(const Owner &grid) const {
   return blocks.size();
 }
 
-int64_t State::emit(const Owner &set, llvm::ArrayRef<Constant> values) {
+int64_t State::emit(const Owner &set, llvm::ArrayRef<Dual> values) {
   const int64_t id = nextIds[&set]++;
   Record &record = records[&set][{id}];
   for (const Variable *field : set.fields)
-    for (unsigned entry = 0; entry < entryCount(field->type.shape); ++entry)
+    for (unsigned entry = 0; entry < entryCount(field->type.shape) && !values.empty(); ++entry)
       record[{field, entry}] = values.consume_front();
   return id;
 }
@@ -126,6 +126,13 @@ void State::clear(const Owner &grid, const Variable *field) {
     return records[&grid].clear();
   for (auto &[index, record] : records[&grid])
     std::erase_if(record, [&](const auto &entry) { return entry.first.first == field; });
+}
+
+void State::dropSlopes() {
+  for (auto &[owner, elements] : records)
+    for (auto &[index, record] : elements)
+      for (auto &[slot, value] : record)
+        value.slopes.clear();
 }
 
 } // namespace mote::oracle

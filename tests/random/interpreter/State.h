@@ -1,7 +1,7 @@
 // Sets and grids as plain maps, in element order.
 #pragma once
 
-#include "tests/random/interpreter/Arithmetic.h"
+#include "tests/random/interpreter/Dual.h"
 
 #include <array>
 #include <map>
@@ -39,20 +39,22 @@ public:
   bool exists(const Owner &owner, const Index &index) const;
 
   // These take what `find` gives.
-  Constant read(Slot slot, const Index &element) const;
-  void write(Slot slot, const Index &element, Constant value);
+  Dual read(Slot slot, const Index &element) const;
+  void write(Slot slot, const Index &element, const Dual &value);
   void remove(const Owner &owner, const Index &element);
 
   /// The blocks with an active cell. Gives nothing for a grid that may hold others.
   std::optional<size_t> countBlocks(const Owner &grid) const;
 
-  int64_t emit(const Owner &set, llvm::ArrayRef<Constant> values);
+  /// Fields past the end of `values` get their first value.
+  int64_t emit(const Owner &set, llvm::ArrayRef<Dual> values);
   /// Zeroes one field, or all if it is null.
   void clear(const Owner &grid, const Variable *field);
+  void dropSlopes();
 
 private:
   /// A slot that is missing has its first value.
-  using Record = std::map<Slot, Constant>;
+  using Record = std::map<Slot, Dual>;
 
   bool isInside(const Owner &grid, const Index &index, size_t axis) const;
 
