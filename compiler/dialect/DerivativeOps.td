@@ -118,10 +118,12 @@ def Mote_ScheduleOp : Mote_Op<"schedule", [Mote_UsesSymbols, MemoryEffects<[MemR
     the op may take a checkpoint of that segment's state, or go back to an earlier one and have steps repeated in
     silence, with the `adjoints` set aside. At the turn the `seeds` have their first values again. When it gives 0,
     the first segment's state is as it was at the turn. All are lists as in `mote.push`. `steps` is the number of steps,
-    or 0 if that is not known.
+    or 0 if that is not known. `inputs` and `outputs` are the columns that a check against differences changes and
+    watches.
   }];
   let arguments = (ins I32:$next, TypedArrayAttrBase<ArrayAttr, "lists">:$states, ArrayAttr:$adjoints,
-                       ArrayAttr:$seeds, I64Attr:$steps, OptionalAttr<F64Attr>:$memory);
+                       ArrayAttr:$seeds, I64Attr:$steps, OptionalAttr<F64Attr>:$memory,
+                       OptionalAttr<ArrayAttr>:$inputs, OptionalAttr<ArrayAttr>:$outputs);
   let results = (outs I32:$move);
   let assemblyFormat = "$next attr-dict";
 }

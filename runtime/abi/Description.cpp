@@ -36,7 +36,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, name, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeFormula, grid, function)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Part, owner, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TapeEntry, parts, values)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reversal, trace, memory, steps, states, adjoints, seeds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reversal, trace, memory, steps, states, adjoints, seeds, inputs, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, sets, grids, globals, kernels, loops, events, searches,
                                    tables, tapeEntries, reversals, shapeFormulas, frames)
 

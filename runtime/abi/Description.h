@@ -313,6 +313,8 @@ struct Reversal {
   Parts adjoints;
   /// What must have the same values at the turn as at the start.
   Parts seeds;
+  /// The columns of `wrt`, and those of `of` and of the loss.
+  Parts inputs, outputs;
 };
 
 /// A set, a grid or the globals of a Description, which must outlive it. The globals have no name.

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 namespace mote::runtime {
@@ -25,10 +26,11 @@ static double reach(double slots, int repeats) {
 static constexpr auto kEverything = [](const abi::Part &) { return Return::Everything; };
 
 Reverser::Reverser(Life &life)
-    : life(life), tape(life), aside(life), lastEnds(life.description.reversals.size()) {}
+    : life(life), tape(life), aside(life), lastEnds(life.description.reversals.size()),
+      calls(lastEnds.size()) {}
 
 void Reverser::push(const abi::TapeEntry &entry, std::span<const uint64_t> values) {
-  if (phase != Phase::First && phase != Phase::Repeating)
+  if (phase != Phase::First && !isRepeating())
     throw RunError("this `mote.push` is not in a step forward", {});
   const int64_t weight = tape.weigh(entry.parts, values.size());
   now.distance += weight;
@@ -55,7 +57,10 @@ abi::Reversal::Move Reverser::schedule(int reversal, int segment) {
       current != &life.description.reversals[reversal])
     throw RunError("this `mote.schedule` is in another's step, or names no segment", current->trace);
   life.backend().wait();
-  return phase == Phase::First ? goOnFirst(segment) : phase == Phase::Back ? goBack() : repeat(segment);
+  return phase == Phase::First   ? goOnFirst(segment)
+         : phase == Phase::Back  ? goBack()
+         : phase == Phase::Trial ? goOnTrial(segment)
+                                 : repeat(segment);
 }
 
 void Reverser::begin(int reversal) {
@@ -130,6 +135,9 @@ abi::Reversal::Move Reverser::turn() {
   adjointsAt = aside.top();
   aside.push(current->states.front());
   aside.read({}, current->seeds, [](const abi::Part &) { return Return::Columns; });
+  if (const int64_t call = ++calls[current - life.description.reversals.data()];
+      life.setting.options.afterDifferences && std::has_single_bit(uint64_t(call)))
+    differences.emplace(life, *current, call);
   aside.dropTo(aside.moveDown(adjointsAt, aside.top(), {}));
   adjointsAt = aside.top();
   recordedFrom = recordedFrom.value_or(now);
@@ -137,18 +145,44 @@ abi::Reversal::Move Reverser::turn() {
   return Move::Turn;
 }
 
+abi::Reversal::Move Reverser::finish() {
+  // A dense grid's derivatives may lie in cells that the final state has never touched.
+  aside.read({}, current->states.front(), [&](const abi::Part &part) {
+    const bool isDense = part.owner.isGrid() && !life.description.grids[part.owner.number].isSparse();
+    return isDense ? Return::Columns : Return::Everything;
+  });
+  aside.dropTo({});
+  tape.dropTo({});
+  phase = Phase::Idle;
+  return Move::Done;
+}
+
+abi::Reversal::Move Reverser::startTrial() {
+  tape.read(checkpoints.front().begin, current->states.front(), kEverything);
+  if (differences.value().beginTrial())
+    return Move::Advance;
+  differences.reset();
+  aside.read(adjointsAt, current->adjoints, kEverything);
+  return finish();
+}
+
+abi::Reversal::Move Reverser::goOnTrial(int segment) {
+  if (segment < std::ssize(current->states))
+    return Move::Advance;
+  differences.value().endTrial();
+  return startTrial();
+}
+
 abi::Reversal::Move Reverser::goBack() {
   tell(/*isBack=*/true, lastEnd->step - now.step, lastEnd->step);
+  if (now.step == 0 && !differences)
+    return finish();
   if (now.step == 0) {
-    // A dense grid's derivatives may lie in cells that the final state has never touched.
-    aside.read({}, current->states.front(), [&](const abi::Part &part) {
-      const bool isDense = part.owner.isGrid() && !life.description.grids[part.owner.number].isSparse();
-      return isDense ? Return::Columns : Return::Everything;
-    });
-    aside.dropTo({});
-    tape.dropTo({});
-    phase = Phase::Idle;
-    return Move::Done;
+    differences->noteGradient();
+    aside.push(current->adjoints);
+    recordedFrom.reset();
+    phase = Phase::Trial;
+    return startTrial();
   }
   if (const Place start = recordedFrom.value(); now.step == start.step) {
     goal = start;

@@ -6,6 +6,7 @@
 // stretches that the free memory can record whole.
 #pragma once
 
+#include "runtime/core/Differences.h"
 #include "runtime/core/Tape.h"
 
 #include <optional>
@@ -22,11 +23,11 @@ public:
   void pop(const abi::TapeEntry &entry, std::span<uint64_t> values);
 
   /// Whether the step in hand has run before, and so must not print or write files.
-  bool isRepeating() const { return phase == Phase::Repeating; }
+  bool isRepeating() const { return phase == Phase::Repeating || phase == Phase::Trial; }
 
 private:
   using Move = abi::Reversal::Move;
-  enum class Phase : uint8_t { Idle, First, Back, Repeating };
+  enum class Phase : uint8_t { Idle, First, Back, Repeating, Trial };
 
   /// The state before a step.
   struct Place {
@@ -43,6 +44,9 @@ private:
   Move turn();
   Move goBack();
   Move repeat(int segment);
+  Move startTrial();
+  Move goOnTrial(int segment);
+  Move finish();
 
   int64_t room() const { return budget - (checkpoints.empty() ? 0 : checkpoints.back().end.weight); }
   void takeCheckpoint(int segment);
@@ -59,6 +63,8 @@ private:
   Tape::Mark adjointsAt;
   /// Per reversal, where its last call turned.
   std::vector<Place> lastEnds;
+  std::vector<int64_t> calls;
+  std::optional<Differences> differences;
 
   const abi::Reversal *current = nullptr;
   Place *lastEnd = nullptr;

@@ -18,6 +18,25 @@ struct GradientProgress {
   int64_t done, steps;
 };
 
+/// How a gradient's loss, with the share of its other outputs, changes as one input moves in a random
+/// direction.
+struct Slopes {
+  /// Over a step down and a step up, whose length is relative to the input.
+  struct Difference {
+    double step, below, above;
+  };
+  abi::Trace trace;
+  std::string input;
+  /// Which call of the gradient this is, from 1.
+  int64_t call = 0;
+  /// What the gradient gives, and the root of the sum of its terms' squares.
+  double derivative = 0, termSize = 0;
+  /// The sum of the sizes of the loss's terms, which tells how much it is rounded.
+  double lossSize = 0;
+  /// From the longest step.
+  std::vector<Difference> differences;
+};
+
 struct RunOptions {
   int threads = 0; ///< 0 means one per core.
   uint64_t seed = 0;
@@ -36,6 +55,8 @@ struct RunOptions {
   std::function<void()> afterRecord;
   /// Told at each step of a gradient.
   std::function<void(GradientProgress)> duringGradient;
+  /// If set, calls 1, 2, 4 and so on of each gradient are also differenced, by each input.
+  std::function<void(const Slopes &)> afterDifferences;
   /// Asked now and then in a kernel call, on the calling thread. It may throw, which ends the call like an
   /// error.
   std::function<void()> poll;

@@ -20,7 +20,9 @@ void dispatch(const Options &options) {
   case Command::Run:
     return options.verify ? verify(options) : run(options);
   case Command::Check:
-    std::ignore = Compilation(options.compile);
+    // What cannot be differentiated shows only in the passes.
+    if (Compilation compilation(options.compile); !compilation.derivedKernels().empty())
+      std::ignore = std::move(compilation).describe();
     return;
   case Command::Explain:
     return explain(options);

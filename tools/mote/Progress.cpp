@@ -9,7 +9,7 @@
 namespace mote::tool {
 namespace {
 
-constexpr double kBarIntervalSeconds = 0.1, kLineIntervalSeconds = 5;
+constexpr double kBarIntervalSeconds = 0.1, kLineIntervalSeconds = 5, kGradientPatienceSeconds = 0.5;
 constexpr int kMaxBarCells = 30;
 constexpr const char *kEraseLine = "\r\x1b[K";
 
@@ -36,34 +36,52 @@ std::string spellSeconds(double seconds) {
 Progress::Progress() : onTerminal(isatty(STDERR_FILENO) != 0) {}
 
 void Progress::start(int64_t done, int64_t frames) {
-  first = done;
+  first = latest = done;
   total = frames;
   stopwatch = runtime::Stopwatch();
   if (onTerminal && total > done)
-    drawBar(done, fmt::format("frame {}/{}", done, total));
+    show(double(done) / double(total), fmt::format("frame {}/{}", done, total));
+}
+
+bool Progress::isDue() {
+  const double now = stopwatch.seconds();
+  if (now - shownAt < (onTerminal ? kBarIntervalSeconds : kLineIntervalSeconds) && (visible || !onTerminal))
+    return false;
+  shownAt = now;
+  return true;
 }
 
 void Progress::update(int64_t done) {
-  const double now = stopwatch.seconds();
-  const bool due = now - shownAt >= (onTerminal ? kBarIntervalSeconds : kLineIntervalSeconds);
-  if (!due && (visible || !onTerminal))
+  latest = done;
+  if (!isDue())
     return;
-  shownAt = now;
-  const double rate = static_cast<double>(done - first) / now;
-  const std::string status =
-      fmt::format("frame {}/{}, {:.{}f} frames/s, {} left", done, total, rate, rate < 1 ? 3 : 1,
-                  spellSeconds(static_cast<double>(total - done) / rate));
-  if (onTerminal)
-    drawBar(done, status);
-  else
-    tell("{}\n", status);
+  const double rate = static_cast<double>(done - first) / shownAt;
+  show(double(done) / double(total),
+       fmt::format("frame {}/{}, {:.{}f} frames/s, {} left", done, total, rate, rate < 1 ? 3 : 1,
+                   spellSeconds(static_cast<double>(total - done) / rate)));
 }
 
-void Progress::drawBar(int64_t done, const std::string &status) {
+void Progress::update(const runtime::GradientProgress &gradient) {
+  if (!gradient.isBack && gradient.done == 0)
+    gradientStart = stopwatch.seconds();
+  const double patience = onTerminal ? kGradientPatienceSeconds : kLineIntervalSeconds;
+  if (stopwatch.seconds() - gradientStart < patience || !isDue())
+    return;
+  // The bar fills on the way out, and empties on the way back.
+  const int64_t step = gradient.isBack ? gradient.steps - gradient.done : gradient.done;
+  show(gradient.steps ? double(step) / double(gradient.steps) : 0,
+       fmt::format("{}gradient, way {}, step {}{}", total ? fmt::format("frame {}/{}, ", latest, total) : "",
+                   gradient.isBack ? "back" : "out", step,
+                   gradient.steps ? fmt::format("/{}", gradient.steps) : ""));
+}
+
+void Progress::show(double share, const std::string &status) {
+  if (!onTerminal)
+    return tell("{}\n", status);
   // A line that wrapped could not be erased.
   const int columns = terminalColumns() - 1;
   const int cells = std::clamp(columns - static_cast<int>(status.size()) - 3, 0, kMaxBarCells);
-  const int filled = static_cast<int>(static_cast<double>(done) / static_cast<double>(total) * cells);
+  const int filled = static_cast<int>(share * cells);
   const std::string line = fmt::format("[{:<{}}] {}", std::string(filled, '='), cells, status);
   tell("{}{}", kEraseLine, line.substr(0, columns));
   visible = true;

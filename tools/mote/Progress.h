@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/base/Stopwatch.h"
+#include "runtime/core/Setting.h"
 #include "tools/session/Tell.h"
 
 namespace mote::tool {
@@ -16,17 +17,20 @@ public:
 
   void start(int64_t done, int64_t frames);
   void update(int64_t done);
+  /// A gradient takes the bar over once it has lasted for a while.
+  void update(const runtime::GradientProgress &gradient);
   /// Makes way for other text, until the next update.
   void hide();
   double seconds() const { return stopwatch.seconds(); }
 
 private:
-  void drawBar(int64_t done, const std::string &status);
+  bool isDue();
+  void show(double share, const std::string &status);
 
   bool onTerminal, visible = false;
-  int64_t first = 0, total = 0;
+  int64_t first = 0, latest = 0, total = 0;
   runtime::Stopwatch stopwatch;
-  double shownAt = 0;
+  double shownAt = 0, gradientStart = 0;
 };
 
 } // namespace mote::tool

@@ -58,6 +58,7 @@ private:
       if (output)
         output->afterRecord();
     };
+    told.duringGradient = [this](runtime::GradientProgress now) { progress.update(now); };
     if (options.show)
       told.poll = [this] {
         if (window)

@@ -47,7 +47,9 @@ Values lower(HostFunction &f, ScheduleOp op) {
                     .memory = op.getMemory() ? op.getMemoryAttr().getValueAsDouble() : 0,
                     .steps = static_cast<int64_t>(op.getSteps()),
                     .adjoints = partsOf(op.getAdjoints(), f.memory),
-                    .seeds = partsOf(op.getSeeds(), f.memory)});
+                    .seeds = partsOf(op.getSeeds(), f.memory),
+                    .inputs = partsOf(op.getInputs().value_or(f.getArrayAttr({})), f.memory),
+                    .outputs = partsOf(op.getOutputs().value_or(f.getArrayAttr({})), f.memory)});
   for (const auto state : op.getStates().getAsRange<ArrayAttr>())
     reversal.states.push_back(partsOf(state, f.memory));
   return {f.callService(MOTE_SERVICE(schedule), {f.i32(std::ssize(reversals) - 1), op.getNext()},

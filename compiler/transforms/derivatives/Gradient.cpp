@@ -66,7 +66,7 @@ public:
         analyse(op, context, hasLoss ? ArrayRef(nodeOf(cut.results.front())) : ArrayRef<Node>());
     buildWayBack(activity);
     buildTurn(activity, hasLoss);
-    describeState(activity);
+    describeState(activity, hasLoss);
     finish(activity);
   }
 
@@ -118,7 +118,7 @@ private:
     code.setInsertionPointToEnd(driver.getBeforeBody());
     const ArrayAttr nothing = code.getArrayAttr({});
     schedule = ScheduleOp::create(code, code.getI32Type(), code.load(nextSegment(context)), nothing, nothing,
-                                  nothing, 0, op.getMemoryAttr());
+                                  nothing, 0, op.getMemoryAttr(), nothing, nothing);
     scf::ConditionOp::create(code, code.compare(IntTest::ne, schedule, code.i32(int(Move::Done))),
                              schedule.getMove());
     code.setInsertionPointToEnd(driver.getAfterBody());
@@ -216,7 +216,7 @@ private:
     return changed;
   }
 
-  void describeState(const Activity &activity) {
+  void describeState(const Activity &activity, bool hasLoss) {
     // Reading a set may sort it, and an adjoint may touch more of a grid.
     llvm::SetVector<Attribute> owners;
     const Effects effects = effectsOf(wayOut, schema);
@@ -243,6 +243,12 @@ private:
     schedule.setAdjointsAttr(list(adjointsOf(activity)));
     schedule.setSeedsAttr(list(seeds, /*withOwners=*/false));
     schedule.setSteps(cut.steps);
+
+    Columns outputs = columnsOf(op.getOf(), schema);
+    if (hasLoss)
+      outputs.insert(cut.results.front());
+    schedule.setInputsAttr(list(columnsOf(op.getWrt(), schema), /*withOwners=*/false));
+    schedule.setOutputsAttr(list(outputs, /*withOwners=*/false));
   }
 
   void finish(const Activity &activity) {

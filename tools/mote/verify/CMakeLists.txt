@@ -1,1 +1,1 @@
-target_sources(MoteTool PRIVATE Lockstep.cpp Reference.cpp StateComparison.cpp TextComparison.cpp Verify.cpp)
+target_sources(MoteTool PRIVATE Gradients.cpp Lockstep.cpp Reference.cpp StateComparison.cpp TextComparison.cpp Verify.cpp)

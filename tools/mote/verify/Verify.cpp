@@ -2,6 +2,7 @@
 #include "tools/mote/Commands.h"
 #include "tools/mote/Excerpts.h"
 #include "tools/mote/Progress.h"
+#include "tools/mote/verify/Gradients.h"
 #include "tools/mote/verify/Lockstep.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -129,7 +130,10 @@ void verify(const Options &options) {
               ? fmt::format("for {} frame{}", outcome.frames, outcome.frames == 1 ? "" : "s")
               : "throughout `main`";
       fmt::print(stderr, "The optimized and the plain build agree {}.\n{}", span, describeAgreement(builds));
-      return builds.optimized().refuseNan(outcome.frames);
+      builds.optimized().refuseNan(outcome.frames);
+      if (!builds.optimized().program().description().reversals.empty())
+        verifyGradients(options);
+      return;
     }
   }
   const std::string note = separateFusedLoops(options, outcome);
