@@ -178,12 +178,17 @@ Value Elaborator::lookUp(Location where) {
   if (const std::optional<Value> builtin = findBuiltin(name, builder.cursor.real))
     return mention(where, {}, *builtin);
 
+  if (name == "differentiated")
+    return mention(where, {}, Tensor(boolean(program.hasDerivatives)));
+
   std::vector<llvm::StringRef> known = builtinNames();
   llvm::append_range(known, entities.keys());
   for (const Names &scope : frame->scopes)
     llvm::append_range(known, scope.keys());
   builder.spend(known.size());
-  throw Problem(where, Diag::UnknownName, name).suggest(name, known);
+  Problem problem(where, Diag::UnknownName, name);
+  throw name == "gradient" || name == "tangent" ? problem.note(where, Diag::DeclaresKernel, name)
+                                                : problem.suggest(name, known);
 }
 
 static Value literalValue(const Expression::Literal &literal) {
