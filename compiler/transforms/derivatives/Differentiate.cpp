@@ -3,6 +3,7 @@
 #include "compiler/transforms/derivatives/Extremes.h"
 #include "compiler/transforms/derivatives/Gradient.h"
 #include "compiler/transforms/derivatives/InnerDerivatives.h"
+#include "compiler/transforms/derivatives/Linearity.h"
 #include "compiler/transforms/derivatives/Locals.h"
 #include "compiler/transforms/derivatives/Passes.h"
 #include "compiler/transforms/derivatives/Refusals.h"
@@ -95,6 +96,8 @@ struct Differentiate : impl::DifferentiateBase<Differentiate> {
       loop->setAttr(kStencilAttribute, UnitAttr::get(&getContext()));
     try {
       Context context(module, checkFinite);
+      for (const RuledOp rule : collect<RuledOp>(module))
+        checkLinear(rule, context.schema);
       expandDerivatives(module, context);
       for (const DifferentiateOp op : collect<DifferentiateOp>(module))
         differentiate(op, context);
