@@ -4,6 +4,7 @@
 #include "runtime/formats/Text.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 namespace mote::io {
@@ -168,7 +169,7 @@ size_t ColumnMap::defaultTarget(const std::string &fileStem) const {
     if (const auto found = word.size() >= kLeastLetters ? match({name}) : std::nullopt)
       if (found->target != kKey && found->subscripts.empty())
         return found->target;
-  if (!place && targets.size() != 2)
+  if (!place && std::ranges::count_if(targets, std::not_fn(isDerivative)) != 2)
     refuse("the values have no names, so they could be any of {}", listOf(fieldNames()));
   return place.value_or(1);
 }
@@ -176,7 +177,8 @@ size_t ColumnMap::defaultTarget(const std::string &fileStem) const {
 std::vector<std::string> ColumnMap::fieldNames() const {
   std::vector<std::string> names;
   for (const abi::Field &field : std::span(targets).subspan(kKey + 1))
-    names.push_back(field.name);
+    if (!isDerivative(field))
+      names.push_back(field.name);
   return names;
 }
 

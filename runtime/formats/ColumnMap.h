@@ -29,6 +29,11 @@ struct Binding {
   int64_t entry = 0;
 };
 
+/// A `.grad` or a `.tangent`, which only a column of its own name fills.
+inline bool isDerivative(const abi::Field &field) {
+  return field.name.ends_with(abi::kGradSuffix) || field.name.ends_with(abi::kTangentSuffix);
+}
+
 class ColumnMap {
 public:
   /// The target that is a set's `id`, or a grid's `index`.

@@ -39,7 +39,7 @@ Leftovers::Leftovers(const ColumnMap &columnMap, std::span<const Column> columns
   for (const Binding &binding : bindings)
     isUsed[binding.column] = isFilled[binding.target] = true;
   for (size_t target = ColumnMap::kKey + 1; target < isFilled.size(); ++target)
-    if (!isFilled[target])
+    if (!isFilled[target] && !isDerivative(columnMap.targets[target]))
       unfilled.push_back(&columnMap.targets[target]);
   const std::vector<Column> spelledOut = columnMap.spellOut(columns);
   for (size_t number = 0; number < columns.size() && !unfilled.empty(); ++number) {
