@@ -37,12 +37,11 @@ abi::Trace traceOf(Location loc) {
 
 std::string lineOf(Operation *op) {
   // A line in a standard module tells the user less than the line that calls it.
-  const auto kernel = op->getParentOfType<FunctionOpInterface>()->getLoc()->findInstanceOf<FileLineColLoc>();
   FileLineColLoc place;
   op->getLoc()->walk([&](Location loc) {
     const auto candidate = dyn_cast<FileLineColLoc>(loc);
     place = candidate ? candidate : place;
-    const bool isUsers = candidate && (!kernel || candidate.getFilename() == kernel.getFilename());
+    const bool isUsers = candidate && !candidate.getFilename().getValue().starts_with("<standard>");
     return isUsers ? WalkResult::interrupt() : WalkResult::advance();
   });
   return place ? "line " + std::to_string(place.getLine()) : "an unknown line";
