@@ -202,7 +202,8 @@ private:
     addHeading("New particles. A field that is left zero gets its default.");
     declare(fmt::format("typedef struct {} {{\n  size_t count;\n", batch));
     for (const abi::Field &field : set.record.fields) {
-      if (field.hidden)
+      // Only a `.grad` or a `.tangent` has a dot in its name, and those start at zero.
+      if (field.hidden || llvm::is_contained(field.name, '.'))
         continue;
       const std::string values = members.claim(field.name + "_values"),
                         length = members.claim(field.name + "_length");
