@@ -41,3 +41,20 @@ use_python_tools() {
   fi
   PATH=$venv/bin:$PATH
 } >&2
+
+# Installs PyTorch and sets `torch_packages` to its folder. It needs use_python_tools.
+install_torch() {
+  # conda-forge's newer builds need a newer libstdc++ than Debian 12 has.
+  local version=2.4.1 prefix=$cache/mote-torch
+  # shellcheck disable=SC2034
+  torch_packages=$prefix/lib/python3.11/site-packages
+  [[ $(cat "$prefix/version" 2>/dev/null) != "$version" ]] || return 0
+  rm -rf "$prefix"
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "pytorch=$version=cpu_generic_py311*"
+  else
+    # This build brings gigabytes of CUDA libraries.
+    pip install --quiet --target "$torch_packages" "torch==$version"
+  fi
+  echo "$version" >"$prefix/version"
+} >&2

@@ -196,6 +196,22 @@ std::optional<std::vector<std::string>> Compilation::argumentsOf(const std::stri
   return names;
 }
 
+std::vector<DerivedKernel> Compilation::derivedKernels() const {
+  const auto namesIn = [](mlir::ArrayAttr fields) {
+    std::vector<std::string> names;
+    for (const llvm::StringRef name : fields.getAsValueRange<mlir::FlatSymbolRefAttr>())
+      names.push_back(name.str());
+    return names;
+  };
+  std::vector<DerivedKernel> kernels;
+  for (auto kernel : state->module->getOps<mlir::func::FuncOp>())
+    for (auto op : kernel.getOps<DifferentiateOp>())
+      for (auto call : op.getBody()->getOps<mlir::func::CallOp>())
+        kernels.push_back({kernel.getName().str(), call.getCallee().str(), op.getReverse(),
+                           namesIn(op.getWrt()), namesIn(op.getOf())});
+  return kernels;
+}
+
 const std::vector<std::string> &Compilation::sourceNames() const { return state->sourceNames; }
 
 std::string Compilation::fingerprint() const {

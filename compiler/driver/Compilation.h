@@ -57,6 +57,13 @@ struct CompiledCode {
   int lanes = 0;
 };
 
+/// A kernel that `gradient` or `tangent` has made of `primal`. Fields have their owners' names in front.
+struct DerivedKernel {
+  std::string name, primal;
+  bool isGradient = false;
+  std::vector<std::string> wrt, of;
+};
+
 class Compilation {
 public:
   /// Runs the front end.
@@ -65,6 +72,7 @@ public:
 
   /// The names of a kernel's arguments, if there is such a kernel.
   std::optional<std::vector<std::string>> argumentsOf(const std::string &kernel) const;
+  std::vector<DerivedKernel> derivedKernels() const;
   /// The program's file and its imports, among other sources such as `<command line>`.
   const std::vector<std::string> &sourceNames() const;
 

@@ -6,7 +6,9 @@
 >>> sim.fluid.x.numpy()
 """
 
+from importlib import import_module
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from mote._errors import CompileError, Error, Place, RunError
 from mote._kernel import Kernel
@@ -32,3 +34,12 @@ __all__ = [
     "load",
 ]
 __version__ = version("mote-lang")
+
+# A type checker would take this to mean that the package has every name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """These two import their libraries, which takes seconds."""
+        if name in ("jax", "torch"):
+            return import_module(f"mote.{name}")
+        raise AttributeError(f"module 'mote' has no attribute {name!r}")

@@ -1,11 +1,14 @@
 """Kernels as Python functions."""
 
 import struct
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+import _mote
 from mote._session import Session
+from mote._state import Field
 from mote._types import Json, Type
 
 # An entry takes 8 bytes, with its value at their start.
@@ -78,3 +81,20 @@ class Kernel:
         arguments = ", ".join(f"{argument.name}: {argument.type}" for argument in self._arguments)
         results = ", ".join(str(result.type) for result, _ in self._results)
         return f"kernel {self._name}({arguments})" + (f" -> {results}" if results else "")
+
+
+class DerivedKernel(Kernel):
+    """One that `gradient` or `tangent` has made. `fields` has the program's fields and `var`s."""
+
+    def __init__(
+        self,
+        session: Session,
+        description: Json,
+        derived: _mote.DerivedKernel,
+        primal: Kernel,
+        fields: Mapping[str, Field],
+    ) -> None:
+        super().__init__(session, description)
+        self._is_gradient, self._primal = derived.is_gradient, primal
+        self._wrt = [fields[name] for name in derived.wrt]
+        self._of = [fields[name] for name in derived.of]

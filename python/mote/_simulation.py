@@ -9,22 +9,36 @@ from typing import Any
 
 from _mote import Kind
 from mote._errors import Error
-from mote._kernel import Kernel
+from mote._kernel import DerivedKernel, Kernel
 from mote._namespace import Computed, Namespace, Variable
 from mote._session import Session
-from mote._state import Particles, Table, make_grid
+from mote._state import Field, Particles, Table, make_grid
 from mote._types import Array, Json, Type, global_value
 
 
 class _Global(Variable):
-    def __init__(self, table: Table, name: str) -> None:
-        self._table, self._name = table, name
+    def __init__(self, field: Field) -> None:
+        self._field = field
+        by_kind = {kind: _Global(getattr(field, kind)) for kind in field._partners.by_kind}
+        self._partners = field._partners._replace(by_kind=by_kind)
 
     def _get(self) -> object:
-        return global_value(self._table.read().fields[self._name])
+        return global_value(self._field.numpy(), self._partners)
 
     def _set(self, value: Any) -> None:
-        self._table.store(self._name, value)
+        self._field._set(value)
+
+
+def _make_kernels(
+    session: Session, descriptions: Sequence[Json], tables: Sequence[Table]
+) -> dict[str, Kernel]:
+    by_name = {each["name"]: each for each in descriptions}
+    kernels = {name: Kernel(session, each) for name, each in by_name.items()}
+    fields = {name: field for table in tables for name, field in table.fields().items()}
+    for derived in session.program.derived_kernels():
+        primal = kernels[derived.primal]
+        kernels[derived.name] = DerivedKernel(session, by_name[derived.name], derived, primal, fields)
+    return kernels
 
 
 def _read_tables(session: Session, tables: Sequence[Json]) -> dict[str, dict[str, Array]]:
@@ -79,10 +93,13 @@ class Simulation(Module):
     def __init__(self, session: Session) -> None:
         program = json.loads(session.program.describe())
         variables = Table(session, Kind.GLOBALS, 0, "", program["globals"])
-        members: dict[str, object] = {name: _Global(variables, name) for name in variables.types}
-        members |= {each["name"]: Particles(session, i, each) for i, each in enumerate(program["sets"])}
-        members |= {each["name"]: make_grid(session, i, each) for i, each in enumerate(program["grids"])}
-        members |= {each["name"]: Kernel(session, each) for each in program["kernels"]}
+        owners = [
+            *(Particles(session, i, each) for i, each in enumerate(program["sets"])),
+            *(make_grid(session, i, each) for i, each in enumerate(program["grids"]) if not each["hidden"]),
+        ]
+        members: dict[str, object] = {name: _Global(field) for name, field in variables.fields().items()}
+        members |= {owner._table.name: owner for owner in owners}
+        members |= _make_kernels(session, program["kernels"], [variables, *(each._table for each in owners)])
         super().__init__("the simulation", members)
         results = {
             "records": Computed("`records`", lambda: _read_tables(session, program["tables"])),

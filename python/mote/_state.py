@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from _mote import Kind, Owner, Write
 from mote._namespace import Computed, Namespace, Variable
+from mote._partners import NO_PARTNERS, HasPartners, Partners, is_partner, partner_names
 from mote._session import Session
 from mote._types import Array, Copy, Json, Shape, Type
 
@@ -27,29 +28,45 @@ class Contents(NamedTuple):
 class Table:
     """The fields of a set, of a grid or of the globals, with an entry per element."""
 
+    # Indices per element.
+    rank = 1
+
     def __init__(self, session: Session, kind: Kind, index: int, name: str, record: Json) -> None:
         self.session, self.owner, self.name = session, Owner(kind, index), name
-        prefix = f"{name}." if name else ""
+        self._prefix = f"{name}." if name else ""
         self.types = {
-            field["name"]: Type(f"`{prefix}{field['name']}`", field)
+            field["name"]: Type(f"`{self._prefix}{field['name']}`", field)
             for field in record["fields"]
             if not field["hidden"]
         }
+        self.declared = [name for name in self.types if not is_partner(name, self.types)]
+
+    def fields(self) -> dict[str, "Field"]:
+        """The declared ones, by their names in the program, such as `body.x`."""
+        return {self._prefix + name: self.field(name) for name in self.declared}
+
+    def field(self, name: str) -> "Field":
+        type_ = self.types[name]
+        partners = NO_PARTNERS
+        if type_.dtype.kind == "f" and not is_partner(name, self.types):
+            by_kind = {kind: self.field(each) for kind, each in partner_names(name, self.types).items()}
+            partners = Partners(self._prefix + name, by_kind)
+        return Field(self, name, type_, partners)
 
     def elements(self) -> Shape:
         """How a field's array is shaped, apart from the field's own axes."""
         return ()
 
     def read(self, *names: str) -> Contents:
-        """Copies some fields, or with no names all."""
+        """Copies some fields."""
         with self.session.lock:
-            indices, data = self.session.run(self.session.program.read, self.owner, names)
+            indices, data = self.session.look(self.session.program.read, self.owner, names)
             indices32 = indices.view(np.int32)
             elements = self._elements_of(indices32)
         return Contents(indices32, {name: self.types[name].from_bytes(data[name], elements) for name in data})
 
     def read_indices(self) -> NDArray[np.int32]:
-        return self.session.run(self.session.program.indices, self.owner).view(np.int32)
+        return self.session.look(self.session.program.indices, self.owner).view(np.int32)
 
     def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
         return self.elements()
@@ -63,22 +80,25 @@ class Table:
         return self.session.run(self.session.program.write, self.owner, how, count, flat, data)
 
     def store(self, name: str, value: ArrayLike) -> None:
+        # Outside the lock, since a JAX array may have to wait for a call of this very simulation.
+        array = self.type_of(name).convert(value)
         with self.session.lock:
-            self.write(Write.STORE, {name: value}, self.elements())
+            self._store(name, array)
+
+    def _store(self, name: str, array: Array) -> None:
+        self.write(Write.STORE, {name: array}, self.elements())
 
     def type_of(self, name: str) -> Type:
         if name not in self.types:
-            raise TypeError(f"`{self.name}` has no field `{name}`; it has {', '.join(self.types)}")
+            raise TypeError(f"`{self.name}` has no field `{name}`; it has {', '.join(self.declared)}")
         return self.types[name]
 
 
 class _ListedTable(Table):
     """Its elements come and go, so a field's array has one axis for them."""
 
-    rank = 1
-
     def elements(self) -> Shape:
-        return (self.session.run(self.session.program.count, self.owner),)
+        return (self.session.look(self.session.program.count, self.owner),)
 
     def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
         return (len(indices) // self.rank,)
@@ -99,7 +119,7 @@ class _GridTable(Table):
 
     def extent(self) -> tuple[list[int], list[int], list[float]]:
         """The origin, the shape and the spacing, as they are now."""
-        return self.session.run(self.session.program.extent, self.owner)
+        return self.session.look(self.session.program.extent, self.owner)
 
     def elements(self) -> Shape:
         return self.shape
@@ -113,19 +133,18 @@ class _SparseTable(_ListedTable, _GridTable):
     def cells(self) -> Array:
         return self.read_indices().reshape(-1, self.rank)
 
-    def store(self, name: str, value: ArrayLike) -> None:
-        with self.session.lock:
-            cells = self.cells()
-            self.write(Write.STORE, {name: value}, cells.shape[:1], cells)
+    def _store(self, name: str, array: Array) -> None:
+        cells = self.cells()
+        self.write(Write.STORE, {name: array}, cells.shape[:1], cells)
 
 
-class Field(Variable, NDArrayOperatorsMixin):
+class Field(Variable, HasPartners, NDArrayOperatorsMixin):
     """One field of every particle or cell. It holds no values: each use reads or writes the simulation."""
 
-    __slots__ = ("_name", "_table", "_type")
+    __slots__ = ("_name", "_partners", "_table", "_type")
 
-    def __init__(self, table: Table, name: str, type_: Type) -> None:
-        self._table, self._name, self._type = table, name, type_
+    def __init__(self, table: Table, name: str, type_: Type, partners: Partners = NO_PARTNERS) -> None:
+        self._table, self._name, self._type, self._partners = table, name, type_, partners
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -137,7 +156,12 @@ class Field(Variable, NDArrayOperatorsMixin):
 
     def numpy(self) -> Array:
         """A copy: in id order, in the shape of a dense grid, or in the order of a sparse grid's `index`."""
-        return self._table.read(self._name).fields[self._name]
+        return self._read()[1]
+
+    def _read(self) -> tuple[NDArray[np.int32], Array]:
+        """The ids or the active cells, and the values."""
+        indices, fields = self._table.read(self._name)
+        return indices, fields[self._name]
 
     def _set(self, value: Any) -> None:
         # `sim.fluid.x += 1` ends by assigning the field to itself.
@@ -178,9 +202,10 @@ class Field(Variable, NDArrayOperatorsMixin):
         return Copy.of(self.numpy())[key]
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        array = self._type.convert(value)
         with self._table.session.lock:
             values = self.numpy()
-            values[key] = self._type.convert(value)
+            values[key] = array
             self._set(values)
 
     def __repr__(self) -> str:
@@ -205,12 +230,12 @@ class _Collection(Namespace):
     def __init__(self, table: Table, identity: str, identity_shape: Shape, **computed: Computed) -> None:
         label = f"`{table.name}.{identity}`"
         fields = {identity: _Identity(table, identity, Type(label, _INDEX | {"shape": identity_shape}))}
-        others = {name: Field(table, name, type_) for name, type_ in table.types.items()}
+        others = {name: table.field(name) for name in table.declared}
         self._initialize(f"`{table.name}`", {**fields, **computed, **others}, _table=table)
 
     def numpy(self) -> dict[str, Array]:
-        """A copy of every field, by name."""
-        return self._table.read().fields
+        """A copy of every field, by name, without their `.grad` and `.tangent`."""
+        return self._table.read(*self._table.declared).fields
 
     def clear(self) -> None:
         """Removes every particle, or zeroes every cell and deactivates it."""
@@ -235,7 +260,7 @@ class _Collection(Namespace):
         table.session.run(table.session.program.load, table.owner, path, names)
 
     def __repr__(self) -> str:
-        fields = "; ".join(f"{name}: {type_}" for name, type_ in self._table.types.items())
+        fields = "; ".join(f"{name}: {self._table.types[name]}" for name in self._table.declared)
         return f"<{type(self).__name__} {self._table.name} {{ {fields} }}>"
 
 

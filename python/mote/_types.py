@@ -7,6 +7,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mote._partners import HasPartners, Partners
+
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 Json: TypeAlias = Mapping[str, Any]
@@ -72,7 +74,7 @@ class Type:
         return data.view(self._stored).astype(self.dtype, copy=False).reshape(elements + self.shape)
 
 
-class Copy(np.ndarray[Any, np.dtype[Any]]):
+class Copy(np.ndarray[Any, np.dtype[Any]], HasPartners):
     """Entries that were read from a simulation. Writing to them would not reach it, so they are read-only."""
 
     @classmethod
@@ -103,8 +105,12 @@ def _writable(value: Any) -> Any:
     return value.numpy() if isinstance(value, Copy) and not value.flags.writeable else _plain(value)
 
 
-class _Number:
+class _Number(HasPartners):
     _dtype: np.dtype[Any]
+
+    def __getstate__(self) -> object:
+        """A copy is just the number, without the way back to its simulation."""
+        return {"_dtype": self._dtype}
 
     def numpy(self) -> Array:
         return np.array(self, self._dtype)
@@ -118,10 +124,13 @@ class _Int(_Number, int):
     pass
 
 
-def global_value(array: Array) -> object:
-    """A number or a read-only array, which has `numpy()` as a field does."""
+def global_value(array: Array, partners: Partners) -> object:
+    """A number or a read-only array, which has `numpy()`, `grad` and `tangent` as a field does."""
+    value: Copy | _Number
     if array.shape or array.dtype.kind == "b":
-        return Copy.of(array)
-    number = _Float(array) if array.dtype.kind == "f" else _Int(array)
-    number._dtype = array.dtype
-    return number
+        value = Copy.of(array)
+    else:
+        value = _Float(array) if array.dtype.kind == "f" else _Int(array)
+        value._dtype = array.dtype
+    value._partners = partners
+    return value

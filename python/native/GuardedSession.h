@@ -19,6 +19,7 @@ public:
   GuardedSession(const GuardedSession &) = delete;
 
   const abi::Description &description() const { return session.program().description(); }
+  const std::vector<DerivedKernel> &derivedKernels() const { return session.derivedKernels(); }
 
   /// Gives `body` the runtime's program, without the GIL.
   template <class Body>

@@ -26,6 +26,10 @@ using Fields = std::map<std::string, Flat<uint8_t>>;
 using Kind = abi::OwnerId::Kind;
 enum class Write : uint8_t { Store, Replace, Emit };
 
+struct SavedState {
+  std::shared_ptr<runtime::Program::SavedState> contents;
+};
+
 int runCommand() {
   // Python handles the first of these and ignores the second. A shell may have had SIGINT ignored.
   if (std::signal(SIGINT, SIG_DFL) == SIG_IGN)
@@ -159,6 +163,13 @@ void define(nb::module_ &module) {
       .value("STORE", Write::Store)
       .value("REPLACE", Write::Replace)
       .value("EMIT", Write::Emit);
+  nb::class_<SavedState>(module, "SavedState");
+  nb::class_<DerivedKernel>(module, "DerivedKernel")
+      .def_ro("name", &DerivedKernel::name)
+      .def_ro("primal", &DerivedKernel::primal)
+      .def_ro("is_gradient", &DerivedKernel::isGradient)
+      .def_ro("wrt", &DerivedKernel::wrt)
+      .def_ro("of", &DerivedKernel::of);
 
   using namespace nb::literals;
   nb::class_<GuardedSession>(module, "Program")
@@ -166,6 +177,7 @@ void define(nb::module_ &module) {
            "threads"_a, "seed"_a, "real_bits"_a.none(), "strict_math"_a, "check_finite"_a, "allow_nan"_a,
            "cache"_a)
       .def("describe", [](const GuardedSession &self) { return abi::toJson(self.description()); })
+      .def("derived_kernels", &GuardedSession::derivedKernels, nb::rv_policy::copy)
       .def("set_exiting", [](GuardedSession &self, bool exiting) { self.exiting = exiting; })
       .def("call", &GuardedSession::call)
       .def("read", read)
@@ -195,6 +207,14 @@ void define(nb::module_ &module) {
       .def("load_checkpoint",
            [](GuardedSession &self, const Path &path) {
              self.use([&](runtime::Program &program) { program.loadCheckpoint(path); });
+           })
+      .def("save_state",
+           [](GuardedSession &self) {
+             return SavedState{self.use([](runtime::Program &program) { return program.saveState(); })};
+           })
+      .def("restore_state",
+           [](GuardedSession &self, const SavedState &saved) {
+             self.use([&](runtime::Program &program) { program.restoreState(*saved.contents); });
            })
       .def("picture", picture)
       .def_static("save_picture",

@@ -121,6 +121,12 @@ def test_the_parameter_study_plots(run):
     assert Image.open("parameter_study.png").size == (1000, 600)
 
 
+def test_scipy_finds_the_material_behind_a_recording(run):
+    printed = run(sys.executable, MPM88.with_name("fit_material.py")).stdout
+    found = re.search(r"found +stiffness (\S+), damping (\S+)", printed).groups()
+    np.testing.assert_allclose(list(map(float, found)), [900, 1.5], rtol=1e-5)
+
+
 def test_a_type_checker_sees_the_installed_types(run):
     code = "import mote\nsim = mote.load('mpm88', threads=2)\nsim.init()\nmote.load('mpm88', target='gpu')"
     report = run(sys.executable, "-m", "mypy", "--strict", "-c", code, status=1).stdout

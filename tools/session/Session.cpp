@@ -59,6 +59,7 @@ Session::Session(const SessionOptions &options, runtime::RunOptions runOptions, 
       entryPoints = findEntryPoints(compilation, options.compile.path);
       hash = compilation.fingerprint();
     }
+    derived = compilation.derivedKernels();
     runOptions.firstValues = compilation.takeFirstValues();
     compiled = std::move(compilation).compile(entryPoints);
   }

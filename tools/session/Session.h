@@ -38,6 +38,7 @@ public:
   const runtime::Program &program() const { return *loaded; }
   runtime::Program &program() { return *loaded; }
   const CompiledCode &code() const { return compiled; }
+  const std::vector<DerivedKernel> &derivedKernels() const { return derived; }
   /// With the kernels to run: see Compilation::fingerprint.
   const std::string &fingerprint() const { return hash; }
   /// The device that runs the loops, or nothing for the CPU.
@@ -56,6 +57,7 @@ private:
   std::set<std::filesystem::path> inputs, outputs;
   std::vector<std::string> entryPoints;
   std::string gpu, hash;
+  std::vector<DerivedKernel> derived;
   CompiledCode compiled;
   std::unique_ptr<Jit> jit;
   std::unique_ptr<runtime::Program> loaded;
