@@ -113,6 +113,11 @@ void Recomputation::run(Operation *op) {
     ++changes;
   else if (op->getNumResults() == 0)
     return onEffect ? onEffect(op) : void();
+  // A copy leaves out the arguments that are mapped, as those of a rule that was copied before are.
+  op->walk([&](Block *block) {
+    for (const Value argument : block->getArguments())
+      primal.erase(argument);
+  });
   code.clone(*op, primal);
 }
 
