@@ -60,7 +60,7 @@ def test_built_in_names_are_the_compilers():
     )
     assert words_of("support.function") == functions
     assert words_of("support.type") == table("kTypes") | {"real"}
-    assert words_of("constant.language") == table("kNumbers") | {"true", "false"}
+    assert words_of("constant.language") == table("kNumbers") | {"true", "false", "differentiated"}
     assert words_of("support.constant") == table("kLevels") | table("kOtherWords")
 
 
@@ -70,6 +70,8 @@ def test_built_in_names_are_the_compilers():
         ("0..len(a)", ["0", "..", "len", "(", ")"]),
         ("1_000 2e-4 0xFF .5 x2", ["1_000", "2e-4", "0xFF", ".5"]),
         ("grid = sdf.box(format)  # let", ["=", ".", "(", ")", "# let"]),
+        ("kernel d = gradient(k)", ["kernel", "d", "=", "gradient", "(", ")"]),
+        ("fn f.tangent(x) { gradient(x) }", ["fn", "f.tangent", "(", ")", "{", "(", ")", "}"]),
     ],
 )
 def test_lines_split_as_the_lexer_splits_them(line, pieces):

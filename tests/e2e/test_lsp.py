@@ -134,6 +134,19 @@ def test_hover_gives_types_values_and_comments(editor):
     assert {place: editor.hover(place) for place in expected} == expected
 
 
+def test_a_gradient_and_its_fields_have_hovers_and_definitions(editor):
+    source = """
+        var k = 1.0
+        kernel loss() -> real { return k * k }
+        kernel dloss = gradient(loss, wrt = [k])
+        kernel main() { dloss(); print(k.grad) }
+    """
+    assert editor.type(source) == []
+    assert editor.hover("{ |dloss") == "kernel dloss = gradient(loss, wrt = [k])"
+    assert editor.hover("k.|grad") == "grad: f32"
+    assert editor.definitions("k.|grad") == editor.definitions("[|k]") == [editor.at("var |k")]
+
+
 def test_definitions(editor):
     editor.type(PROGRAM)
     expected = {
@@ -232,6 +245,7 @@ def test_a_program_can_be_typed_from_nothing(editor):
         ("for p in dust { p.| }", {"x", "phase", "id"}, {"m", "dt"}),
         ("for p in dust { g[ifloor(p.|", {"x", "phase"}, {"m"}),
         ("for c in g { c.m| += 1 }", {"m", "index", "position"}, {"x"}),
+        ("for p in dust { p.x.| }", {"grad", "tangent"}, {"x"}),
         ("let a = mpm.|", {"stencil", "dx"}, {"twice"}),
         ("if Phase.s|", {"water", "snow"}, {"x"}),
         ("let speed = 1; print(sp|)", {"speed", "dt", "twice", "sqrt", "dust"}, {"base", "factor"}),

@@ -55,10 +55,14 @@ static std::string describeOwner(const Owner &owner) {
                      fmt::join(fields, "; "));
 }
 
-/// The declaration as written, from its name up to its body.
+/// The declaration as written, from its name up to its body. A gradient has none, and ends with its line.
 static std::string headOf(StringRef keyword, Location name) {
-  const StringRef rest = StringRef(name.source->text).substr(name.begin);
-  return fmt::format("{} {}", keyword, rest.split('{').first.rtrim());
+  int depth = 0;
+  const StringRef head = StringRef(name.source->text).substr(name.begin).take_until([&](char letter) {
+    depth += (letter == '(') - (letter == ')');
+    return letter == '{' || (depth == 0 && StringRef("\n;#").contains(letter));
+  });
+  return fmt::format("{} {}", keyword, head.rtrim());
 }
 
 std::string describeName(StringRef name, const Value &value) {

@@ -82,7 +82,7 @@ Value Elaborator::member(const Expression &expression) {
   if (const auto *layout = base.as<Layout>())
     return Word{name.text(), layout->levels};
   if (!base.as<Module *>())
-    throw Problem(name, Diag::UnknownMember, describe(base), "member", name.text());
+    throw unknownMember(base, name);
 
   Module &module = **base.as<Module *>();
   const auto found = module.entities.find(name.text());

@@ -17,6 +17,10 @@ static const Variable *stateOf(const Value &value) {
   return variable && variable->kind != Variable::Kind::Local ? variable : nullptr;
 }
 
+static bool mayHavePartners(const Variable *variable) {
+  return variable && !variable->partnerOf && isFloat(variable->type.scalar);
+}
+
 const Variable &Elaborator::partnerOf(const Variable &variable, StringRef suffix) {
   const std::string name = variable.name + suffix.str();
   const Variable *&partner = partners[name];
@@ -38,15 +42,24 @@ const Variable &Elaborator::partnerOf(const Variable &variable, StringRef suffix
 std::optional<Value> Elaborator::partnerMember(const Value &base, Location name) {
   const std::string suffix = "." + name.text().str();
   const Variable *variable = stateOf(base);
-  if (!variable || variable->partnerOf || !isFloat(variable->type.scalar) ||
-      (suffix != abi::kGradSuffix && suffix != abi::kTangentSuffix))
+  if (!mayHavePartners(variable) || (suffix != abi::kGradSuffix && suffix != abi::kTangentSuffix))
     return std::nullopt;
   const Variable &partner = partnerOf(*variable, suffix != ruleSuffix         ? suffix.c_str()
                                                  : suffix == abi::kGradSuffix ? abi::kRunningGradSuffix
                                                                               : abi::kRunningTangentSuffix);
   if (!partner.hidden)
     partnerUses.try_emplace(&partner, name);
-  return base.asField() ? Value(&partner) : base.as<Place>()->in(partner);
+  return mention(name, variable->where, base.asField() ? Value(&partner) : base.as<Place>()->in(partner));
+}
+
+Problem Elaborator::unknownMember(const Value &base, Location name) const {
+  Problem problem(name, Diag::UnknownMember, describe(base), "member", name.text());
+  const std::array<StringRef, 2> members{"grad", "tangent"};
+  if (mayHavePartners(stateOf(base)))
+    problem.suggest(name.text(), members);
+  else if (llvm::is_contained(members, name.text()))
+    problem.note(name, Diag::OnlyStateHasPartners, name.text());
+  return problem;
 }
 
 void Elaborator::reportUnsetPartners() {
@@ -62,20 +75,22 @@ void Elaborator::reportUnsetPartners() {
 
 std::vector<const Variable *> Elaborator::differentiatedFields(const Expression *list, StringRef suffix) {
   std::vector<const Variable *> fields;
-  for (const Expression &item : !list                                  ? llvm::ArrayRef<Expression>()
-                                : list->kind == Expression::Kind::List ? llvm::ArrayRef(list->operands)
-                                                                       : llvm::ArrayRef(*list)) {
+  if (!list)
+    return fields;
+  const bool isMany = list->kind == Expression::Kind::List || list->kind == Expression::Kind::Tuple;
+  for (const Expression &item : isMany ? llvm::ArrayRef(list->operands) : llvm::ArrayRef(*list)) {
     const Value found = reference(item);
     const Variable *field = stateOf(found);
     const bool isWhole = item.kind == Expression::Kind::Name || (item.kind == Expression::Kind::Member &&
                                                                  field && (found.asField() || !field->owner));
-    if (!field || !isWhole || field->partnerOf || !isFloat(field->type.scalar)) {
+    if (!mayHavePartners(field) || !isWhole) {
       Problem problem(item.where, Diag::NotDifferentiable,
                       suffix == abi::kGradSuffix ? "gradient" : "tangent",
                       field && !isWhole ? "a part of one" : fmt::format("`{}`", item.where.text()));
       if (found.as<Formula>())
         problem.note(item.where, Diag::FormulaHasNoState);
-      else if (found.as<Tensor>() && item.kind != Expression::Kind::Literal)
+      else if (found.as<Tensor>() && found.as<Tensor>()->isConstant() &&
+               (item.kind == Expression::Kind::Name || item.kind == Expression::Kind::Member))
         problem.note(item.where, Diag::MakeItVar, item.where.text());
       throw problem;
     }
@@ -92,7 +107,7 @@ Value Elaborator::declareDerivedKernel(const Entity &entity) {
       expression.kind == Expression::Kind::Call ? expression.operands.front().where.text() : "";
   if (mode != "gradient" && mode != "tangent")
     throw Problem(expression.where, Diag::Expected, "`gradient(...)` or `tangent(...)`",
-                  "another expression");
+                  fmt::format("`{}`", mode.empty() ? expression.where.text() : mode));
   program.hasDerivatives = true;
   const bool isReverse = mode == "gradient";
   const auto place = builder.at(expression.where);
@@ -116,8 +131,9 @@ Value Elaborator::declareDerivedKernel(const Entity &entity) {
     const auto *number = bytes.as<Tensor>();
     if (number && number->isScalar() && number->type() != Type::Bool)
       asked.memory = builder.cast(number->entries.front(), Type::F64).constant.number;
-    if (!(asked.memory >= 1))
-      expected(*memory, "a number of bytes above zero", bytes);
+    if (!(asked.memory >= 1) || std::isinf(*asked.memory))
+      throw Problem(memory->where, Diag::Expected, "a finite number of bytes above zero",
+                    asked.memory ? fmt::to_string(*asked.memory) : describe(bytes));
   }
   const auto isFloatTensor = [](const TensorType &type) { return isFloat(type.scalar); };
   const bool hasOutput = isReverse ? primal.results.size() == 1 && isFloatTensor(primal.resultTypes.front())

@@ -254,6 +254,8 @@ private:
   const Variable &partnerOf(const Variable &variable, llvm::StringRef suffix);
   /// Gives nothing unless `base.name` is a `.grad` or `.tangent`.
   std::optional<Value> partnerMember(const Value &base, Location name);
+  /// Says what has a `.grad` or `.tangent`, where one may have been meant.
+  Problem unknownMember(const Value &base, Location name) const;
   void reportUnsetPartners();
 
   // Rules.cpp

@@ -104,6 +104,7 @@ Value Elaborator::callWithRule(const Entity &function, const Entity &rule, Argum
     builder.enter(statement.body);
     arguments.resize(rule.declaration->members.size());
     const Value tangents = inlineWithoutRules(rule, arguments);
+    const auto place = builder.at(rule.declaration->where);
     const std::vector<Value> parts = unpack(tangents, partsOf(result).size());
     for (const auto [tangent, part] : llvm::zip(parts, partsOf(result))) {
       const Tensor &model = *part.as<Tensor>();
@@ -129,7 +130,8 @@ Value Elaborator::callWithStepRules(const Entity &function, Arguments arguments)
   Value result = inlineWithoutRules(function, arguments);
   for (Value &part : partsOf(result)) {
     if (!part.as<Tensor>() || isFloat(part.as<Tensor>()->type()))
-      throw builder.problem(Diag::StepRuleResult, name);
+      throw builder.problem(Diag::StepRuleResult, name)
+          .note(function.declaration->where, Diag::RuleForValues, name);
     part = mapEntries(builder, withWidth(builder, *part.as<Tensor>()), [&](Operand entry) {
       return builder.define(statement, statement.yielded.emplace_back(entry).type());
     });
