@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 OPS = "compiler/dialect/Ops.td"
 PASSES = {
     "Optimization": "compiler/transforms/Passes.td",
+    "Derivatives": "compiler/transforms/derivatives/Passes.td",
     "Instrumentation": "compiler/transforms/instrumentation/Passes.td",
     "Lowering": "compiler/codegen/common/Passes.td",
 }

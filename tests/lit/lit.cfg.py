@@ -20,6 +20,10 @@ config.environment["MOTE_CACHE_DIR"] = str(build / "tests" / "cache")
 config.environment |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 config.substitutions.append(("%root", str(source.parents[1])))
 config.substitutions.append(("%llvm", str(Path(llvm).parent)))
+# It comes first, so that its `%fold` is replaced too.
+config.substitutions.append(
+    ("%differentiate", "--mote-inline-kernels --mote-prepare-derivatives %fold --mote-differentiate=fold")
+)
 # What the passes that work on stencils expect to have run.
 config.substitutions.append(
     (
