@@ -6,7 +6,8 @@ import pytest
 from harness import ROOT
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
-PROGRAM = "\n".join(re.findall(r"```mote\n(.*?)```", PAGE, re.DOTALL))
+*PARTS, BOUNCE = re.findall(r"```mote\n(.*?)```", PAGE, re.DOTALL)
+PROGRAM = "\n".join(PARTS)
 
 
 def test_the_block_falls_freely_and_then_bounces(mote):
@@ -16,6 +17,18 @@ def test_the_block_falls_freely_and_then_bounces(mote):
     lowest = min(heights)
     assert 0.1 < lowest < 0.17
     assert max(heights[heights.index(lowest) :]) > lowest + 0.15
+
+
+def test_the_gradient_of_the_bounce_is_its_slope(once):
+    once.write(PROGRAM, "jelly.mote")
+
+    def height_and_slope(stiffness):
+        source = BOUNCE.replace(".4f", ".12f")
+        (line,) = once.prints(source, "--real", "f64", "-D", f"jelly.stiffness={stiffness}")
+        return [float(number) for number in re.findall(r"-?\d[-+.\de]*", line)]
+
+    (below, _), (_, slope), (above, _) = map(height_and_slope, (299.999, 300, 300.001))
+    assert slope == pytest.approx((above - below) / 0.002, rel=1e-2)
 
 
 def test_an_assignment_in_the_scatter_is_refused(mote):
