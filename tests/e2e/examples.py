@@ -20,4 +20,8 @@ SMALL = {
     "mpm_refine": {"n": 16, "refine_at": 0.05, "frames": 10},
     "mpm_landslide": {"dx": 4, "frames": 5},
     "flip": {"n_grid": 16, "frames": 15},
+    "mpm_implicit": {"n": 2, "frames": 3},
+    "fit_stiffness": {"n": 6, "snapshots": 6, "frames": 10},
+    "fit_friction": {"dx": 4, "duration": 3, "frames": 5},
+    "learn_to_walk": {"n": 1, "duration": 0.15, "frames": 3},
 }
