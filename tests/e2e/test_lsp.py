@@ -137,12 +137,13 @@ def test_hover_gives_types_values_and_comments(editor):
 def test_a_gradient_and_its_fields_have_hovers_and_definitions(editor):
     source = """
         var k = 1.0
-        kernel loss() -> real { return k * k }
+        kernel loss() -> real { return k * k if differentiated else 0 }
         kernel dloss = gradient(loss, wrt = [k])
         kernel main() { dloss(); print(k.grad) }
     """
     assert editor.type(source) == []
     assert editor.hover("{ |dloss") == "kernel dloss = gradient(loss, wrt = [k])"
+    assert editor.hover("if |differentiated") == "differentiated: bool = true"
     assert editor.hover("k.|grad") == "grad: f32"
     assert editor.definitions("k.|grad") == editor.definitions("[|k]") == [editor.at("var |k")]
 

@@ -22,6 +22,7 @@ public:
 
   void sawName(frontend::Location use, frontend::Location declaration, const frontend::Value &value) override;
   void sawImport(frontend::Location target, const frontend::Source &imported) override;
+  void forgetNames() override { names.clear(); }
   /// Has no effect on a name whose declaration the checker has found.
   void addUnchecked(frontend::Location use, frontend::Location declaration);
 

@@ -92,7 +92,7 @@ std::optional<Value> findBuiltin(StringRef name, Type real) {
 }
 
 std::vector<StringRef> builtinNames() {
-  std::vector<StringRef> names{"real"};
+  std::vector<StringRef> names{"real", "differentiated"};
   llvm::append_range(names, llvm::make_first_range(kTypes));
   llvm::append_range(names, llvm::make_first_range(kNumbers));
   llvm::append_range(names, kLevels);

@@ -42,6 +42,8 @@ void Elaborator::run(const std::string &path) {
 }
 
 void Elaborator::forgetChecks() {
+  if (settings.observer)
+    settings.observer->forgetNames();
   builder.startAgain();
   modules.clear();
   implicitModules.clear();

@@ -16,6 +16,8 @@ public:
   virtual void sawName(Location use, Location declaration, const Value &value) = 0;
   /// Called before the imported source is parsed.
   virtual void sawImport(Location target, const Source &imported) = 0;
+  /// Called before the program is checked again, which may give its names other values.
+  virtual void forgetNames() = 0;
 };
 
 } // namespace mote::frontend
