@@ -103,6 +103,9 @@ class _Node(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *weights: torch.Tensor) -> Any:
+        # Unless the caller asks for a graph of the gradient, nothing can differentiate it.
+        if not torch.is_grad_enabled():
+            return None, *ctx.call.pull_back(_arrays(weights))
         return None, *_Derivative.apply(ctx.call.pull_back, len(weights), *weights, *ctx.inputs)
 
     @staticmethod

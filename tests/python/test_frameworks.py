@@ -266,6 +266,46 @@ def test_particles_may_come_but_inputs_must_stay_and_outputs_be_there_at_the_sta
         mote.torch.function(sim.dm)(m, change=1)
 
 
+RESTLESS = """
+var k: real = 1
+var n = 4
+particles s(count = 300) { x: real[2]; m: real = 1 }
+grid ink(shape = [64, 64], layout = pointer(4).bitmasked(4)) { m: real }
+grid growing(shape = n) { h: real }
+kernel start() { for p in s { p.x = [random(), random()] } }
+kernel step() -> real {
+  n += 1
+  resize(growing, n)
+  for c in growing { c.h = random() }
+  for p in s { if p.id % 9 == n % 9 { remove(p) } else if p.id % 7 == 0 { emit(s, x = [random(), random()]) } }
+  for p in s { for q, _ in near(s.x, p.x, 0.1) { p.m += 0.01 * k * q.x[0] } }
+  for p in s { p.x = 0.9 * p.x + 0.1 * random(); ink[int(63 * p.x)].m += p.m }
+  var total = 0.0
+  for c in ink { total += 1 + c.m }
+  record("totals", total = total)
+  return total
+}
+kernel dstep = gradient(step, wrt = [k])
+"""
+
+
+# A GPU's sums have no fixed order.
+@pytest.mark.parametrize(("target", "tolerance"), [("cpu", 0), ("cuda-emulated", 1e-6)])
+def test_calls_leave_no_trace_in_a_state_whose_elements_change(target, tolerance):
+    used, untouched = compiled(RESTLESS, target=target), compiled(RESTLESS, target=target)
+    step = mote.torch.function(used.dstep)
+    for sim in (used, untouched):
+        sim.start()
+    for _ in range(3):
+        step(*tensors([2.0])).backward()
+        assert_allclose([step(1.0), used.step()], untouched.step(), tolerance)
+        for owner, identity in (("s", "id"), ("ink", "index"), ("growing", "index")):
+            assert_array_equal(used[owner][identity], untouched[owner][identity])
+            for name, values in untouched[owner].numpy().items():
+                assert_allclose(used[owner][name], values, tolerance)
+    assert_allclose(used.records["totals"]["total"], untouched.records["totals"]["total"], tolerance)
+
+
 def test_a_failed_call_leaves_a_valid_state():
     sim = compiled(CHANGING)
     sim.s.m = [5, 6]
