@@ -2,19 +2,26 @@
 
 import argparse
 import sys
+from collections import Counter
 from pathlib import Path
 
-from comparison import CONFIGURATIONS, EMULATED_GPU, Case, Flags, Status, configuration_for
+from comparison import CONFIGURATIONS, EMULATED_GPU, Case, Flags, configuration_for
+from derivative_checks import DerivativeCase
 from programs import FULL_SIZE
 from shrink import shrink_case
 
 
-def agrees(case: Case, configurations: list[Flags], should_shrink: bool) -> bool:
+def agrees(case: Case | DerivativeCase, configurations: list[Flags], should_shrink: bool) -> bool:
     for flags in configurations:
         if mismatch := case.mismatch(flags):
             print(f"{case.path} {' '.join(flags)}\n  {mismatch}", flush=True)
             if should_shrink and case.has_verdict():
-                print(f"  shrunk to {shrink_case(case, flags, mismatch)}", flush=True)
+                small = (
+                    shrink_case(case, flags, mismatch)
+                    if isinstance(case, Case)
+                    else case.shrink(flags, mismatch)
+                )
+                print(f"  shrunk to {small}", flush=True)
             return False
     return True
 
@@ -23,6 +30,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, help="how many programs to try")
+    parser.add_argument("--derivatives", action="store_true", help="check `tangent` and `gradient` kernels")
     parser.add_argument("--all", action="store_true", help="run every configuration, not one per seed")
     parser.add_argument("--gpu", action="store_true", help="run on the emulated GPU instead")
     parser.add_argument(
@@ -33,16 +41,20 @@ def main() -> int:
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
 
-    mismatches = errors = 0
+    kind = DerivativeCase if arguments.derivatives else Case
+    mismatches, tally = 0, Counter[str]()
     for seed in range(arguments.first, arguments.first + arguments.count):
-        case = Case.of_seed(seed, arguments.out, arguments.size)
-        errors += case.status == Status.FAILED
+        case = kind.of_seed(seed, arguments.out, arguments.size)
         chosen = CONFIGURATIONS if arguments.all else [configuration_for(seed)]
         if agrees(case, [EMULATED_GPU] if arguments.gpu else chosen, arguments.shrink):
-            case.path.unlink()
+            for path in arguments.out.glob(f"{case.path.stem}.*"):
+                path.unlink()
         else:
             mismatches += 1
-    print(f"{arguments.count} programs, {errors} of which end in a run-time error: {mismatches} differ")
+        tally.update(case.traits())
+    for trait, count in tally.items():
+        print(f"{count} {trait}")
+    print(f"{arguments.count} programs: {mismatches} differ")
     return int(mismatches > 0)
 
 

@@ -74,10 +74,17 @@ class Case:
         for attempt in itertools.count():
             path.write_text(generate(seed, attempt, size))
             case = Case.interpret(path)
-            # The generator does not track which reads follow a scatter to the same index.
-            if case.status != Status.NO_VERDICT and "a scatter takes effect" not in case.error:
+            if not case.needs_another_attempt():
                 break
         return case
+
+    def needs_another_attempt(self) -> bool:
+        # The generator does not track which reads follow a scatter to the same index.
+        return self.status == Status.NO_VERDICT or "a scatter takes effect" in self.error
+
+    def traits(self) -> dict[str, bool]:
+        """What a campaign counts."""
+        return {"end in a run-time error": self.status == Status.FAILED}
 
     def has_verdict(self) -> bool:
         return self.status in (Status.FINISHED, Status.FAILED)
@@ -86,21 +93,13 @@ class Case:
         """Starts with a word for the kind of mismatch, and a colon."""
         if not self.has_verdict():
             return f"interpreter: status {self.status}\n{self.error}"
-        command = [str(MOTE), "run", "--no-output", str(self.path), "--no-cache", *flags]
-        try:
-            result = subprocess.run(
-                command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
-            )
-        except subprocess.TimeoutExpired:
-            return f"hang: no end after {TIMEOUT_SECONDS} s"
-        if result.returncode not in (0, 1):
-            return f"crash: status {result.returncode}\n{result.stderr[:1000]}"
+        result = run_mote(self.path, flags)
+        if isinstance(result, str):
+            return result
         if result.returncode != self.status or not self.is_same_error(result.stderr):
             return f"error: expected {self.error.splitlines()}, got {result.stderr[:1000]!r}"
-        pairs = itertools.zip_longest(lines_of(self.output), lines_of(result.stdout))
-        for number, (expected, printed) in enumerate(pairs, start=1):
-            if expected != printed:
-                return f"output: line {number} should be {expected!r}, and is {printed!r}"
+        if difference := output_mismatch(lines_of(self.output), lines_of(result.stdout)):
+            return difference
         return self.blocks_mismatch(flags) if self.status == Status.FINISHED and self.error else None
 
     def blocks_mismatch(self, flags: Flags) -> str | None:
@@ -140,6 +139,29 @@ class Case:
         """The place, the values and the element must agree, and the wording need not."""
         first_line = message.partition("\n")[0]
         return self.status == Status.FINISHED or all(part in first_line for part in self.error.splitlines())
+
+
+def run_mote(path: Path, flags: Flags) -> subprocess.CompletedProcess[str] | str:
+    """Gives the mismatch instead, if the run hangs or crashes."""
+    command = [str(MOTE), "run", "--no-output", str(path), "--no-cache", *flags]
+    try:
+        result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
+    except subprocess.TimeoutExpired:
+        return f"hang: no end after {TIMEOUT_SECONDS} s"
+    return (
+        result
+        if result.returncode in (0, 1)
+        else f"crash: status {result.returncode}\n{result.stderr[:1000]}"
+    )
+
+
+def output_mismatch(expected_lines: list[str], printed_lines: list[str]) -> str | None:
+    for number, (expected, printed) in enumerate(
+        itertools.zip_longest(expected_lines, printed_lines), start=1
+    ):
+        if expected != printed:
+            return f"output: line {number} should be {expected!r}, and is {printed!r}"
+    return None
 
 
 def lines_of(output: str) -> list[str]:

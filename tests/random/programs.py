@@ -27,6 +27,9 @@ FULL_SIZE = 4
 
 
 class Program(Schedules):
+    # How often a grid starts with values in it.
+    FILLED_SHARE = 0.4
+
     def __init__(self, rng: Random, world: World) -> None:
         super().__init__(rng, world)
         self.kernels: Lines = []
@@ -126,8 +129,11 @@ class Program(Schedules):
         """Shortens a grid's floats, and leaves its zero cells alone."""
         floats = [field for field in grid.fields if field.type in FLOATS and field in self.long]
         self.long -= set(floats)
-        lines = [f"c.{f.name} = {f.type}((ifloor(c.{f.name} * 256) + 3) % 7 - 3) * 0.5" for f in floats]
+        lines = [f"c.{f.name} = {self.settled(f'c.{f.name}', f.type)}" for f in floats]
         return [f"for c in {grid.name} {{", *lines, "}"] if lines else []
+
+    def settled(self, text: str, scalar: str) -> str:
+        return f"{scalar}((ifloor({text} * 256) + 3) % 7 - 3) * 0.5"
 
     def sweep(self, scope: Scope) -> Lines:
         """Combines the cells at one index in two grids, in ways that mostly leave zero cells alone."""
@@ -279,7 +285,7 @@ class Program(Schedules):
             lines += [f"for p in {particles.name} {{", f"p.x = {x}"]
             lines += ["p.n = p.id * 7 % 11 - 3", "p.m = real(p.id % 5) * 0.5", "}"]
         for grid in self.world.grids:
-            if grid.cells and not (grid.is_resizable and grid.folds()) and self.chance(0.4):
+            if grid.cells and not (grid.is_resizable and grid.folds()) and self.chance(self.FILLED_SHARE):
                 ends = [last + 1 for last in lasts_of(grid.cells)]
                 lines += [f"parallel for I in box({firsts_of(grid.cells)}, {ends}) {{"]
                 lines += [f"let key = dot(I, {[1, 3, 9, 5][: grid.rank]})", f"let c = {grid.name}[I]"]
@@ -292,7 +298,7 @@ class Program(Schedules):
     def dump(self) -> Lines:
         lines = ["kernel dump() {", f"print({', '.join(variable.name for variable in self.world.globals)})"]
         lines.append(f"print({', '.join(f'{name}.total' for name in IMPORTS)})")
-        for name in ("rows", "flat"):
+        for name in (table.name for table in self.world.tables):
             lines.append(
                 f'for c in {name} {{ if c.n != 0 or any(c.w != 0) {{ print("{name}", c.index, c.n, c.w) }} }}'
             )

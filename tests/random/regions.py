@@ -1,5 +1,7 @@
 """Loops whose iterations each have a part of a grid to themselves, and some that only seem to."""
 
+from collections.abc import Callable
+
 from scope import Scope
 from statements import Lines
 from stencils import Stencils
@@ -41,10 +43,13 @@ class Regions(Stencils):
 
         lines: Lines = []
         for _ in range(self.rng.randint(1, 3)):
-            action = self.rng.choice(("=", "=", "+=", "max=", "^="))
-            line = f"{place()} {action} {place()} * 3 + {self.rng.choice((place(), j, row, 'salt'))}"
+            line = self.row_update(place, j, row)
             lines.append(f"if {place()} % 3 != 1 {{ {line} }}" if self.chance(0.25) else line)
         return [f"for {j} in {self.rng.choice(visited)} {{", *lines, "}"]
+
+    def row_update(self, place: Callable[[], str], *counters: str) -> str:
+        action = self.rng.choice(("=", "=", "+=", "max=", "^="))
+        return f"{place()} {action} {place()} * 3 + {self.rng.choice((place(), *counters, 'salt'))}"
 
     def wrapping_index(self, scope: Scope) -> Lines:
         """The first and the last iteration reach one cell, since the index wraps."""

@@ -57,6 +57,10 @@ def shrink(source: str, still_fails: Callable[[str], bool]) -> str:
     return indent(lines)
 
 
+def is_same_kind(found: str | None, mismatch: str) -> bool:
+    return found is not None and found.partition(":")[0] == mismatch.partition(":")[0]
+
+
 def shrink_case(case: Case, flags: Flags, mismatch: str) -> Path:
     """Writes the small program beside the case's. It keeps the kind of mismatch."""
     path = case.path.with_suffix(".small.mote")
@@ -65,7 +69,7 @@ def shrink_case(case: Case, flags: Flags, mismatch: str) -> Path:
         path.write_text(source)
         candidate = Case.interpret(path)
         found = candidate.mismatch(flags) if candidate.has_verdict() else None
-        return found is not None and found.partition(":")[0] == mismatch.partition(":")[0]
+        return is_same_kind(found, mismatch)
 
     path.write_text(shrink(case.path.read_text(), still_fails))
     return path

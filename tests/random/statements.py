@@ -282,7 +282,10 @@ class Statements(Expressions):
         )
         if isinstance(element.owner, Grid):
             return [f"if {self.scalar(scope, 'bool', 1)} {{ deactivate({element.text}) }}"]
-        return [f"if ({element.text}.id + salt) % 7 == 3 {{ remove({element.text}) }}"]
+        return [f"if {self.is_doomed(f'{element.text}.id')} {{ remove({element.text}) }}"]
+
+    def is_doomed(self, particle_id: str) -> str:
+        return f"({particle_id} + salt) % 7 == 3"
 
     # Messages
 

@@ -1,8 +1,10 @@
+import dataclasses
 from pathlib import Path
 
 import pytest
 
 from comparison import EMULATED_GPU, OPTIMIZED, Case, configuration_for
+from derivative_checks import DerivativeCase
 from shrink import shrink
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.mote"))
@@ -30,6 +32,21 @@ def test_case(path):
     case = Case.interpret(path)
     for flags in (OPTIMIZED, ("--lanes", "4"), ("--disable", "all"), EMULATED_GPU):
         assert case.mismatch(flags) is None, flags
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3, 4, 5, 10])
+def test_random_derivatives(seed, tmp_path):
+    case = DerivativeCase.of_seed(seed, tmp_path, size=1)
+    assert case.changes_derivatives()
+    assert case.mismatch(configuration_for(seed)) is None
+
+
+@pytest.mark.parametrize("mode", ["forward", "reverse"])
+def test_a_derivative_that_is_slightly_off_is_a_mismatch(mode, tmp_path):
+    case = DerivativeCase.of_seed(2, tmp_path, size=1)
+    source = case.model.source.replace("return x - detach(x)", "return (x - detach(x)) * 1.001")
+    faulty = dataclasses.replace(case, model=dataclasses.replace(case.model, source=source), modes=(mode,))
+    assert faulty.mismatch(OPTIMIZED).startswith(f"{mode} derivative:")
 
 
 def interpret(folder, source):

@@ -1,6 +1,7 @@
 """The sets, grids and globals of a random program."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -11,8 +12,6 @@ MODULE = Path(__file__).with_name("lattice.mote")
 IMPORTS = ("left", "right")
 # Cells around the particles' domain on a grid whose boundary is an error.
 MARGIN = 4
-# Around the widths of a batch, a chunk, a strip and the pool of spare patches.
-COUNTS = (0, 1, 3, 5, 9, 15, 16, 17, 17, 33, 33, 33, 65, 65, 130, 130, 200, 257, 600)
 # The shape of the grids whose rows belong to one iteration each.
 ROW_COUNT, ROW_LENGTH = 20, 6
 # The first and last index along each axis.
@@ -77,11 +76,18 @@ class Grid:
 
 
 class World:
+    DIMS: Sequence[int] = (1, 2, 2, 2, 2, 3, 3, 3, 3, 4)
+    REALS: Sequence[str] = ("f32", "f32", "f64")
+    # For each number of dimensions, the most cells along the longest axis and along the others.
+    SIDES: Sequence[tuple[int, int]] = ((700, 0), (60, 36), (26, 10), (6, 2))
+    # Around the widths of a batch, a chunk, a strip and the pool of spare patches.
+    COUNTS: Sequence[int] = (0, 1, 3, 5, 9, 15, 16, 17, 17, 33, 33, 33, 65, 65, 130, 130, 200, 257, 600)
+
     def __init__(self, rng: Random) -> None:
         self.rng = rng
-        self.dim = rng.choice((1, 2, 2, 2, 2, 3, 3, 3, 3, 4))
-        self.real = rng.choice(("f32", "f32", "f64"))
-        longest, others = {1: (700, 0), 2: (60, 36), 3: (26, 10), 4: (6, 2)}[self.dim]
+        self.dim = rng.choice(self.DIMS)
+        self.real = rng.choice(self.REALS)
+        longest, others = self.SIDES[self.dim - 1]
         sides = [rng.randint(longest // 3, longest)] + [rng.randint(1, others) for _ in range(self.dim - 1)]
         rng.shuffle(sides)
         firsts = [rng.choice((0, 0, 3, -5, -side // 2)) for side in sides]
@@ -102,23 +108,36 @@ class World:
         self.grids: list[Grid] = []
         for name, rank in zip("ghk", ranks, strict=False):
             self.grids.append(self.declare_grid(name, rank))
-        self.declare_rows("rows", [ROW_COUNT, ROW_LENGTH])
-        self.declare_rows("flat", [ROW_COUNT * ROW_LENGTH])
+        self.tables = [
+            self.declare_rows("rows", [ROW_COUNT, ROW_LENGTH]),
+            self.declare_rows("flat", [ROW_COUNT * ROW_LENGTH]),
+        ]
         self.lines += ["import sdf", "import mpm(dx = 1, order = 1)"]
         for name in IMPORTS:
             self.lines.append(
                 f'import "{MODULE.name}"(side = {rng.randint(1, 9)}, gain = {rng.randint(1, 5)}) as {name}'
             )
 
-    def declare_rows(self, name: str, shape: list[int]) -> None:
+    def declare_rows(self, name: str, shape: list[int]) -> Grid:
         layout = self.rng.choice(("dense", "dense", "pointer(2).dense(4)", "pointer(4).bitmasked(3)"))
         boundary = self.rng.choice(("error", "zero"))
+        fields = [Field("n", self.table_type()), Field("w", self.table_type(), 2)]
+        members = "; ".join(field.declaration() for field in fields)
         self.lines.append(
-            f"grid {name}(shape = {shape}, boundary = {boundary}, layout = {layout}) {{ n: int; w: int[2] }}"
+            f"grid {name}(shape = {shape}, boundary = {boundary}, layout = {layout}) {{ {members} }}"
+        )
+        return Grid(
+            name, fields, len(shape), [(0, side - 1) for side in shape], [boundary] * len(shape), layout
         )
 
+    def table_type(self) -> str:
+        return "i32"
+
+    def random_type(self) -> str:
+        return self.rng.choice((*INTEGERS, *FLOATS, "i32", self.real, "bool"))
+
     def random_field(self, name: str) -> Field:
-        scalar = self.rng.choice((*INTEGERS, *FLOATS, "i32", self.real, "bool"))
+        scalar = self.random_type()
         size = self.rng.choice((0, 0, 0, 2, 3))
         return Field(name, scalar, size, self.rng.choice((0, 0, 2)) if size else 0)
 
@@ -133,7 +152,7 @@ class World:
 
     def declare_set(self, name: str) -> ParticleSet:
         position = Field("x", self.real, self.dim)
-        particles = ParticleSet(name, self.common_fields(), self.rng.choice(COUNTS), position)
+        particles = ParticleSet(name, self.common_fields(), self.rng.choice(self.COUNTS), position)
         fields = [f"{field.declaration()} = {self.first_value(field)}" for field in particles.fields]
         layout = self.rng.choice(("aosoa", "aosoa", "soa", "aos"))
         members = "; ".join([position.declaration(), *fields])

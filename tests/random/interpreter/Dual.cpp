@@ -41,10 +41,6 @@ Dual partial(Operator op, bool byFirst, const Dual &a, const Dual &b) {
     return real((a.number >= b.number) == byFirst);
   case Abs:
     return a.number < 0 ? -one : one;
-  case Floor:
-  case Ceil:
-  case Round:
-    return real(0);
   case Power:
     return byFirst ? b * of(Power, a, b - one) : of(Power, a, b) * of(Log, a);
   case Atan2:
@@ -126,7 +122,8 @@ Dual apply(Operator op, Type result, llvm::ArrayRef<Dual> operands) {
     return value;
   }
   Dual value = compute(op, result, llvm::SmallVector<Constant, 3>(operands.begin(), operands.end()));
-  for (size_t level = 0; isFloat(result) && level < std::max(a.slopes.size(), b.slopes.size()); ++level) {
+  const bool isFlat = !isFloat(result) || op == Floor || op == Ceil || op == Round;
+  for (size_t level = 0; !isFlat && level < std::max(a.slopes.size(), b.slopes.size()); ++level) {
     const Dual x = a.below(level).as(Type::F64), y = b.below(level).as(Type::F64);
     Dual slope = real(0);
     for (const auto [position, operand] : llvm::enumerate(operands))
