@@ -277,7 +277,8 @@ kernel step() -> real {
   n += 1
   resize(growing, n)
   for c in growing { c.h = random() }
-  for p in s { if p.id % 9 == n % 9 { remove(p) } else if p.id % 7 == 0 { emit(s, x = [random(), random()]) } }
+  for p in s { if p.id % 9 == n % 9 { remove(p) } }
+  for p in s { if p.id % 7 == 0 { emit(s, x = [random(), random()]) } }
   for p in s { for q, _ in near(s.x, p.x, 0.1) { p.m += 0.01 * k * q.x[0] } }
   for p in s { p.x = 0.9 * p.x + 0.1 * random(); ink[int(63 * p.x)].m += p.m }
   var total = 0.0
