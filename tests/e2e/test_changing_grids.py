@@ -108,3 +108,15 @@ def test_a_run_resumes_across_refining_with_the_same_bits(once, cut):
     once("run", "--resume", "parts", "--frames", 5, "--threads", 1)
     for name in ("totals.csv", "frames/water_000005.vtp", "frames/g_000005.vti", "preview.gif"):
         assert (once.folder / "whole" / name).read_bytes() == (once.folder / "parts" / name).read_bytes()
+
+
+def test_serial_code_follows_a_grid_that_has_moved(mote):
+    source = """
+        grid h(shape = 17) { m: real }
+        kernel main() {
+          h[1].m = 3
+          resize(h, 100_000)
+          for c in h { c.m = 7 }
+          print(h[1].m)
+        }"""
+    assert mote.prints(source) == ["7.0"]

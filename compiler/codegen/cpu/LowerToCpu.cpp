@@ -86,7 +86,9 @@ std::pair<Value, int64_t> CpuFunction::placeInView(abi::OwnerId grid, int64_t me
 
 Value CpuFunction::gridPointer(abi::OwnerId grid, int64_t member) {
   const auto [views, offset] = placeInView(grid, member);
-  return loadAtEntry(pointerType(), views, offset);
+  // Resizing a grid moves it.
+  return memory.description.grids[grid.number].isResizable() ? loadSteady(pointerType(), views, offset)
+                                                             : loadAtEntry(pointerType(), views, offset);
 }
 
 namespace {
