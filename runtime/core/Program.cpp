@@ -224,20 +224,70 @@ void Program::restore(Checkpoint &checkpoint) {
   isFreeOfNan = false;
 }
 
+namespace {
+
+/// A grid's hidden fields mark its active cells, and hidden globals count random draws.
+bool isState(const abi::Field &field, const abi::OwnerView &owner, const abi::Description &description) {
+  if (owner.id.isSet())
+    return !field.hidden;
+  // An extent is set by resizing its grid.
+  return owner.grid ||
+         std::ranges::count(description.grids, field.firstColumn, &abi::Grid::extentColumn) == 0;
+}
+
+/// Brings a state back into the life that it came from, many times faster than a checkpoint makes a new one.
+class Bookmark {
+public:
+  explicit Bookmark(const std::shared_ptr<Life> &life) : origin(life), tape(*life) {
+    const abi::Description &description = life->setting.description;
+    for (const abi::OwnerView &owner : description.owners()) {
+      std::vector<int> &columns = parts.emplace_back(abi::Part{owner.id, {}}).columns;
+      for (const abi::Field &field : owner.record->fields)
+        if (isState(field, owner, description))
+          for (int entry = 0; entry < entryCount(field); ++entry)
+            columns.push_back(field.firstColumn + entry);
+      std::ranges::sort(columns);
+    }
+    tape.push(parts);
+  }
+
+  bool isIn(const std::shared_ptr<Life> &life) const { return life && origin.lock() == life; }
+  void bringBack() const {
+    tape.read({}, parts, [](const abi::Part &) { return Return::Everything; });
+  }
+
+private:
+  std::weak_ptr<Life> origin;
+  abi::Parts parts;
+  Tape tape;
+};
+
+} // namespace
+
 struct Program::SavedState {
   Checkpoint checkpoint;
+  std::unique_ptr<Bookmark> bookmark;
   std::map<std::string, Snapshot> hostsGlobals;
   bool hasStarted, isAsMade;
 };
 
 std::shared_ptr<Program::SavedState> Program::saveState() const {
-  return std::make_shared<SavedState>(SavedState{use(takeCheckpoint), hostsGlobals, hasStarted, isAsMade});
+  return use([&](Life &present) {
+    return std::make_shared<SavedState>(SavedState{takeCheckpoint(present), std::make_unique<Bookmark>(life),
+                                                   hostsGlobals, hasStarted, isAsMade});
+  });
 }
 
 void Program::restoreState(SavedState &saved) {
   const DefaultFloatSettings floats;
-  life.reset();
-  restore(saved.checkpoint);
+  if (saved.bookmark->isIn(life)) {
+    change([&](Life &) { saved.bookmark->bringBack(); });
+    setting->tables = tablesFrom(saved.checkpoint.tables, description());
+  } else {
+    life.reset();
+    restore(saved.checkpoint);
+    saved.bookmark = std::make_unique<Bookmark>(life);
+  }
   hostsGlobals = saved.hostsGlobals;
   hasStarted = saved.hasStarted;
   isAsMade = saved.isAsMade;

@@ -99,7 +99,7 @@ private:
   const uint64_t firstSeed;
   std::vector<abi::KernelFunction> kernels;
   std::vector<uint64_t> allResults;
-  std::unique_ptr<Life> life; ///< Null after an error.
+  std::shared_ptr<Life> life; ///< Null after an error.
   /// The last value that the host has given each global.
   std::map<std::string, Snapshot> hostsGlobals;
   /// Whether `init` has run, here or before a checkpoint was taken.
