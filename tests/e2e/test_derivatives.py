@@ -162,7 +162,16 @@ PROGRAMS = {
           for c in g { total += (c.m + c.n) ** 2 }
           return total
         }""",
-    "sparse grids": DUST + """
+        "a cell that is its own neighbour": """
+        grid g(shape = 5, boundary = periodic) { f: real[2] }
+        kernel loss() -> real {
+          for c in g { c.f = sin(a[0:2] * c.index[0] + a[2]) }
+          for c in g { for k in 0..2 { c.f[k] = g[c.index - k].f[k] * g[c.index + k].f[1 - k] } }
+          var total = 0.0
+          for c in g { total += dot(c.f, c.f) }
+          return total
+        }""",
+"sparse grids": DUST + """
         grid g(dim = 2, layout = hash().bitmasked(4)) { m: real; smooth: real }
         kernel loss() -> real {
           scatter()

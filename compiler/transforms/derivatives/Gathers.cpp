@@ -40,11 +40,13 @@ public:
     llvm::MapVector<ColumnAttr, Scatters> byColumn;
     loop.walk([&](AccumulateOp add) { byColumn[columnOf(add)].push_back(add); });
     for (const auto &[column, scatters] : byColumn) {
-      SmallVector<StoreOp> stores = collect<StoreOp>(loop);
-      llvm::erase_if(stores, [&](StoreOp store) { return columnOf(store) != column; });
-      if (neverMeet(scatters, stores))
+      const bool isStored =
+          llvm::any_of(collect<StoreOp>(loop), [&](StoreOp store) { return columnOf(store) == column; });
+      // A scatter comes after all of the iteration's stores, so with those it cannot be added where it
+      // stands.
+      if (!isStored && neverMeet(scatters))
         addAtOnce(scatters);
-      else if (!planGather(scatters) && !stores.empty())
+      else if (!planGather(scatters) && isStored)
         addAfterwards(scatters);
     }
     for (const auto &[grid, shares] : gathers)
@@ -64,11 +66,8 @@ private:
 
   /// Whether each axis of the element shows in an axis of the index, so that no two iterations reach one
   /// place.
-  bool neverMeet(const Scatters &scatters, ArrayRef<StoreOp> stores) {
+  bool neverMeet(const Scatters &scatters) {
     SmallVector<FieldAccess> writes(scatters.begin(), scatters.end());
-    llvm::append_range(writes, stores);
-    if (llvm::any_of(stores, [](StoreOp store) { return !store.getOwn(); }))
-      return false;
     if (llvm::all_of(writes, [&](FieldAccess write) { return isThroughElement(write, schema); }))
       return true;
     GridOp grid = schema.gridOf(writes.front().getFieldAttr());
