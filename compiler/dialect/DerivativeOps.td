@@ -58,7 +58,7 @@ def Mote_RuledOp : Mote_Op<"ruled", [AttrSizedOperandSegments, RecursiveMemoryEf
     `tied` marks a decomposition. Its first `tied` results are its singular values or eigenvalues. The next `turns`
     are zero, and stand for angles by which its vectors turn without bound where two values meet. What is computed
     from them depends on such an angle only as far as the values differ, so the derivative by it is differentiated once
-    more, while value `k` moves by 2^k.
+    more, while the values, which descend, move by 16 and -17, or by 16, -1 and -17.
   }];
   let arguments = (ins StrAttr:$function, Variadic<AnyTypeOf<[F32, F64]>>:$inputs,
                        Variadic<AnyTypeOf<[F32, F64]>>:$values, DefaultValuedAttr<I32Attr, "0">:$tied,

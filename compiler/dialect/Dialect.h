@@ -8,6 +8,7 @@
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "compiler/dialect/Dialect.h.inc"
@@ -19,7 +20,6 @@
 
 #define GET_OP_CLASSES
 #include "compiler/dialect/Ops.h.inc"
-#include "mlir/Interfaces/InferTypeOpInterface.h"
 
 namespace mote {
 

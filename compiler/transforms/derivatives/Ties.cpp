@@ -10,6 +10,9 @@ using namespace mlir;
 namespace mote::derivatives {
 
 static constexpr StringLiteral kSlopeAttribute = "mote.slope";
+/// No two are equal or cancel. They keep the values in order and their sum nearly fixed, so that at the tip
+/// of a yield cone the limit is a stiffness that the material really has nearby, and not a negative one.
+static constexpr double kFirstMove = 16, kMiddleMove = -1, kLastMove = -17;
 
 bool vectorsEscape(RuledOp decomposition) {
   // Those that change their sign with a vector's.
@@ -71,7 +74,9 @@ void resolveSlopes(Operation *scope, Context &context) {
   for (RuledOp op : collect<RuledOp>(scope)) {
     Code code(context, op);
     for (const OpResult value : op.getResults().take_front(op.getTied()))
-      moves[value] = code.real(value.getType(), 1 << value.getResultNumber());
+      moves[value] = code.real(value.getType(), value.getResultNumber() == 0                  ? kFirstMove
+                                                : value.getResultNumber() + 1 == op.getTied() ? kLastMove
+                                                                                              : kMiddleMove);
   }
   const auto outputs =
       llvm::map_to_vector(slopes, [](Operation *slope) { return nodeOf(slope->getOperand(0)); });
