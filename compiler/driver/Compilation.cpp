@@ -9,6 +9,7 @@
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Ptxas.h"
 #include "compiler/frontend/irgen/Frontend.h"
+#include "compiler/transforms/Utilities.h"
 
 #include "compiler/codegen/common/MemoryPlan.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -194,6 +195,11 @@ std::optional<std::vector<std::string>> Compilation::argumentsOf(const std::stri
     for (auto argument : arguments.getAsRange<mlir::DictionaryAttr>())
       names.push_back(argument.getAs<mlir::StringAttr>("name").str());
   return names;
+}
+
+void Compilation::check() && {
+  if (!collect<DifferentiateOp>(*state->module).empty() || !collect<DerivativeOp>(*state->module).empty())
+    state->optimize();
 }
 
 std::vector<DerivedKernel> Compilation::derivedKernels() const {

@@ -86,6 +86,8 @@ public:
   /// These consume the module. Empty `entryPoints` means every kernel.
   CompiledCode compile(std::vector<std::string> entryPoints) &&;
   abi::Description describe() &&;
+  /// Throws what only the passes find: that a derivative cannot be taken.
+  void check() &&;
 
   static void print(const CompileOptions &options, Stage stage, llvm::raw_ostream &out);
 

@@ -197,7 +197,8 @@ std::vector<Binding> ColumnMap::bind(std::span<const Column> columns) const {
   if (bindings.empty() || (targets.size() > 1 && bindings.back().target == kKey))
     refuse("no name matches a field: the file has {}, and `{}` has {}; name a field's columns in the `load`, "
            "as in `{} = \"...\"`",
-           listOf(names), owner.name, listOf(fieldNames()), targets[place.value_or(targets.size() - 1)].name);
+           listOf(names), owner.name, listOf(fieldNames()),
+           place || targets.size() == 1 ? targets[place.value_or(kKey)].name : fieldNames().back());
   std::ranges::sort(bindings, {},
                     [](const Binding &binding) { return std::pair(binding.column, binding.part); });
   return bindings;

@@ -156,6 +156,17 @@ def test_soil_at_tiny_strains_and_pulled_apart(mote, real):
     )
 
 
+def test_soil_at_the_tip_of_its_cone_has_no_negative_stiffness(once):
+    source = """
+        import mpm
+        type real = f64
+        fn shear(F) { let _, _, stress = mpm.sand(F, 0.0, 1.0, 1.5, 30); return stress[0, 1] }
+        kernel main() { for _ in 0..50 { print(derivative(shear, eye(2) + 1e-14 * randn(2, 2))[0, 1]) } }"""
+    stiffness = np.array(once.prints(source), float)
+    assert stiffness.min() > -1e-9
+    assert stiffness.max() == pytest.approx(1)
+
+
 def test_check_finite_names_the_line_of_a_derivative(mote):
     source = """
         var a = 0.0
@@ -247,3 +258,11 @@ def test_a_long_gradient_shows_a_bar(once):
             process.kill()
             os.close(ours)
     assert re.search(rb"\[=* *\] gradient, way out, step \d+", shown)
+
+
+@pytest.mark.parametrize(
+    "name", ["functions", "serial loops", "a derivative of a derivative", "sparse grids"]
+)
+def test_verify_allows_for_the_rounding_of_derivatives(once, name):
+    report = once("run", once.write(whole(PROGRAMS[name])), "--verify", "--real", "f32").stderr
+    assert "2 of 2 gradients agree" in report

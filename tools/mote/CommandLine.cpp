@@ -20,10 +20,7 @@ void dispatch(const Options &options) {
   case Command::Run:
     return options.verify ? verify(options) : run(options);
   case Command::Check:
-    // What cannot be differentiated shows only in the passes.
-    if (Compilation compilation(options.compile); !compilation.derivedKernels().empty())
-      std::ignore = std::move(compilation).describe();
-    return;
+    return Compilation(options.compile).check();
   case Command::Explain:
     return explain(options);
   case Command::Emit: {

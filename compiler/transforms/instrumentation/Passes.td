@@ -37,7 +37,7 @@ def DropSaves : Mote_InstrumentationPass<"mote-drop-saves"> {
 }
 
 def PerturbFloats : Mote_InstrumentationPass<"mote-perturb-floats"> {
-  let summary = "Give the float arithmetic of parallel loops large, random rounding errors";
+  let summary = "Give the float arithmetic of parallel loops and derivatives large, random rounding errors";
   let description = [{
     Runs on the front end's output. How far the results then move shows how far rounding can move them. The host
     sets the noise's seed and sign through two globals. Each field that is summed by a scatter gets a companion,

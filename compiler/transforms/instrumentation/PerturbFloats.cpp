@@ -110,13 +110,14 @@ scf::WhileOp countTrips(scf::WhileOp loop) {
 
 class Perturbation {
 public:
-  explicit Perturbation(ParallelLoop loop) : builder(loop.getLoc(), loop) {
+  /// `element` tells the runs of the op's body apart.
+  Perturbation(Operation *op, ValueRange element) : builder(op->getLoc(), op) {
     const Value seed =
         LoadOp::create(builder, builder.getI32Type(), kNoiseSeed, 0, ValueRange(), false, Value());
     const Value sign =
         LoadOp::create(builder, builder.getF32Type(), kNoiseSign, 0, ValueRange(), false, Value());
-    Operation *first = &loop.body().front();
-    Scope scope(first, seed, loop.element(), sign, seed);
+    Operation *first = &op->getRegion(0).front().front();
+    Scope scope(first, seed, element, sign, seed);
     visitFrom(first, scope, /*repeats=*/false);
   }
 
@@ -143,8 +144,8 @@ private:
   void visit(Operation *op, Scope &scope, bool repeats) {
     builder.setInsertionPoint(op);
     builder.setLoc(op->getLoc());
-    if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      for (Region &side : branch->getRegions())
+    if (isa<scf::IfOp, DerivativeOp, RuledOp, RuledStepOp>(op)) {
+      for (Region &side : op->getRegions())
         visitFrom(side.empty() ? nullptr : &side.front().front(), scope, repeats);
     } else if (auto counted = dyn_cast<scf::ForOp>(op)) {
       visitBody(*counted.getBody(), scope, counted.getInductionVar(), /*fades=*/false);
@@ -241,8 +242,16 @@ struct PerturbFloats : impl::PerturbFloatsBase<PerturbFloats> {
     for (Operation *op : collect<Operation *>(getOperation()))
       if (isa<CheckOp, CheckIndexOp>(op))
         op->erase();
-    for (const ParallelLoop loop : collect<ParallelLoop>(getOperation()))
-      const Perturbation perturbation(loop);
+    // The sums in a derivative have no fixed order, even in serial code.
+    SmallVector<Operation *> serial;
+    for (Operation *op : collect<Operation *>(getOperation()))
+      if (isa<DifferentiateOp, DerivativeOp>(op) && !op->getParentOfType<ParallelLoop>() &&
+          !op->getParentOfType<DifferentiateOp>() && !op->getParentOfType<DerivativeOp>())
+        serial.push_back(op);
+    for (Operation *op : serial)
+      const Perturbation perturbation(op, {});
+    for (ParallelLoop loop : collect<ParallelLoop>(getOperation()))
+      const Perturbation perturbation(loop, loop.element());
     countTerms(getOperation(), schema);
   }
 };

@@ -32,6 +32,9 @@ struct CountLoops : impl::CountLoopsBase<CountLoops> {
     const Type type = IntegerType::get(&getContext(), 64);
     Schema(getOperation()).hiddenField(kLoopCount, nullptr, type, {});
     for (ParallelLoop loop : collect<ParallelLoop>(getOperation())) {
+      // Builds are not compared inside a derivative kernel, and may take different numbers of steps there.
+      if (loop->getParentOfType<DifferentiateOp>())
+        continue;
       ImplicitLocOpBuilder builder(loop.getLoc(), loop);
       const Value one = arith::ConstantIntOp::create(builder, type, 1);
       storeGlobal(builder, kLoopCount,
