@@ -78,6 +78,7 @@ def main() -> None:
     torch.set_num_threads(1)
     columns = [{label: microseconds(way) for label, way in ways(*size).items()} for size in SIZES]
     print("| Particles, steps |", *(f"{n:,}, {steps} |" for n, steps in SIZES))
+    print("|---" * (len(SIZES) + 1) + "|")
     for label in columns[0]:
         print(f"| {label} |", *(f"{column[label]:,.0f} |" for column in columns))
 
