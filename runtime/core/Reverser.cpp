@@ -29,12 +29,19 @@ Reverser::Reverser(Life &life)
     : life(life), tape(life), aside(life), lastEnds(life.description.reversals.size()),
       calls(lastEnds.size()) {}
 
+int64_t Reverser::longestStretch() const {
+  // Fresh pages cost more than running a step again, so a gradient's first call, which may be its only one,
+  // takes few. Stretches as heavy as the checkpoints make the sum of both least.
+  constexpr int64_t kFirstCallBytes = 128 << 20;
+  return lastEnd->step > 0 ? room() : std::min(room(), std::max(kFirstCallBytes, budget - room()));
+}
+
 void Reverser::push(const abi::TapeEntry &entry, std::span<const uint64_t> values) {
   if (phase != Phase::First && !isRepeating())
     throw RunError("this `mote.push` is not in a step forward", {});
   const int64_t weight = tape.weigh(entry.parts, values.size());
   now.distance += weight;
-  if (recordedFrom && phase == Phase::First && tape.top().weight + weight > budget) {
+  if (recordedFrom && phase == Phase::First && now.distance - recordedFrom->distance > longestStretch()) {
     tape.dropTo(checkpoints.back().end);
     recordedFrom.reset();
     hasOverflowed = true;
@@ -111,7 +118,7 @@ abi::Reversal::Move Reverser::goOnFirst(int segment) {
   }
   if (recordedFrom || checkpoints.empty())
     return Move::Advance;
-  if (now.distance + heaviestStep - checkpoints.back().place.distance > std::max(spacing, room())) {
+  if (now.distance + heaviestStep - checkpoints.back().place.distance > std::max(spacing, longestStretch())) {
     const int64_t weight = tape.weigh(current->states[segment]);
     if (room() - weight >= std::max(budget / 2, heaviestStep))
       takeCheckpoint(segment);

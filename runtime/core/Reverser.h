@@ -49,6 +49,8 @@ private:
   Move finish();
 
   int64_t room() const { return budget - (checkpoints.empty() ? 0 : checkpoints.back().end.weight); }
+  /// How much the first sweep records, or leaves between two checkpoints.
+  int64_t longestStretch() const;
   void takeCheckpoint(int segment);
   void thinCheckpoints();
   /// Chooses where the next checkpoint goes, on the way from the latest one to `goal`.

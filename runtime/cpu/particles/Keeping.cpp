@@ -1,8 +1,10 @@
 // The members of sets, trees and searches that set columns aside and bring them back. Columns are copied
 // chunk by chunk as they lie, so the particles first go back to the slots that they had.
+#include "runtime/base/Simd.h"
 #include "runtime/cpu/particles/Neighbours.h"
 
 #include <algorithm>
+#include <atomic>
 #include <set>
 
 namespace mote::runtime {
@@ -113,6 +115,22 @@ void ParticleSet::adoptLayout(const std::shared_ptr<const Layout> &wanted) {
   layoutMove = moveStamp;
 }
 
+/// A tape is read long after it is written, so it goes past the caches. A fence must follow.
+static void streamOut(std::byte *kept, const std::byte *entries, int64_t bytes) {
+  using Word = Quad<int32_t>;
+  if ((reinterpret_cast<uintptr_t>(kept) | bytes) % sizeof(Word) != 0)
+    return void(std::memcpy(kept, entries, bytes));
+  for (int64_t done = 0; done < bytes; done += sizeof(Word))
+    __builtin_nontemporal_store(load<Word>(entries + done), reinterpret_cast<Word *>(kept + done));
+}
+
+static void streamIn(std::byte *entries, const std::byte *kept, int64_t bytes) {
+  constexpr int64_t kAhead = 4096;
+  for (int64_t done = 0; done < bytes; done += kCacheLineBytes)
+    __builtin_prefetch(kept + done + kAhead);
+  std::memcpy(entries, kept, bytes);
+}
+
 void ParticleSet::transfer(std::span<const int> columns, std::byte *bytes, bool toBytes) {
   // Columns that follow each other in a chunk are one run. Where lanes lie apart, each is a run of its own.
   struct Run {
@@ -140,9 +158,10 @@ void ParticleSet::transfer(std::span<const int> columns, std::byte *bytes, bool 
     for (const int32_t chunk : std::span(all.chunks).subspan(piece.firstChunk, ceilDiv(piece.count, kLanes)))
       for (const Run &run : runs) {
         std::byte *entries = run.first + chunk * run.chunkStride;
-        std::memcpy(toBytes ? kept : entries, toBytes ? entries : kept, run.bytes);
+        toBytes ? streamOut(kept, entries, run.bytes) : streamIn(entries, kept, run.bytes);
         kept += run.bytes;
       }
+    std::atomic_thread_fence(std::memory_order_seq_cst);
   };
   team.forEach(std::ssize(all.pieces), team.isWorthSharing(double(count()) * double(columns.size())),
                copyPiece, all.workBefore);
