@@ -81,10 +81,8 @@ private:
         break;
       passed.push_back(latest);
       sources.set_subtract(latest->getResults());
-      for (const Value input :
-           isa<FollowOp>(latest)
-               ? llvm::SetVector<Value>(differentiableOperands(latest).begin(), latest->operand_end())
-               : inputsOf(latest))
+      for (const Value input : isa<FollowOp>(latest) ? Values(differentiableOperands(latest))
+                                                     : Values(inputsOf(latest).takeVector()))
         if (activity.isActive(input))
           sources.insert(input);
       const bool isOutside = llvm::none_of(sources, [&](Value source) { return isDefinedIn(source, nest); });
