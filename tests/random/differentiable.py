@@ -1,5 +1,6 @@
 """Whole random programs with a `kernel run` to differentiate, and the choice of its inputs and outputs."""
 
+import dataclasses
 from dataclasses import dataclass
 from random import Random
 
@@ -8,8 +9,8 @@ import smooth
 from programs import indent
 from scope import Scope
 from smooth import SmallWorld, Smooth
-from statements import Lines, Maker
-from world import FLOATS, ROW_COUNT, ROW_LENGTH, Field, Grid, ParticleSet, World, firsts_of, sizes
+from statements import SKIPS_ZERO_CELLS, Lines, Maker
+from world import FLOATS, ROW_COUNT, ROW_LENGTH, Field, Grid, ParticleSet, World, firsts_of, lasts_of, sizes
 
 
 @dataclass(frozen=True)
@@ -83,17 +84,51 @@ class Differentiable(Smooth):
         return self.through_table(scope, self.world.tables[1], [loop])
 
     def sweep(self, scope: Scope) -> Lines:
-        """Replaces each cell's value by a function of those around it."""
-        grid = self.rng.choice(self.world.grids)
-        if not grid.loops_are_exact() or not grid.takes_any_index():
+        """Sets cells from those at fixed offsets, often in place. The way back gathers, where it can."""
+        grid, reach = self.rng.choice(self.world.grids), self.rng.choice((1, 2))
+        others = [other for other in self.world.grids if other.rank == grid.rank and other.takes_any_index()]
+        if (
+            grid.cells
+            and not (grid.is_resizable and grid.folds())
+            and (self.chance(0.3) or grid not in others)
+        ):
+            low, high = (
+                [k + reach for k in firsts_of(grid.cells)],
+                [k + 1 - reach for k in lasts_of(grid.cells)],
+            )
+            head = [f"parallel for I in box({low}, {high}) {{", f"let c = {grid.name}[I]"]
+        elif grid in others:
+            head = [f"for c in {grid.name} {{", "let I = c.index"]
+        else:
             return self.settle(grid)
-        offsets = [[self.rng.choice((0, 1, -1, 2)) for _ in range(grid.rank)] for _ in range(2)]
-        a, b = (f"tiny({grid.name}[c.index + {offset}].m)" for offset in offsets)
-        action = self.rng.choice(("=", "=", "+=", "min="))
-        return [f"for c in {grid.name} {{ c.m {action} {a} {self.rng.choice('-*')} {b} }}"]
+        turn = self.rng.choice(("1", "1", "turn"))
+
+        def read() -> str:
+            source = self.rng.choice([grid, grid, *others])
+            offset = [self.rng.choice((0, 0, 1, -1, reach, -reach)) for _ in range(grid.rank)]
+            cell = self.rng.choice(
+                (f"{source.name}[I + {offset} * {turn}]",) * 4 + ("c", f"{grid.name}[I * 1]")
+            )
+            return f"tiny({cell}.{self.rng.choice(('m', 'm', 'v[0]'))})"
+
+        body = []
+        for _ in range(self.rng.randint(1, 2)):
+            term = self.rng.choice((f"{read()} * {read()}", f"{read()} + {read()} - 2 * {read()}"))
+            test = self.rng.choice(("sum(I) % 3 != 0", f"{read()} > 0"))
+            body.append(f"if {test} {{ total += {term} }}" if self.chance(0.3) else f"total += {term}")
+        if turn != "1":
+            body = [f"for turn in 0..{self.rng.choice(('2', '(salt & 1) + 1'))} {{", *body, "}"]
+        store = f"c.{self.rng.choice(('m', 'm', 'v'))} {self.rng.choice(('=', '=', '+=', 'min='))} total"
+        body = ["var total: real = 0", *body, store]
+        if not grid.loops_are_exact() or self.chance(0.2):
+            body = [f"if c{SKIPS_ZERO_CELLS}", *body, "}"]
+        return [*head, *body, "}"]
+
+    def sweep_twice(self, scope: Scope) -> Lines:
+        return self.sweep(scope) + self.sweep(scope)
 
     def resize(self, scope: Scope) -> Lines:
-        grid, name = self.rng.choice(self.world.grids), self.name("resized")
+        grid, name = max(self.world.grids, key=lambda grid: grid.is_resizable), self.name("resized")
         if not grid.is_resizable or not grid.cells:
             return self.clear(scope)
         shape, origin, real = sizes(grid.cells), firsts_of(grid.cells), self.world.real
@@ -187,7 +222,7 @@ class Differentiable(Smooth):
 
     def pairs(self, scope: Scope) -> Lines:
         """Particles that pull their neighbours, or are pulled by them."""
-        self.cell_share, self.makers = 0, [self.near, self.near, self.near, self.move]
+        self.cell_share, self.makers = 0, [self.near, self.near, self.assign, self.branch, self.move]
         return self.over(scope, self.main_set(), 2)
 
     def observe(self, scope: Scope) -> Lines:
@@ -203,19 +238,51 @@ class Differentiable(Smooth):
             f"for e in {quantity.owner.name} {{ loss += {term} }}" if quantity.owner else f"loss += {term}"
         ]
 
+    def focused(self, scope: Scope) -> Lines:
+        """Code that is mostly of two kinds of statement that the way back finds hard."""
+        kinds: list[list[Maker]] = [
+            [self.repeat, self.leave],
+            [self.count, self.leave],
+            [self.emit],
+            [self.remove],
+        ]
+        kinds += [[self.stack], [self.near], [self.nested_elements], [self.other_particle], [self.extreme]]
+        kinds += [[self.own_cell, self.rewrite]]
+        self.cell_share = 0.12
+        self.makers = [self.assign, *(maker for kind in self.rng.sample(kinds, 2) for maker in kind)]
+        if self.chance(0.2):
+            self.makers += [self.write_cell]
+            return [
+                "if salt > 0 {",
+                *self.block(dataclasses.replace(scope.inner(), depth=1, exits=()), 3),
+                "}",
+            ]
+        return self.over(scope, self.main_set() if self.chance(0.7) else self.rng.choice(self.world.grids), 3)
+
     def phase(self, scope: Scope) -> Lines:
-        makers = [self.particle_loop] * 5 + [self.transfer, self.cell_loop, self.serial, self.box_loop] * 2
-        makers += [self.chain, self.cell_loops, self.interlude, self.sweep, self.retire, self.pairs]
-        makers += [self.private_rows, self.resize, self.permute, self.ruled_step, self.observe]
-        makers += [self.drift, self.colours, self.sweeps] * (scope.trips == 1)
-        return self.rng.choice(makers)(scope)
+        makers = [self.focused] * 10 + [self.particle_loop, self.transfer, self.cell_loop, self.serial] * 2
+        makers += [
+            self.box_loop,
+            self.chain,
+            self.cell_loops,
+            *[self.sweep_twice, self.pairs] * 3,
+            self.private_rows,
+        ]
+        makers += [
+            self.permute,
+            *[self.drift, self.colours, self.sweeps] * self.chance(0.5 * (scope.trips == 1)),
+        ]
+        # These take little time to compile, and would be too simple alone.
+        extras = [self.interlude, self.retire, self.resize, self.resize, self.ruled_step, self.observe]
+        parts = [self.rng.choice(makers), *self.rng.sample(extras, self.chance(0.5))]
+        self.rng.shuffle(parts)
+        return [line for part in parts for line in part(scope)]
 
     def time_loop(self, scope: Scope) -> Lines:
         """Long enough to need several checkpoints."""
         counter, inner = self.name("step"), scope.inner(4)
         inner.values.append(Field(counter, "i32"))
         body = self.cycle(inner) if self.chance(0.25) else self.phase(inner) + self.phase(inner)
-        body += self.observe(inner) * self.chance(0.3)
         end = self.rng.choice(("5", "9", "4 + salt % 4"))
         if self.chance(0.3):
             return [f"var {counter} = 0", f"while {counter} < {end} {{", f"{counter} += 1", *body, "}"]

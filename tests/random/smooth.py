@@ -142,6 +142,15 @@ class Smooth(Program):
             return super().write(scope, place)
         return [f"{place.text} *= tiny({self.scalar(scope, place.field.type, 1)})"]
 
+    def extreme(self, scope: Scope) -> Lines:
+        """A `min=` or `max=` into any cell or variable. With so few values, many contributions tie."""
+        variable = self.rng.choice(scope.variables)
+        place = self.field_of(self.some_cell(scope)) if self.chance(0.7) else Place(variable.name, variable)
+        action = self.rng.choice(("min=", "max="))
+        if place.field.type not in FLOATS or not scope.claim(place, action):
+            return []
+        return [f"{place.text} {action} {self.tensor(scope, place.field, 1)}"]
+
     def let(self, scope: Scope) -> Lines:
         if self.chance(0.8):
             return super().let(scope)

@@ -20,6 +20,27 @@ CASES = {
         """,
         "7.0 15.0",
     ),
+    "weights that come through a remainder and a detached value": (
+        """
+        particles dust(count = 1) { x: real = 2.25 }
+        grid g(shape = 8) { m: real }
+        kernel run() -> real {
+          var s: real = 0
+          for p in dust {
+            let fraction = p.x % 2 * detach(p.x - 1.25)
+            let w = [1 - fraction, fraction]
+            for o in 0..2 { s += w[o] * g[ifloor(p.x) + o].m }
+          }
+          return s
+        }
+        kernel derived = gradient(run, wrt = dust.x)
+        kernel main() {
+          for c in g { c.m = c.index[0] ** 2 }
+          print(derived()); print(dust[0].x.grad)
+        }
+        """,
+        "5.25 5.0",
+    ),
 }
 
 

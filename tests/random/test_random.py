@@ -37,7 +37,7 @@ def test_case(path):
 @pytest.mark.parametrize("seed", [0, 2, 3, 4, 5, 10])
 def test_random_derivatives(seed, tmp_path):
     case = DerivativeCase.of_seed(seed, tmp_path, size=1)
-    assert case.changes_derivatives()
+    assert case.traits()["have a derivative that is not zero"]
     assert case.mismatch(configuration_for(seed)) is None
 
 
