@@ -221,19 +221,57 @@ private:
     return sum;
   }
 
+  /// Whether a cell is near enough to a clamped edge for its sources to be other than one each. May be null.
+  Value isNearEdge(Code &code, GridOp grid, ArrayRef<Share> shares, ValueRange cell) {
+    Value isNear;
+    for (const auto [axis, index] : llvm::enumerate(cell)) {
+      int64_t reach = 0;
+      for (const Share &share : shares)
+        reach = std::max(reach, std::abs(share.offset[axis]));
+      if (grid.getBoundary(axis) != Boundary::Clamp || reach == 0)
+        continue;
+      const auto [origin, size] = buildAxis(code, code.getLoc(), grid, axis);
+      const Value position = code.subtract(index, code.convert(origin, code.getI32Type()));
+      const Value end = code.subtract(code.convert(size, code.getI32Type()), code.i32(reach));
+      const Value here = code.either(code.compare(IntTest::slt, position, code.i32(reach)),
+                                     code.compare(IntTest::sge, position, end));
+      isNear = isNear ? code.either(isNear, here) : here;
+    }
+    return isNear;
+  }
+
   void buildGather(GridOp grid, ArrayRef<Share> shares) {
     Code code(context, loop);
     code.setInsertionPointAfter(loop);
-    ParallelLoop gather = code.forElements(FlatSymbolRefAttr::get(grid), [&](ValueRange cell) {
+    const auto sumShares = [&](function_ref<Value(const Share &)> read) {
       llvm::MapVector<ColumnAttr, Value> sums;
       for (const Share &share : shares) {
-        const Value value = sumSources(code, grid, share, cell, {}, nullptr);
+        const Value value = read(share);
         sums[share.target] = code.add(sums.lookup(share.target),
                                       code.multiply(value, code.real(value.getType(), share.factor)));
       }
+      return sums;
+    };
+    ParallelLoop gather = code.forElements(FlatSymbolRefAttr::get(grid), [&](ValueRange cell) {
+      const auto readOne = [&](const Share &share) {
+        Values source;
+        for (const auto [index, offset] : llvm::zip(cell, share.offset))
+          source.push_back(code.subtract(index, code.i32(offset)));
+        return code.load(share.source, source);
+      };
+      llvm::MapVector<ColumnAttr, Local> sums;
+      for (const auto [column, sum] : sumShares(readOne))
+        sums[column] = code.declare(sum);
+      if (const Value isNear = isNearEdge(code, grid, shares, cell))
+        code.ifThen(isNear, [&] {
+          for (const auto [column, sum] : sumShares(
+                   [&](const Share &share) { return sumSources(code, grid, share, cell, {}, nullptr); }))
+            code.set(sums[column], sum);
+        });
       for (const auto [column, sum] : sums)
-        code.addTo(column, cell, sum, /*own=*/true);
+        code.addTo(column, cell, code.get(sum), /*own=*/true);
     });
+    promoteLocals(gather);
     addRemark(gather, "gathers, on the way back, what each cell is owed by those that read it");
   }
 
