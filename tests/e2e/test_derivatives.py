@@ -62,6 +62,15 @@ PROGRAMS = {
           }
           return score()
         }""",
+    "long inner loops": DUST + """
+        kernel loss() -> real {
+          scatter()
+          for p in dust {
+            for _ in 0..p.id * p.id + 31 { p.v += 0.002 * p.m * [cos(p.v[1]), p.x[0] - p.v[0]] }
+          }
+          for p in dust { for _ in 0..1100 { p.m += 0.001 * sin(p.m + p.v[0]) } }
+          return score()
+        }""",
     "serial loops": """
         var state: real[2]
         kernel loss() -> real {

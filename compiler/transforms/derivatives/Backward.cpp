@@ -132,7 +132,7 @@ void Backward::reverseRule(RuledOp op) {
 }
 
 void Backward::reverseTrips(Operation *loop, Value count,
-                            function_ref<void(Value, function_ref<void()>)> atTrip) {
+                            function_ref<void(Value, Value, function_ref<void()>)> atTrip) {
   SmallVector<Local> carried;
   for (const auto [result, argument] : llvm::zip(loop->getResults(), carriedIn(loop))) {
     const Value adjoint = adjointOf(result);
@@ -149,7 +149,7 @@ void Backward::reverseTrips(Operation *loop, Value count,
         code.set(local, adjoint ? adjoint : code.zero(local.type));
   };
   code.forRange(code.zero(count.getType()), count, [&](Value done) {
-    atTrip(code.subtract(count, code.add(done, code.integer(count.getType(), 1))), sweepBody);
+    atTrip(code.subtract(count, code.add(done, code.integer(count.getType(), 1))), done, sweepBody);
   });
   for (const auto [init, adjoint] : llvm::zip(initsOf(loop), read()))
     contribute(init, adjoint);

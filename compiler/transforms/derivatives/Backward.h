@@ -34,7 +34,7 @@ protected:
   /// Goes through a loop's trips from the last. `atTrip` must sweep the body by the function that it is
   /// given.
   void reverseTrips(Operation *loop, Value count,
-                    function_ref<void(Value trip, function_ref<void()> sweepBody)> atTrip);
+                    function_ref<void(Value trip, Value done, function_ref<void()> sweepBody)> atTrip);
 
   Code &code;
   const Activity &activity;

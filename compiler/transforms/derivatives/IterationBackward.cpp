@@ -1,12 +1,17 @@
 #include "compiler/transforms/derivatives/IterationBackward.h"
 
+#include "compiler/transforms/derivatives/States.h"
+
 #include "llvm/Support/SaveAndRestore.h"
+
+#include <bit>
 
 using namespace mlir;
 
 namespace mote::derivatives {
 
-/// Up to this many trips are each run once more. Halving takes a slot per doubling beyond that.
+/// The trips of a block, and how many blocks are run just once more. Halving takes a slot per doubling beyond
+/// that.
 static constexpr int64_t kSlots = 32;
 
 static IRMapping &withArguments(IRMapping &mapping, Operation *scope, ValueRange arguments) {
@@ -194,61 +199,54 @@ void IterationBackward::inTrips(Operation *op, Value first, Value end, function_
   end ? code.forRange(first, end, inTrip) : inTrip(first);
 }
 
+void IterationBackward::mapCarried(Operation *loop, ArrayRef<Local> carried) {
+  for (const auto [argument, local] : llvm::zip(carriedIn(loop), carried))
+    primal.map(argument, code.get(local));
+}
+
+void IterationBackward::advance(Operation *loop, ArrayRef<Local> carried) {
+  mapCarried(loop, carried);
+  again.run(bodyOf(loop));
+  for (const auto [local, next] : llvm::zip(carried, bodyOf(loop).getTerminator()->getOperands()))
+    code.set(local, valueOf(next));
+}
+
 void IterationBackward::reverseFromLastTrip(Operation *loop) {
-  const Recomputation::Shelf shelf = again.makeShelf(again.wanted, kSlots);
-  // The trip before which the state is, and then the carried values. Each has an array with an entry per
-  // slot.
-  SmallVector<Local> state{code.declare(code.i32(0))};
+  SmallVector<Local> carried;
   for (const Value init : initsOf(loop))
-    state.push_back(code.declare(valueOf(init)));
-  const unsigned firstArray = std::exchange(code.context.nextArray, code.context.nextArray + state.size());
-  const Local top = code.declare(code.i32(0)), trip = state.front();
-  const auto read = [&](size_t part) -> Value {
-    return ArrayLoadOp::create(code, state[part].type, firstArray + part, shelf.slots, code.get(top),
-                               Value());
+    carried.push_back(code.declare(valueOf(init)));
+  const States trips(code, again, carried, kSlots);
+
+  // Blocks are counted back from the end, so that all lanes come to a new one at once.
+  const Value count = countTrips(loop), one = code.i32(1), last = code.i32(trips.slots() - 1);
+  const Value shift = code.i32(std::countr_zero(uint64_t(trips.slots())));
+  const auto firstOf = [&](Value block) {
+    const Value spare = code.make<arith::AndIOp>(code.subtract(code.i32(0), count), last);
+    return code.make<arith::MaxSIOp>(code.subtract(code.make<arith::ShLIOp>(block, shift), spare),
+                                     code.i32(0));
   };
-  const auto save = [&] {
-    for (const auto [part, local] : llvm::enumerate(state))
-      ArrayStoreOp::create(code, firstArray + part, shelf.slots, code.get(top), code.get(local), Value());
-    again.save(shelf, code.get(top));
-  };
-  const auto mapState = [&] {
-    for (const auto [argument, local] : llvm::zip(carriedIn(loop), llvm::drop_begin(state)))
-      primal.map(argument, code.get(local));
-  };
-  const auto advance = [&] {
-    mapState();
-    again.run(bodyOf(loop));
-    for (const auto [local, next] :
-         llvm::zip(llvm::drop_begin(state), bodyOf(loop).getTerminator()->getOperands()))
-      code.set(local, valueOf(next));
-  };
-  const auto goTo = [&](Value wanted) {
-    code.set(top, code.subtract(code.get(top),
-                                code.convert(code.compare(IntTest::sgt, read(0), wanted), top.type)));
-    for (const auto [part, local] : llvm::enumerate(state))
-      code.set(local, read(part));
-    again.restore(shelf, code.get(top));
-    code.whileTrue([&] { return code.compare(IntTest::slt, code.get(trip), wanted); },
-                   [&] {
-                     const Value from = code.get(trip), left = code.subtract(wanted, from), one = code.i32(1);
-                     const Value free = code.subtract(code.i32(shelf.slots - 1), code.get(top));
-                     const Value half = code.make<arith::ShRSIOp>(code.add(left, one), one);
-                     const Value stride = code.select(code.compare(IntTest::sle, left, free), one,
-                                                      code.select(code.isZero(free), left, half));
-                     code.set(trip, code.add(from, stride));
-                     inTrips(loop, from, code.get(trip), advance);
-                     code.ifThen(code.compare(IntTest::sgt, free, code.i32(0)), [&] {
-                       code.count(top);
-                       save();
-                     });
-                   });
-  };
-  save();
-  reverseTrips(loop, countTrips(loop), [&](Value wanted, function_ref<void()> sweepBody) {
-    goTo(wanted);
+  std::optional<Bisection> blocks;
+  if (const auto known = getConstantIntValue(count); !known || *known > trips.slots())
+    blocks.emplace(code, again, carried, kSlots);
+
+  reverseTrips(loop, count, [&](Value wanted, Value done, function_ref<void()> sweepBody) {
+    const Value slot = code.make<arith::AndIOp>(done, last);
+    code.ifThen(code.isZero(slot), [&] {
+      const Value block = code.make<arith::ShRSIOp>(wanted, shift), first = firstOf(block);
+      if (blocks)
+        blocks->goTo(block, [&](Value from, Value to) {
+          inTrips(loop, firstOf(from), firstOf(to), [&] { advance(loop, carried); });
+        });
+      const Local free = code.declare(code.subtract(wanted, first));
+      inTrips(loop, first, code.add(wanted, one), [&] {
+        trips.save(code.get(free));
+        code.addTo(free, code.i32(-1));
+        advance(loop, carried);
+      });
+    });
+    trips.restore(slot);
     inTrips(loop, wanted, nullptr, [&] {
-      mapState();
+      mapCarried(loop, carried);
       recompute(bodyOf(loop));
       sweepBody();
     });

@@ -28,6 +28,9 @@ private:
   void reverseControlFlow(Operation *op);
   void reverseInOrder(Operation *op);
   void reverseFromLastTrip(Operation *loop);
+  void mapCarried(Operation *loop, ArrayRef<Local> carried);
+  /// Runs one trip again.
+  void advance(Operation *loop, ArrayRef<Local> carried);
   bool onlySums(Operation *loop) const;
   Value countTrips(Operation *loop);
   /// Runs `body` in the setting of some trips, but for their carried values. Without an `end` it is one trip.

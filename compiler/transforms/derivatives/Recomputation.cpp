@@ -1,5 +1,7 @@
 #include "compiler/transforms/derivatives/Recomputation.h"
 
+#include <bit>
+
 using namespace mlir;
 
 namespace mote::derivatives {
@@ -158,7 +160,7 @@ bool Recomputation::logsIn(Operation *op) const {
 Recomputation::Shelf Recomputation::makeShelf(const Memory &memory, int64_t mostSlots) {
   Shelf shelf{mostSlots};
   for (const ArrayAttr array : memory.arrays) {
-    shelf.slots = std::min(shelf.slots, kLargestArray / sizeOf(array));
+    shelf.slots = std::min(shelf.slots, int64_t(std::bit_floor(uint64_t(kLargestArray / sizeOf(array)))));
     shelf.copies[array] = code.context.nextArray++;
   }
   if (memory.log)

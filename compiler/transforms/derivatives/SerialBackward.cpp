@@ -114,7 +114,7 @@ void SerialBackward::reverseLoop(Operation *loop) {
   forward.setInsertionPoint(bodyOf(loop).getTerminator());
   forward.count(trips);
   forward.setInsertionPointAfter(loop);
-  reverseTrips(loop, forward.get(trips), [&](Value, function_ref<void()> sweepBody) {
+  reverseTrips(loop, forward.get(trips), [&](Value, Value, function_ref<void()> sweepBody) {
     pairWith(bodyOf(loop));
     sweepBody();
   });
