@@ -87,11 +87,9 @@ class Differentiable(Smooth):
         """Sets cells from those at fixed offsets, often in place. The way back gathers, where it can."""
         grid, reach = self.rng.choice(self.world.grids), self.rng.choice((1, 2))
         others = [other for other in self.world.grids if other.rank == grid.rank and other.takes_any_index()]
-        if (
-            grid.cells
-            and not (grid.is_resizable and grid.folds())
-            and (self.chance(0.3) or grid not in others)
-        ):
+        # The compiler must see that no index of the box folds.
+        has_inside = min(sizes(grid.cells or [(0, 0)])) > 2 * reach and not grid.is_resizable
+        if grid.cells and (has_inside or not grid.folds()) and (self.chance(0.3) or grid not in others):
             low, high = (
                 [k + reach for k in firsts_of(grid.cells)],
                 [k + 1 - reach for k in lasts_of(grid.cells)],
