@@ -96,6 +96,10 @@ void SearchTree::adoptOrder(int64_t first) {
 void SearchTree::addTravel(double distance) {
   // Past this, rounding could swallow a part of the distance.
   constexpr double kLargestRatio = 0x1p30;
+  // A write that moves nothing, between two that do, must not cost every list.
+  constexpr double kFastestFall = 0x1p-10;
+  distance =
+      std::max(distance, std::exchange(lastStep, std::isfinite(distance) ? distance : 0) * kFastestFall);
   if (std::isfinite(distance) && (distance == 0 || travel.distance <= kLargestRatio * distance))
     travel.distance += distance;
   else

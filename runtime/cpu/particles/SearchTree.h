@@ -131,6 +131,7 @@ private:
   uint64_t seenWrite = 0, seenMembership = 0, seenMove = 0, orders = 0;
   int64_t reorderedFrom = 0;
   Odometer travel;
+  double lastStep = 0;
   double waste = 0;
   /// The order that was last kept or brought back. It is the tree's own if `keptOrder` is `orders`.
   Kept kept;
