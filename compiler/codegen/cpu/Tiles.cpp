@@ -56,6 +56,9 @@ int64_t stripParticlesOf(Block &body) {
   // A longer strip gives each stage more independent work, but many rows need the cache for their tiles.
   constexpr int64_t kLongStrip = 32, kShortStrip = 16;
   static_assert(kLongStrip <= abi::kSparePatches);
+  // An iteration's arrays have room for one batch.
+  if (body.walk([](ArrayStoreOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    return 1;
   int64_t particles = 1;
   for (Operation &op : body)
     if (const auto stencil = op.getAttrOfType<StencilAttr>("stencil"))
