@@ -70,6 +70,25 @@ def test_same_bits_after_blocks_have_emptied_and_particles_were_removed(mote):
     assert_same(mote, "whole", "parts")
 
 
+def test_same_bits_after_a_search_that_scatters(once):
+    source = """
+        type real = f64
+        particles dust(count = 2000) { x: real[2]; m: real }
+        kernel init() { for p in dust { p.x = random(2) } }
+        kernel frame() {
+          for _ in 0..4 {
+            for p in dust { for q, d in near(dust.x, p.x, 0.1) { q.m += d[0] } }
+            for p in dust { p.x += 1e-3 * (random(2) - 0.5) }
+          }
+          var total = 0.0
+          for p in dust { total += sin(1e6 * p.m) }
+          print(total)
+        }"""
+    whole = once.prints(source, "--frames", 3, "--no-output")
+    once.prints(source, "--frames", 2, "--out", "run")
+    assert once("run", "--resume", "run", "--frames", 3).stdout.split() == whole[2:]
+
+
 def test_checkpoints_leave_the_same_bits(mote):
     assert mote.prints(CHURN, "--checkpoint-every", 0) == mote.prints(CHURN, "--no-output")
 

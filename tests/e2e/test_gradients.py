@@ -61,7 +61,7 @@ def test_same_bits_at_any_memory(once, name):
     source = whole(PROGRAMS[name])
     least = least_memory(once, source)
     plenty = once.prints(source)
-    for share in (1.5, 3):
+    for share in (1.05, 1.5, 3):
         assert once.prints(source, *defines(memory=share * least)) == plenty
 
 

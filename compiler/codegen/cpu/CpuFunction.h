@@ -110,6 +110,8 @@ Values lower(CpuFunction &f, GatherOp op);
 Values lower(CpuFunction &f, ScatterOp op);
 /// How many particles go through each stage of a loop's body together.
 int64_t stripParticlesOf(mlir::Block &body);
+/// Whether a search's lists of candidates may serve for several steps.
+bool keepsLists(NearOp op);
 /// Lays out a window's tiles after the loop's others.
 void addWindow(const MemoryPlan &memory, WindowAttr attribute, abi::Loop &loop);
 

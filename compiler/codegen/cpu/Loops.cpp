@@ -227,8 +227,9 @@ void chooseOrder(CpuFunction &f, ForParticlesOp loop, abi::Loop &description) {
       continue;
     description.orderColumn = f.memory.placeOf(position, 0).column;
     description.orderSearch = f.program.searches[near].number;
-    description.remarks.push_back("runs in the spatial order of " + position.getValue().str() +
-                                  ", and keeps each particle's list of neighbours while it holds");
+    description.remarks.push_back(
+        "runs in the spatial order of " + position.getValue().str() +
+        (keepsLists(near) ? ", and keeps each particle's list of neighbours while it holds" : ""));
     return;
   }
 }

@@ -7,12 +7,20 @@ using namespace mlir;
 
 namespace mote::codegen {
 
-Value CpuFunction::batchOfSearch(NearOp op) {
+bool keepsLists(NearOp op) {
   // A list can be kept under the batch's position only if the batch asks once.
   Operation *outer = op->getParentOp();
   while (isa<scf::IfOp>(outer))
     outer = outer->getParentOp();
-  return isa<ParallelLoop>(outer) && batch->slots && batch->lanes > 1 ? batch->position : i64(-1);
+  // The order in which lanes scatter follows the rows, and those of a kept list depend on its age.
+  const auto scatters = [](Operation *inner) {
+    return isa<AccumulateOp, ScatterOp, TileAddOp>(inner) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return isa<ParallelLoop>(outer) && !op.walk(scatters).wasInterrupted();
+}
+
+Value CpuFunction::batchOfSearch(NearOp op) {
+  return keepsLists(op) && batch->slots && batch->lanes > 1 ? batch->position : i64(-1);
 }
 
 RecordReader CpuFunction::readCandidates(NearOp op, Value records, Value row) {
