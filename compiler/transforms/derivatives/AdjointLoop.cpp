@@ -157,8 +157,42 @@ void labelEmitted(ParallelLoop loop, const Activity &activity, Context &context)
   }
 }
 
+void keepSearchResults(ParallelLoop loop, unsigned &searches, Context &context) {
+  auto particles = dyn_cast<ForParticlesOp>(*loop);
+  // A decomposition's limit at a tie is followed through the values that are recomputed.
+  if (!particles || !effectsOf(loop, context.schema).resized.empty() || !collect<RuledOp>(loop).empty())
+    return;
+  for (const NearOp near : collect<NearOp>(loop)) {
+    Operation *outer = near->getParentOp();
+    while (isa<scf::IfOp>(outer))
+      outer = outer->getParentOp();
+    if (outer != loop)
+      continue;
+    Code code(context, near->getNextNode());
+    const unsigned search = searches++;
+    for (const OpResult sum : near->getResults())
+      if (isFloat(sum)) {
+        const ColumnAttr column = context.hiddenColumn(
+            particles.getSetAttr(), "search " + Twine(search) + " sum " + Twine(sum.getResultNumber()),
+            sum.getType());
+        code.store(column, loop.element(), sum, /*own=*/true)
+            ->setAttr(kKeptValueAttribute, code.getUnitAttr());
+      }
+  }
+}
+
 AdjointLoop::AdjointLoop(Code &code, ParallelLoop loop, const Activity &activity)
     : code(code), loop(loop), activity(activity) {
+  // Going back to the state before the loop would take these along.
+  SmallVector<StoreOp> kept = collect<StoreOp>(loop);
+  llvm::erase_if(kept, [](StoreOp store) { return !store->hasAttr(kKeptValueAttribute); });
+  if (!kept.empty())
+    code.forSameElements(loop, [&](ValueRange particle) {
+      for (const StoreOp store : kept)
+        code.store(code.context.adjointOf(columnOf(store)), particle,
+                   code.load(columnOf(store), particle, /*own=*/true),
+                   /*own=*/true);
+    });
   for (auto [set, emit] : findActiveEmits(loop, activity)) {
     const Labels labels(code.context, set);
     emitted[set] = tabulate(code, labels, labels.givenTo(emit, labels.run), activity.columnsOf(set));

@@ -12,6 +12,10 @@ inline constexpr llvm::StringLiteral kAdjointAttribute = "mote.adjoint";
 /// variables.
 void labelEmitted(ParallelLoop loop, const Activity &activity, Context &context);
 
+/// Has the loop store what its searches sum, which is cheaper to keep than to compute again. `searches`
+/// counts them.
+void keepSearchResults(ParallelLoop loop, unsigned &searches, Context &context);
+
 class AdjointLoop {
 public:
   /// Builds what must see the state after the loop.

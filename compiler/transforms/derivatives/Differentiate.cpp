@@ -6,6 +6,7 @@
 #include "compiler/transforms/derivatives/Linearity.h"
 #include "compiler/transforms/derivatives/Locals.h"
 #include "compiler/transforms/derivatives/Passes.h"
+#include "compiler/transforms/derivatives/Recomputation.h"
 #include "compiler/transforms/derivatives/Refusals.h"
 #include "compiler/transforms/derivatives/Structure.h"
 #include "compiler/transforms/derivatives/Tangents.h"
@@ -109,6 +110,7 @@ struct Differentiate : impl::DifferentiateBase<Differentiate> {
     module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
       op->removeAttr(kStencilAttribute);
       op->removeAttr(kPassiveAttribute);
+      op->removeAttr(kKeptValueAttribute);
       if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
         op->erase();
     });

@@ -103,6 +103,17 @@ private:
     }
   }
 
+  /// For a scatter to the iteration's own element.
+  void addAtEnd(AccumulateOp add) {
+    Code code(context, &loop.body().front());
+    const Local amount = code.declare(code.emptySum(add.getValue().getType()));
+    code.setInsertionPoint(add);
+    code.set(amount, add.getValue());
+    code.setInsertionPoint(loop.body().getTerminator());
+    code.addTo(columnOf(add), loop.element(), code.get(amount), /*own=*/true);
+    add.erase();
+  }
+
   /// Sums the scatters apart from the loop's other writes to their column.
   void addAfterwards(const Scatters &scatters) {
     const ColumnAttr column = columnOf(scatters.front());
@@ -153,6 +164,10 @@ private:
     if (!grid || !llvm::all_of(scatters, [&](AccumulateOp add) { return offsetOf(add, grid); }))
       return false;
     for (AccumulateOp add : scatters) {
+      if (isThroughElement(add, schema)) {
+        addAtEnd(add);
+        continue;
+      }
       Share share{columnOf(add), nullptr, *offsetOf(add, grid), 1};
       const Value value = withoutFactor(add.getValue(), share.factor);
       share.source = leaveShare(grid, value, add);

@@ -104,6 +104,12 @@ private:
         rotate(loop);
     expandDerivatives(op, context);
     llvm::for_each(stencilNests(), sinkIntoInnerLoops);
+
+    const Activity after = analyse(op, context);
+    unsigned searches = 0;
+    for (const ParallelLoop loop : collect<ParallelLoop>(op))
+      if (after.involves(loop) && !loop->getParentOfType<RuledStepOp>())
+        keepSearchResults(loop, searches, context);
   }
 
   /// `while move = schedule(next) { if move is forward { segments } ... }`

@@ -109,6 +109,9 @@ void Recomputation::run(Operation *op) {
     return repeat(op, [&](Block &block) { run(block); });
   auto store = dyn_cast<StoreOp>(op);
   const bool isLogged = store && store.getOwn() && wanted.log && logged.contains(columnOf(store));
+  if (op->hasAttr(kKeptValueAttribute))
+    return primal.map(store.getValue(), code.load(code.context.adjointOf(columnOf(store)),
+                                                  primal.lookup(store.getIndices().front()), /*own=*/true));
   if (isLogged)
     logStore(store);
   if (isLogged || (isa<ArrayStoreOp>(op) && wanted.arrays.contains(arrayOf(op))))

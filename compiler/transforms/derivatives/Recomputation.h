@@ -10,6 +10,9 @@
 
 namespace mote::derivatives {
 
+/// On a store that keeps a value for the way back, which finds it in the column's adjoint.
+inline constexpr llvm::StringLiteral kKeptValueAttribute = "mote.kept_value";
+
 class Recomputation {
 public:
   /// The arrays, and whether the logged columns too, that some code reads.
