@@ -60,8 +60,10 @@ def time_throw(mote: Path, name: str, with_warp: bool) -> None:
     show("gradient", bench(mote, "gradient", dim), forward)
     show("gradient, memory = 2e8", bench(mote, "gradient", dim, "memory=2e8"), forward)
     show("by hand", bench(mote, "diffmpm_adjoint", dim), forward)
-    steps = f"block.steps={10240 if THROWS[name] == 2 else 2560}"
-    show("ten times the steps in 2e8", bench(mote, "gradient", dim, "memory=2e8", steps), forward, runs=10)
+    # With steps of the same length the block would leave the grid.
+    longer = ["steps=10240", "dt=2e-5"] if THROWS[name] == 2 else ["steps=2560", "dt=4e-5"]
+    long_run = bench(mote, "gradient", dim, "memory=2e8", *(f"block.{each}" for each in longer))
+    show("ten times the steps in 2e8", long_run, forward, runs=10)
     if with_warp:
         time_warp(mote, name, forward)
 

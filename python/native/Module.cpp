@@ -163,7 +163,7 @@ void define(nb::module_ &module) {
       .value("STORE", Write::Store)
       .value("REPLACE", Write::Replace)
       .value("EMIT", Write::Emit);
-  nb::class_<SavedState>(module, "SavedState");
+  const nb::class_<SavedState> savedState(module, "SavedState");
   nb::class_<DerivedKernel>(module, "DerivedKernel")
       .def_ro("name", &DerivedKernel::name)
       .def_ro("primal", &DerivedKernel::primal)
