@@ -99,6 +99,15 @@ def test_a_gradient_is_taken_twice_and_of_fields(mote):
     assert [float(line) for line in mote.prints(source)] == [10, 23, 30, 10, 23, 30, 4, 8, 12]
 
 
+def test_an_input_that_only_one_call_needs(mote):
+    source = """
+        var a = 3.0
+        kernel loss(counts: bool) -> real { return a * a if counts else 1 }
+        kernel dloss = gradient(loss, wrt = [a])
+        kernel main() { dloss(true); print(a.grad); dloss(false); print(a.grad) }"""
+    assert mote.prints(source) == ["6.0", "0.0"]
+
+
 def test_a_gradient_by_a_sparse_grid_is_sparse(mote):
     source = """
         grid g(dim = 3, layout = hash().bitmasked(4)) { u: real }

@@ -63,8 +63,7 @@ void buildTangent(DifferentiateOp op, Context &context) {
 }
 
 void differentiate(DifferentiateOp op, Context &context) {
-  if (findPlannedLoop(op) || !collect<func::CallOp>(op).empty())
-    throw Refusal{op.getLoc(), "this needs loops that are as written, and no calls"};
+
   const Activity activity = analyse(op, context);
   checkDifferentiable(op, activity, context.schema);
   SmallVector<ParallelLoop> loops = collect<ParallelLoop>(op);
@@ -100,6 +99,10 @@ struct Differentiate : impl::DifferentiateBase<Differentiate> {
       for (const RuledOp rule : collect<RuledOp>(module))
         checkLinear(rule, context.schema);
       expandDerivatives(module, context);
+      for (DifferentiateOp op : collect<DifferentiateOp>(module))
+        if (findPlannedLoop(op) || !collect<func::CallOp>(op).empty())
+          throw Refusal{op.getLoc(), "this needs loops that are as written, and no calls"};
+      checkInputs(collect<DifferentiateOp>(module), context);
       for (const DifferentiateOp op : collect<DifferentiateOp>(module))
         differentiate(op, context);
     } catch (const Refusal &refusal) {

@@ -1,5 +1,7 @@
 #include "compiler/transforms/derivatives/Refusals.h"
 
+#include "compiler/transforms/derivatives/Gradient.h"
+
 using namespace mlir;
 
 namespace mote::derivatives {
@@ -25,20 +27,39 @@ static bool isOverwrittenUnread(DifferentiateOp op, ColumnAttr column, const Sch
   return false;
 }
 
-static void checkInput(DifferentiateOp op, FlatSymbolRefAttr field, const Activity &activity,
-                       const Schema &schema) {
+static std::optional<Refusal> whyNeedless(DifferentiateOp op, FlatSymbolRefAttr field,
+                                          const Activity &activity, const Schema &schema) {
   const std::string name = field.getValue().str();
   if (activity.columnsOf(field).empty())
-    throw Refusal{op.getLoc(),
-                  fmt::format("no output depends on `{}`, unless through integers, conditions or `detach`; "
-                              "take it out of `wrt`",
-                              name)};
+    return Refusal{op.getLoc(),
+                   fmt::format("no output depends on `{}`, unless through integers, conditions or `detach`; "
+                               "take it out of `wrt`",
+                               name)};
   if (llvm::all_of(schema.columnsOf(field),
                    [&](ColumnAttr column) { return isOverwrittenUnread(op, column, schema); }))
-    throw Refusal{op.getLoc(),
-                  fmt::format("the kernel sets `{}` before it reads it, so no output depends on its value "
-                              "at the start; set it before the call, or list what it is set from",
-                              name)};
+    return Refusal{op.getLoc(),
+                   fmt::format("the kernel sets `{}` before it reads it, so no output depends on its value "
+                               "at the start; set it before the call, or list what it is set from",
+                               name)};
+  return std::nullopt;
+}
+
+void checkInputs(ArrayRef<DifferentiateOp> ops, Context &context) {
+  // A kernel is inlined at each call, where constant arguments may leave out what another call needs.
+  llvm::MapVector<std::pair<Attribute, Attribute>, std::optional<Refusal>> verdicts;
+  for (DifferentiateOp op : ops) {
+    const Activity activity = analyse(op, context);
+    for (const auto field : op.getWrt().getAsRange<FlatSymbolRefAttr>()) {
+      const std::optional<Refusal> verdict = whyNeedless(op, field, activity, context.schema);
+      const auto [known, isNew] =
+          verdicts.try_emplace({op.getLoc()->findInstanceOf<FileLineColLoc>(), field}, verdict);
+      if (!verdict)
+        known->second.reset();
+    }
+  }
+  for (const auto &[input, verdict] : verdicts)
+    if (verdict)
+      throw Refusal(*verdict);
 }
 
 /// A `.grad` lies in the cells that there are when the call ends.
@@ -70,8 +91,7 @@ static void checkFiles(DifferentiateOp op, const Activity &activity) {
 
 void checkDifferentiable(DifferentiateOp op, const Activity &activity, const Schema &schema) {
   checkFiles(op, activity);
-  for (const auto field : op.getWrt().getAsRange<FlatSymbolRefAttr>())
-    checkInput(op, field, activity, schema);
+
   if (op.getReverse()) {
     checkCellsLast(op, op.getWrt(), /*isInput=*/true, schema);
     checkCellsLast(op, op.getOf(), /*isInput=*/false, schema);
