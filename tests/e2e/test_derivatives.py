@@ -337,3 +337,18 @@ def test_equal_spellings_give_equal_gradients(mote, update):
           return g[0].v * g[1].v + g[2].v
         }}"""
     check(mote, source, expected=[9 * -0.4, 9 * 0.7, 3])
+
+
+def test_a_guarded_division_in_a_stencil(mote):
+    source = """
+        particles dust(count = 3) { m: real }
+        grid g(shape = [8, 8]) { u: real }
+        kernel loss() -> real {
+          clear(g)
+          for p in dust {
+            let inverse = 1 / p.m
+            for o in box([2, 2]) { g[p.id + o].u += where(p.m != 0, a[0] / p.m + a[2] * inverse, a[1]) }
+          }
+          return g[0, 0].u
+        }"""
+    check(mote, source, expected=[0, 1, 0])

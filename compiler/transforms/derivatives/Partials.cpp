@@ -87,12 +87,13 @@ bool Partials::needsGuard(Operation *op, unsigned operand, bool mayBeOff) const 
   for (Operation *outer = op; (outer = outer->getParentOp());)
     stencil = outer->hasAttr(kStencilAttribute) ? outer : stencil;
   if (isSingular(op))
-    return !stencil || !isa<arith::DivFOp>(op) || isDefinedIn(op->getOperand(1), stencil);
+    return !stencil || mayBeOff || !isa<arith::DivFOp>(op) || isDefinedIn(op->getOperand(1), stencil);
   const bool isProduct = isa<arith::MulFOp>(op);
-  if (stencil || (!isProduct && !isa<math::MathDialect>(op->getDialect())) || isa<math::AbsFOp>(op))
+  if ((!isProduct && !isa<math::MathDialect>(op->getDialect())) || isa<math::AbsFOp>(op))
     return false;
   const Value other = op->getOperand(isProduct ? 1 - operand : operand);
-  return !isOrdinaryConstant(other) && (mayBeOff || risky.contains(other));
+  return !isOrdinaryConstant(other) &&
+         (stencil ? mayBeOff && risky.contains(other) : mayBeOff || risky.contains(other));
 }
 
 /// Takes the op's first operand `x`, its last `y`, and its result `r`.
