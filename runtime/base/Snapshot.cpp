@@ -1,4 +1,5 @@
 #include "runtime/base/Snapshot.h"
+#include "runtime/base/Slices.h"
 
 #include <fmt/format.h>
 
@@ -22,6 +23,7 @@ int64_t cellIndex(const abi::Grid &grid, const Snapshot &snapshot, int64_t cell,
   const size_t rank = grid.origin.size();
   if (!snapshot.indices.empty())
     return snapshot.indices[cell * rank + axis];
+  cell += snapshot.before;
   for (size_t later = axis + 1; later < rank; ++later)
     cell /= grid.shape[later];
   return grid.origin[axis] + cell % grid.shape[axis];
@@ -53,6 +55,28 @@ Snapshot blankSnapshot(const Fields &fields, int64_t count) {
     snapshot.fields.push_back(
         {field, std::vector<std::byte>(count * entryCount(field) * abi::sizeOf(field.type))});
   return snapshot;
+}
+
+Snapshot joinSlices(Ranks &ranks, Snapshot slice) {
+  Snapshot whole{slice.wholeCount(), ranks.join(std::move(slice.indices)), std::move(slice.fields)};
+  for (FieldData &data : whole.fields)
+    data.bytes = ranks.join(std::move(data.bytes));
+  return whole;
+}
+
+Snapshot sliceOf(const Ranks &ranks, Snapshot whole) {
+  if (ranks.isAlone() || whole.count == 0)
+    return whole;
+  const Slices slices = Slices::even(whole.count, ranks.size());
+  const int64_t begin = slices.begin(ranks.rank()), end = slices.end(ranks.rank());
+  const auto cut = [&]<class T>(std::vector<T> &items) {
+    const int64_t width = std::ssize(items) / whole.count;
+    items = std::vector<T>(items.begin() + begin * width, items.begin() + end * width);
+  };
+  cut(whole.indices);
+  for (FieldData &data : whole.fields)
+    cut(data.bytes);
+  return {end - begin, std::move(whole.indices), std::move(whole.fields), begin, whole.count - end};
 }
 
 } // namespace mote::runtime

@@ -9,6 +9,8 @@
 
 namespace mote::runtime {
 
+class Ranks;
+
 /// One field: for each element its row-major entries, each of abi::sizeOf(type) bytes. A bool is 0 or 1.
 struct FieldData {
   abi::Field field;
@@ -17,10 +19,14 @@ struct FieldData {
 
 /// A set in id order, or a grid in row-major order.
 struct Snapshot {
+  int64_t wholeCount() const { return before + count + after; }
+
   int64_t count = 0;
   /// A set's ids, or a sparse grid's active cells with an entry per axis. Empty for a whole dense grid.
   std::vector<int32_t> indices;
   std::vector<FieldData> fields;
+  /// If this is one rank's slice of the elements: how many the ranks before it have, and those after it.
+  int64_t before = 0, after = 0;
 };
 
 using Fields = std::vector<abi::Field>;
@@ -43,6 +49,11 @@ Fields chooseFields(const abi::Record &record, std::span<const std::string> name
 
 /// Has room for the fields' values, and no indices.
 Snapshot blankSnapshot(const Fields &fields, int64_t count);
+
+/// Gives every rank the whole, of which each has a slice.
+Snapshot joinSlices(Ranks &ranks, Snapshot slice);
+/// This rank's even share of what every rank has.
+Snapshot sliceOf(const Ranks &ranks, Snapshot whole);
 
 /// `forEachElement(copy)` must call `copy` for each element in order, with a function from column to address.
 template <class ForEachElement>

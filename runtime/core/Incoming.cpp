@@ -57,7 +57,7 @@ Incoming Incoming::withElements(const abi::OwnerView &owner, const Snapshot &sna
 
 void Incoming::takeIds(const abi::OwnerView &set) {
   const std::vector<int32_t> &ids = snapshot.indices;
-  if (!std::in_range<int32_t>(snapshot.count) || (!ids.empty() && std::ssize(ids) != snapshot.count))
+  if (!std::in_range<int32_t>(snapshot.wholeCount()) || (!ids.empty() && std::ssize(ids) != snapshot.count))
     refuse("set `{}` cannot be given {} particles with {} ids", set.name, snapshot.count, ids.size());
   if (!std::ranges::is_sorted(ids)) {
     order.resize(ids.size());
@@ -74,7 +74,7 @@ void Incoming::takeCells(const abi::Grid &grid, const Box &legal) {
   rank = int(grid.origin.size());
   if (!listsCells()) {
     const double all = std::reduce(grid.shape.begin(), grid.shape.end(), 1.0, std::multiplies());
-    if (snapshot.count > 0 && (grid.shape.empty() || double(snapshot.count) != all))
+    if (snapshot.count > 0 && (grid.shape.empty() || double(snapshot.wholeCount()) != all))
       refuse("{} values are not one per cell of grid `{}`, and have no indices", snapshot.count, grid.name);
     return;
   }
@@ -92,13 +92,13 @@ void Incoming::fillRow(int64_t element, std::span<uint64_t> row) const {
 }
 
 int32_t Incoming::id(int64_t element) const {
-  return snapshot.indices.empty() ? int32_t(element)
+  return snapshot.indices.empty() ? int32_t(snapshot.before + element)
                                   : snapshot.indices[order.empty() ? element : order[element]];
 }
 
 Index Incoming::cell(int64_t element) const {
   if (!listsCells())
-    return cells.at(element);
+    return cells.at(snapshot.before + element);
   Index index{};
   std::copy_n(&snapshot.indices[element * rank], rank, index.begin());
   return index;

@@ -5,7 +5,8 @@
 namespace mote::runtime {
 
 Life::Life(Setting &setting, const BackendFactory &startBackend)
-    : setting(setting), description(setting.description), poller(setting.options.poll),
+    : setting(setting), ranks(*setting.options.ranks), description(setting.description),
+      poller(setting.options.poll),
       globals(description.globals.recordBytes + kCacheLineBytes, {"the global variables", {}}),
       started(startBackend(*this)) {
   for (const abi::Column &column : description.globals.columns)
@@ -36,11 +37,39 @@ void Life::runKernel(abi::KernelFunction kernel, const void *arguments, void *re
 }
 
 std::future<Snapshot> Life::read(abi::OwnerId owner, const Fields &fields) {
-  if (owner.isSet() || owner.isGrid())
-    return storage(owner).read(fields);
+  if (owner.isSet() || owner.isGrid()) {
+    std::future<Snapshot> held = storage(owner).read(fields);
+    return storage(owner).isSplit() ? arrived(joinSlices(ranks, held.get())) : std::move(held);
+  }
   return arrived(copyFields(fields, 1, [&](auto copy) {
     copy([&](int column) { return globals.data() + description.globals.columns[column].offset; });
   }));
+}
+
+std::future<Snapshot> Life::requestSlice(abi::OwnerId owner, const Fields &fields) {
+  if (owner != abi::OwnerId() && (ranks.isAlone() || storage(owner).isSplit()))
+    return storage(owner).read(fields);
+  return arrived(sliceOf(ranks, read(owner, fields).get()));
+}
+
+void Life::replaceBySlices(abi::OwnerId owner, Snapshot slice, int64_t nextId) {
+  const bool isSplit = storage(owner).isSplit();
+  if (!isSplit)
+    slice = joinSlices(ranks, std::move(slice));
+  const abi::OwnerView view = description.view(owner);
+  const Incoming values =
+      Incoming::withElements(view, slice, view.grid ? std::optional(boundsOf(*view.grid)) : std::nullopt);
+  if (!isSplit)
+    return replace(owner, values, nextId);
+  if (owner.isSet()) {
+    const std::vector<int32_t> ends = ranks.join(
+        slice.count ? std::vector{values.id(0), values.id(slice.count - 1)} : std::vector<int32_t>());
+    for (size_t next = 2; next < ends.size(); next += 2)
+      if (ends[next] <= ends[next - 1])
+        throw std::invalid_argument("the ids of " + view.title() + " do not rise");
+    nextId = ranks.most(values.idAfter(nextId));
+  }
+  storage(owner).adoptSlices(values, nextId);
 }
 
 void Life::write(abi::OwnerId owner, const Incoming &values) {

@@ -102,6 +102,12 @@ std::future<Snapshot> Program::request(abi::OwnerId owner, std::span<const std::
       [&](Life &life) { return life.read(owner, chooseFields(*description().view(owner).record, fields)); });
 }
 
+std::future<Snapshot> Program::requestSlice(abi::OwnerId owner, std::span<const std::string> fields) const {
+  return use([&](Life &life) {
+    return life.requestSlice(owner, chooseFields(*description().view(owner).record, fields));
+  });
+}
+
 std::vector<int32_t> Program::indices(abi::OwnerId owner) const {
   return use([&](Life &life) { return life.read(owner, {}).get().indices; });
 }

@@ -39,6 +39,9 @@ public:
   Snapshot read(abi::OwnerId owner, std::span<const std::string> fields = {}) const {
     return request(owner, fields).get();
   }
+  /// As `request`, but only this rank's slice of the elements, so that no rank needs room for all.
+  std::future<Snapshot> requestSlice(abi::OwnerId owner, std::span<const std::string> fields = {}) const;
+  Ranks &ranks() const { return *setting->options.ranks; }
   /// Snapshot::indices and Snapshot::count, without the values.
   std::vector<int32_t> indices(abi::OwnerId owner) const;
   int64_t count(abi::OwnerId owner) const;

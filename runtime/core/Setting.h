@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/abi/Description.h"
+#include "runtime/base/Ranks.h"
 #include "runtime/base/Snapshot.h"
 #include "runtime/base/Team.h"
 #include "runtime/core/LoopTime.h"
@@ -40,6 +41,8 @@ struct Slopes {
 struct RunOptions {
   int threads = 0; ///< 0 means one per core.
   uint64_t seed = 0;
+  /// The processes that run the program together. All give it the same calls.
+  Ranks *ranks = &Ranks::alone();
   bool timeLoops = false;
   /// Whether the state may hold NaN when a checkpoint is saved.
   bool allowNan = false;

@@ -14,6 +14,11 @@ public:
   Storage(const Storage &) = delete;
   virtual ~Storage() = default;
 
+  /// Whether each rank holds only a part. `read` then gives a slice, and all ranks must make the same calls.
+  virtual bool isSplit() const { return false; }
+  /// For new storage that is split. Each rank brings a slice of the elements.
+  virtual void adoptSlices(const Incoming &slice, int64_t laterId) {}
+
   /// A copy in element order, which may arrive later. Taking it changes no later result.
   virtual std::future<Snapshot> read(const Fields &fields) = 0;
   /// A set takes values for every particle. A grid's listed cells become active; if all are given, one that

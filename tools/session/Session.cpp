@@ -6,6 +6,7 @@
 #include "runtime/gpu/cuda/Cuda.h"
 #include "runtime/gpu/emulator/Emulator.h"
 #include "tools/session/EarlierFiles.h"
+#include "tools/session/Launch.h"
 
 #include <fmt/format.h>
 
@@ -74,6 +75,7 @@ Session::Session(const SessionOptions &options, runtime::RunOptions runOptions, 
   runOptions.allowNan = options.allowNan;
   runOptions.threads = options.threads;
   runOptions.seed = options.seed;
+  runOptions.ranks = &launchedRanks();
   loaded = std::make_unique<runtime::Program>([this](const std::string &name) { return jit->find(name); },
                                               std::move(startBackend), std::move(runOptions));
   frameCount = options.frames.value_or(loaded->description().frames);
