@@ -46,6 +46,7 @@ class Mote:
         self.flags = flags
         self.optimized = not flags
         self.binary = BINARY
+        self.launcher = []
         self.env = os.environ | {"MOTE_CACHE_DIR": str(cache)}
 
     def write(self, source, name="program.mote"):
@@ -60,7 +61,7 @@ class Mote:
             "errors": "replace",
             "cwd": self.folder,
         }
-        command = [self.binary, *map(str, words), *flags]
+        command = [*self.launcher, self.binary, *map(str, words), *flags]
         return subprocess.Popen(command, env=self.env, **defaults | options)
 
     def __call__(self, *words, status=0, **options):
