@@ -5,9 +5,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}
 
 build_packages=(
-  ccache clang-22 cmake g++ libboost-context-dev libcli11-dev libcsv-dev libembree-dev libxcb1-dev libxxhash-dev libfmt-dev libgif-dev libgmock-dev libgtest-dev
-  libmlir-22-dev libpng-dev libpugixml-dev libzip-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
-  make mlir-22-tools ninja-build nlohmann-json3-dev python3-dev robin-map-dev zlib1g-dev
+  ccache clang-22 cmake g++ libboost-context-dev libcli11-dev libembree-dev libfmt-dev libgif-dev libgmock-dev
+  libgtest-dev libmlir-22-dev libpng-dev libpugixml-dev libsleef-dev libxcb1-dev libxxhash-dev libzip-dev libzstd-dev
+  lld-22 llvm-22-dev llvm-22-tools make mlir-22-tools ninja-build nlohmann-json3-dev python3-dev robin-map-dev
+  zlib1g-dev
 )
 
 # Installs those of some Debian packages that are missing. It stops rather than remove or replace another.

@@ -21,9 +21,11 @@ add_library(MoteBitcode STATIC Bitcode.cpp)
 set_source_files_properties(Bitcode.cpp PROPERTIES OBJECT_DEPENDS "${bitcode}")
 target_compile_definitions(MoteBitcode PRIVATE MOTE_BITCODE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}" MOTE_LIBDEVICE="${libdevice}")
 
+find_library(SLEEF_LIBRARY sleef REQUIRED)
 mote_mlir_library(MoteDriver
   CodeGenerator.cpp Compilation.cpp Emulation.cpp GpuCode.cpp IrFile.cpp Jit.cpp ObjectCache.cpp Pipeline.cpp Ptxas.cpp
-  Target.cpp
-  LINK MoteBitcode MoteCpuCodegen MoteDerivatives MoteFrontend MoteGpuCodegen MoteInstrumentation)
+  Target.cpp VectorMath.cpp
+  LINK MoteBitcode MoteCpuCodegen MoteDerivatives MoteFrontend MoteGpuCodegen MoteInstrumentation ${SLEEF_LIBRARY}
+       ${CMAKE_DL_LIBS})
 
 add_subdirectory(aot)

@@ -1,6 +1,7 @@
 #include "compiler/driver/CodeGenerator.h"
 
 #include "compiler/driver/Expect.h"
+#include "compiler/driver/VectorMath.h"
 
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -109,6 +110,7 @@ CodeGenerator::CodeGenerator(mlir::ModuleOp lowered, const Target &target,
     : context(std::move(context)), machine(createMachine(target)),
       module(translate(lowered, *machine, *this->context)) {
   module->setPICLevel(llvm::PICLevel::BigPIC);
+  replaceMissingVectorMath(*module);
   for (llvm::Function &function : *module)
     if (!function.isDeclaration())
       setAttributes(function, target);

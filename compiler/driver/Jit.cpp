@@ -1,6 +1,7 @@
 #include "compiler/driver/Jit.h"
 
 #include "compiler/driver/Expect.h"
+#include "compiler/driver/VectorMath.h"
 
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Object/SymbolSize.h"
@@ -13,7 +14,10 @@ Jit::Jit(std::string_view object) : jit(expect(llvm::orc::LLJITBuilder().create(
   // The process's own symbols, which include libm's, are found by default.
   if (jit->getTargetTriple().getArch() == llvm::Triple::x86_64)
     jit->getMainJITDylib().addToLinkOrder(
-        expect(jit->loadPlatformDynamicLibrary("libmvec.so.1"), "cannot load glibc's vector math"));
+        expect(jit->loadPlatformDynamicLibrary(kGlibcVectorMath), "cannot load glibc's vector math"));
+  if (const std::optional<std::string> sleef = findNeededSleef())
+    jit->getMainJITDylib().addToLinkOrder(
+        expect(jit->loadPlatformDynamicLibrary(sleef->c_str()), "cannot load SLEEF"));
   expect(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)), "cannot load the compiled code");
 }
 

@@ -11,7 +11,7 @@ class LLJIT;
 
 namespace mote {
 
-/// The code may call libm and, on x86-64, glibc's libmvec. Exceptions can unwind through it.
+/// The code may call libm and the libraries of VectorMath.h. Exceptions can unwind through it.
 class Jit {
 public:
   explicit Jit(std::string_view object);

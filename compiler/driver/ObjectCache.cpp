@@ -1,5 +1,7 @@
 #include "compiler/driver/ObjectCache.h"
 
+#include "compiler/driver/VectorMath.h"
+
 #include "llvm-c/Core.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
@@ -80,7 +82,8 @@ CacheEntry::CacheEntry(llvm::StringRef folder, llvm::ArrayRef<std::string> input
   static const std::string compiler = compilerIdentity();
   if (compiler.empty())
     return;
-  llvm::SmallVector<llvm::StringRef> parts{compiler};
+  // Machines with different versions of glibc may share a home folder.
+  llvm::SmallVector<llvm::StringRef> parts{compiler, findNeededSleef() ? "SLEEF" : "glibc"};
   parts.append(inputs.begin(), inputs.end());
   key = hashOf(parts);
   // pruneCache touches only files with this prefix.

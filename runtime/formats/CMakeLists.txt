@@ -1,4 +1,3 @@
-find_library(CSV_LIBRARY csv REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 find_package(pugixml REQUIRED)
 
@@ -6,4 +5,4 @@ mote_library(MoteFormats
   Archive.cpp ColumnMap.cpp ColumnMapBinding.cpp CsvCells.cpp CsvLayout.cpp CsvReader.cpp CsvWriter.cpp File.cpp
   Formats.cpp LammpsLayout.cpp Leftovers.cpp Meanings.cpp Names.cpp Npy.cpp NpzReader.cpp NpzWriter.cpp Numbers.cpp
   PlyReader.cpp PlyWriter.cpp SnapshotBuilder.cpp Table.cpp Text.cpp Vtk.cpp XyzLayout.cpp Zip.cpp
-  LINK MoteBase ${CSV_LIBRARY} ${ZIP_LIBRARY} pugixml::pugixml zstd)
+  LINK MoteBase ${ZIP_LIBRARY} pugixml::pugixml zstd)

@@ -9,26 +9,51 @@ namespace mote::io {
 namespace {
 
 constexpr size_t kMaxRowBytes = 4 << 20;
-/// libcsv's buffer for a cell grows by this much at a time.
-constexpr size_t kGrowthBytes = 16 << 10;
 
 } // namespace
 
-CsvSplitter::CsvSplitter(char delimiter) : delimiter(delimiter) {
-  csv_init(&parser, CSV_EMPTY_IS_NULL);
-  csv_set_delim(&parser, delimiter);
-  csv_set_blk_size(&parser, kGrowthBytes);
+void CsvSplitter::endCell() {
+  if (state == State::AfterQuote)
+    cell.resize(cell.rfind('"'));
+  if (state > State::BeforeCell || delimiter != ' ')
+    cells.emplace_back(trim(cell));
+  cell.clear();
+  state = State::BeforeCell;
 }
 
-CsvSplitter::~CsvSplitter() { csv_free(&parser); }
-
-void CsvSplitter::addCell(void *bytes, size_t size, void *self) {
-  auto &splitter = *static_cast<CsvSplitter *>(self);
-  if (bytes || splitter.delimiter != ' ')
-    splitter.cells.emplace_back(trim({static_cast<const char *>(bytes), size}));
+void CsvSplitter::take(char character) {
+  const bool isBlank = character == ' ' || character == '\t';
+  if (state == State::Quoted) {
+    cell += character;
+    state = character == '"' ? State::AfterQuote : State::Quoted;
+  } else if (character == delimiter) {
+    endCell();
+  } else if (character == '\n' || character == '\r') {
+    if (state == State::BeforeRow)
+      return;
+    endCell();
+    state = State::BeforeRow;
+    complete = true;
+  } else if (state == State::AfterQuote) {
+    // Two quotes stand for one, and a stray one for itself.
+    const bool isDoubled = character == '"' && cell.back() == '"';
+    if (!isDoubled)
+      cell += character;
+    if (isDoubled || (!isBlank && character != '"'))
+      state = State::Quoted;
+  } else if (state != State::Plain && character == '"') {
+    state = State::Quoted;
+  } else if (state == State::Plain || !isBlank) {
+    cell += character;
+    state = State::Plain;
+  }
 }
 
-void CsvSplitter::closeQuote() { csv_fini(&parser, addCell, nullptr, this); }
+void CsvSplitter::closeQuote() {
+  if (state != State::BeforeRow)
+    endCell();
+  state = State::BeforeRow;
+}
 
 bool CsvSplitter::feed(std::string_view line) {
   if (complete) {
@@ -47,9 +72,8 @@ bool CsvSplitter::feed(std::string_view line) {
       text.resize(std::min(text.find(" # "), text.size()));
   }
   text += '\n';
-  const auto endRow = [](int, void *self) { static_cast<CsvSplitter *>(self)->complete = true; };
-  if (csv_parse(&parser, text.data(), text.size(), addCell, endRow, this) != text.size())
-    throw std::bad_alloc();
+  for (const char character : text)
+    take(character);
   return complete;
 }
 

@@ -1,8 +1,7 @@
-// Lines of delimited text as cells, through libcsv.
+// Lines of delimited text as cells.
 #pragma once
 
-#include <csv.h>
-
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,9 +13,7 @@ using Cells = std::vector<std::string>;
 class CsvSplitter {
 public:
   /// A space stands for any run of blanks.
-  explicit CsvSplitter(char delimiter);
-  CsvSplitter(const CsvSplitter &) = delete;
-  ~CsvSplitter();
+  explicit CsvSplitter(char delimiter) : delimiter(delimiter) {}
 
   /// Gives false if a quote is open, so that the row goes on in the next line.
   bool feed(std::string_view line);
@@ -26,11 +23,15 @@ public:
   Cells cells;
 
 private:
-  static void addCell(void *bytes, size_t size, void *self);
+  /// After a quote within quotes, only what follows tells whether it was the closing one.
+  enum class State : uint8_t { BeforeRow, BeforeCell, Plain, Quoted, AfterQuote };
+
+  void take(char character);
+  void endCell();
 
   char delimiter;
-  csv_parser parser{};
-  std::string text;
+  State state = State::BeforeRow;
+  std::string text, cell;
   size_t rowBytes = 0;
   bool complete = true;
 };

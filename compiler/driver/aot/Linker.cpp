@@ -1,5 +1,6 @@
 #include "compiler/driver/aot/Linker.h"
 
+#include "compiler/driver/VectorMath.h"
 #include "compiler/driver/aot/Outputs.h"
 #include "compiler/driver/aot/RuntimeFacts.h"
 
@@ -80,10 +81,14 @@ std::string Linker::link(const std::string &soname, const std::string &glue, con
   // glibc's -lm brings in libmvec where it is needed.
   command.insert(command.end(), {"-shared", "-fPIC", "-o", at("Library.so"), at("Glue.c"), at("Program.o"),
                                  runtime.string(), "-lm"});
+  std::string searchPath = "$ORIGIN:" + runtime.parent_path().string();
+  if (const std::optional<fs::path> sleef = findNeededSleef()) {
+    command.insert(command.end(), {"-Wl,--as-needed", sleef->string()});
+    searchPath += ":" + sleef->parent_path().string();
+  }
   // Unlike -Wl, this does not split a path at its commas.
-  for (const std::string &option :
-       {"--soname=" + soname, "--version-script=" + at("Exports.map"),
-        "--rpath=$ORIGIN:" + runtime.parent_path().string(), std::string("--enable-new-dtags")})
+  for (const std::string &option : {"--soname=" + soname, "--version-script=" + at("Exports.map"),
+                                    "--rpath=" + searchPath, std::string("--enable-new-dtags")})
     command.insert(command.end(), {"-Xlinker", option});
 
   const std::string log = at("Log.txt");
