@@ -4,11 +4,12 @@ if(NOT SKBUILD)
 endif()
 
 find_package(LLVM 22.1 REQUIRED CONFIG)
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind REQUIRED CONFIG)
 
-# A domain keeps our translation of exceptions away from other nanobind modules.
-nanobind_add_module(_mote NB_DOMAIN mote NB_SUPPRESS_WARNINGS
+# A domain keeps our translation of exceptions away from other nanobind modules. Only with a separate
+# backend can nanobind use the stable ABI of Python 3.11.
+nanobind_add_module(_mote BACKEND_MODULE nanobind_backend NB_DOMAIN mote NB_SUPPRESS_WARNINGS
                     native/GuardedSession.cpp native/Interruption.cpp native/Module.cpp)
 target_include_directories(_mote SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(_mote PRIVATE MoteTool)

@@ -10,6 +10,11 @@
 #include <stdexcept>
 
 namespace mote::io {
+
+/// giflib exports this, but only Debian's copy of its header declares it.
+int quantize(unsigned width, unsigned height, int *colorCount, GifByteType *red, GifByteType *green,
+             GifByteType *blue, GifByteType *indices, GifColorType *colors) __asm__("GifQuantizeBuffer");
+
 namespace {
 
 constexpr int kFrameCentiseconds = 4, kLastFrameCentiseconds = 100;
@@ -40,8 +45,8 @@ public:
     }
     std::vector<GifByteType> unused(channels[0].size());
     int count = kBackdrop;
-    checkGif(GifQuantizeBuffer(unused.size(), 1, &count, channels[0].data(), channels[1].data(),
-                               channels[2].data(), unused.data(), colors.data()));
+    checkGif(quantize(unused.size(), 1, &count, channels[0].data(), channels[1].data(), channels[2].data(),
+                      unused.data(), colors.data()));
     colors[kBackdrop] = {backdrop[0], backdrop[1], backdrop[2]};
     nearest[cellOf(backdrop)] = kBackdrop;
     std::erase_if(tallies, [](const Tally &tally) { return tally.pixels == 0; });

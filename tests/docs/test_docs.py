@@ -25,6 +25,7 @@ NOT_CODE = {"text", "mermaid"}
 STAND_INS = {
     # These would build or test the project again, install packages or take minutes.
     r"scripts/run ": "test -x scripts/run; mote run ",
+    r"scripts/with-conda .*": "test -x scripts/with-conda",
     r"(scripts/(?:test|sanitize|build-wheel|pack-gpu-check)|tests/fuzz/\S+\.sh)\b.*": r"test -x \1",
     r"(?:\S*python )?(\S*(?:campaign|compare|validate|output|loading)\.py) ([^#]*)": r"accepts \1 \2",
     r".*pip install .*": "true",

@@ -18,7 +18,7 @@ SYSTEM_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\
 
 
 def test_it_is_small_and_installed_outside_the_checkout():
-    (wheel,) = Path(sys.prefix).glob("mote_lang-*manylinux*.whl")
+    (wheel,) = Path(sys.prefix).glob("mote_lang-*-cp311-abi3-manylinux*.whl")
     assert wheel.stat().st_size < 100e6
     assert Path(mote.__file__).is_relative_to(sys.prefix)
     assert not Path(sys.prefix).is_relative_to(Path(__file__).parents[2])
