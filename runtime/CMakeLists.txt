@@ -6,6 +6,6 @@ find_package(Threads REQUIRED)
 # Wide vectors are passed only to functions that are always inlined, so their calling convention does not matter.
 add_compile_options(-Wno-psabi)
 
-foreach(folder abi mpi base formats geometry core output grids cpu gpu capi)
+foreach(folder abi mpi base formats geometry core output grids cpu ranks gpu capi)
   add_subdirectory(${folder})
 endforeach()

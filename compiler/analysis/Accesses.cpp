@@ -32,9 +32,8 @@ public:
   }
 
 private:
-  using Anchor = SmallVector<Terms, 3>;
-
   void note(Operation *op) {
+    current = op;
     // A load in an inner loop may follow that loop's stores.
     if (isa<StoreOp, scf::ForOp, scf::WhileOp, NearOp>(op))
       stored.set_union(effectsOf(op, schema).ownWrites);
@@ -43,13 +42,20 @@ private:
         .Case([&](LocateOp locate) {
           const WindowAttr window = windowOf(locate);
           for (const TileAttr tile : window.getTiles())
-            for (const ColumnAttr column : tile.getColumns())
-              addAt(ofColumn(column, tile.getAdds() ? Mode::Add : Mode::Read), locate.getCorner(),
-                    window.getExtent());
+            for (const ColumnAttr column : tile.getColumns()) {
+              LoopAccess access = ofColumn(column, tile.getAdds() ? Mode::Add : Mode::Read);
+              access.inTiles = true;
+              addAt(access, locate.getCorner(), window.getExtent());
+            }
         })
         .Case([&](NearOp near) {
-          for (const ColumnAttr column : schema.columnsOf(near.getFieldAttr()))
-            add(withinRadius(column, Mode::Read, near));
+          Columns ignored;
+          const auto isKnown = [&](Value value) { return isSteady(value, ignored); };
+          for (const ColumnAttr column : schema.columnsOf(near.getFieldAttr())) {
+            LoopAccess access = withinRadius(column, Mode::Read, near);
+            access.isForeseen = llvm::all_of(near.getAt(), isKnown) && isKnown(near.getRadius());
+            add(access);
+          }
         })
         .Case<CheckIndexOp, ExistsOp, RemoveOp>([&](auto query) {
           // No loop changes a grid's bounds.
@@ -91,21 +97,31 @@ private:
 
   /// Adds an access to the box of `extent` elements, or to the one element, at `corner`.
   void addAt(LoopAccess access, ValueRange corner, ArrayRef<int64_t> extent = {}) {
-    Anchor anchor;
-    bool isOffset = corner.size() == loop.element().size(), isAnchored = true;
+    bool isOffset = corner.size() == loop.element().size(), hasUnknownAxis = false, hasAnchor = false;
     for (const auto [axis, value] : llvm::enumerate(corner)) {
-      const SplitIndex index = indices.split(value);
+      SplitIndex index = indices.split(value);
+      Columns sources;
+      if (llvm::all_of(index.anchor, [&](const Term &term) { return isSteady(term.value, sources); })) {
+        access.anchorColumns.set_union(sources);
+        index.high += extent.empty() ? 0 : extent[axis] - 1;
+      } else {
+        index = {.low = -abi::Reach::kUnbounded, .high = abi::Reach::kUnbounded};
+        hasUnknownAxis = true;
+      }
       access.low.push_back(index.low);
-      access.high.push_back(index.high + (extent.empty() ? 0 : extent[axis] - 1));
-      anchor.push_back(index.anchor);
+      access.high.push_back(index.high);
+      access.anchor.push_back(index.anchor);
+      hasAnchor |= !index.anchor.empty();
       isOffset = isOffset && index.anchor == Terms{{loop.element()[axis]}};
-      for (const Term &term : index.anchor)
-        isAnchored = isAnchored && isSteady(term.value, access.anchorColumns);
     }
-    if (!isAnchored)
-      return add({access.owner, access.mode, ReachKind::Anywhere, {}, {}, access.columns});
+    if (hasUnknownAxis && !hasAnchor)
+      return add({.owner = access.owner,
+                  .mode = access.mode,
+                  .reach = ReachKind::Anywhere,
+                  .columns = access.columns,
+                  .inTiles = access.inTiles});
     access.reach = isOffset ? ReachKind::Offsets : ReachKind::Anchored;
-    add(access, anchor);
+    add(access);
   }
 
   /// Whether the value could be worked out for each element before the loop, and if so from which columns.
@@ -125,19 +141,19 @@ private:
   }
 
   /// Joins the accesses of one kind around one anchor.
-  void add(const LoopAccess &access, const Anchor &anchor = {}) {
-    for (auto [known, knownAnchor] : llvm::zip(table, anchors))
+  void add(const LoopAccess &access) {
+    for (LoopAccess &known : table)
       if (known.owner == access.owner && known.mode == access.mode && known.reach == access.reach &&
-          known.search == access.search && llvm::all_of_zip(knownAnchor, anchor, sameTerms)) {
+          known.search == access.search && known.inTiles == access.inTiles &&
+          llvm::all_of_zip(known.anchor, access.anchor, sameTerms)) {
         known.columns.set_union(access.columns);
-        for (size_t axis = 0; axis < anchor.size(); ++axis) {
+        for (size_t axis = 0; axis < access.anchor.size(); ++axis) {
           known.low[axis] = std::min(known.low[axis], access.low[axis]);
           known.high[axis] = std::max(known.high[axis], access.high[axis]);
         }
         return;
       }
-    table.push_back(access);
-    anchors.push_back(anchor);
+    table.emplace_back(access).op = current;
   }
 
   ParallelLoop loop;
@@ -147,7 +163,7 @@ private:
   Columns stored;
   llvm::DenseSet<Operation *> steadyLoads;
   SmallVector<LoopAccess, 0> table;
-  SmallVector<Anchor, 0> anchors;
+  Operation *current = nullptr;
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "compiler/analysis/Effects.h"
+#include "compiler/analysis/Indices.h"
 #include "runtime/abi/Accesses.h"
 
 namespace mote {
@@ -17,6 +18,13 @@ struct LoopAccess {
   llvm::SmallVector<int64_t, 4> low, high;
   Columns columns, anchorColumns;
   NearOp search;
+  /// With a search: whether its queries could be worked out before the loop, as an anchor can.
+  bool isForeseen = false;
+  bool inTiles = false;
+  /// Per axis, with offsets or an anchor.
+  llvm::SmallVector<Terms, 3> anchor;
+  /// The first op to make it.
+  mlir::Operation *op = nullptr;
 };
 
 /// Takes a loop at any stage before lowering.

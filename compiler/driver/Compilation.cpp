@@ -33,6 +33,7 @@ PipelineOptions pipelineOptions(const CompileOptions &options, const Target &tar
           .lanes = target.lanes,
           .x86 = target.x86,
           .gpu = options.gpu.has_value(),
+          .forRanks = options.forRanks,
           .checkFinite = options.checkFinite,
           .watch = options.watch,
           .added = options.addedPasses};
@@ -42,12 +43,12 @@ bool isIrFile(llvm::StringRef path) { return path.ends_with_insensitive(".mlir")
 
 /// The binding stops compiling when an option is added, so that none is left out of the cache's key.
 std::string spell(const PipelineOptions &options) {
-  const auto &[fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, entryPoints, checkFinite,
-               watch, added] = options;
-  return fmt::format(
-      "{} {} {} {}",
-      std::tie(fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, entryPoints, checkFinite),
-      fmt::underlying(watch), fmt::underlying(added.point), added.pipeline);
+  const auto &[fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, forRanks, entryPoints,
+               checkFinite, watch, added] = options;
+  return fmt::format("{} {} {} {}",
+                     std::tie(fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, forRanks,
+                              entryPoints, checkFinite),
+                     fmt::underlying(watch), fmt::underlying(added.point), added.pipeline);
 }
 
 } // namespace

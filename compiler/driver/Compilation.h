@@ -41,6 +41,8 @@ struct CompileOptions {
   std::string cpu;
   /// Unset, the loops run on the CPU.
   std::optional<GpuTarget> gpu;
+  /// Whether several processes will share the state. The results are the same.
+  bool forRanks = false;
   Watch watch = Watch::None;
   /// Shared libraries that register passes. They bypass the cache.
   std::vector<std::string> passPlugins;

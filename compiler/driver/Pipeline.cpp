@@ -132,7 +132,8 @@ void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &optio
     passes.addPass(mlir::createReconcileUnrealizedCastsPass());
     return;
   }
-  passes.addPass(codegen::createLowerToCpu({options.lanes, strictMath, /*chainSweeps=*/options.fuse}));
+  passes.addPass(
+      codegen::createLowerToCpu({options.lanes, strictMath, /*chainSweeps=*/options.fuse, options.forRanks}));
   rollAndMerge();
   passes.addPass(createSplitStrips());
   passes.addPass(codegen::createConvertToLLVM({options.x86 ? options.lanes : 0}));

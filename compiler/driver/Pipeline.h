@@ -19,6 +19,7 @@ struct PipelineOptions {
   bool x86 = false;
   /// Whether the parallel loops become GPU kernels.
   bool gpu = false;
+  bool forRanks = false;
   /// The kernels to compile, or empty for all.
   std::vector<std::string> entryPoints;
   bool checkFinite = false;

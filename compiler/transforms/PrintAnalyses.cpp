@@ -125,7 +125,10 @@ struct PrintAccesses : impl::PrintAccessesBase<PrintAccesses> {
     printColumns(access.columns);
     llvm::outs() << ": " << kReaches.at(static_cast<size_t>(access.reach));
     for (const auto [low, high] : llvm::zip(access.low, access.high))
-      llvm::outs() << " " << low << ".." << high;
+      if (high == abi::Reach::kUnbounded)
+        llvm::outs() << " any";
+      else
+        llvm::outs() << " " << low << ".." << high;
     llvm::outs() << (access.anchorColumns.empty() ? "" : " by");
     printColumns(access.anchorColumns);
     llvm::outs() << "\n";

@@ -49,7 +49,7 @@ struct alignas(64) Row {
 struct SetView {
   std::byte *data;
   int64_t capacity; ///< In slots, a multiple of kChunkLanes. Every slot of a chunk in use may be accessed.
-  int64_t count;
+  int64_t count;    ///< On all ranks.
   uint8_t *written; ///< Per column. Serial code sets the flag on a store.
   /// For a loop on the CPU that finds particles by id: all ids in order, each followed by its slot. `idCount`
   /// is their number if they have no gap, and otherwise 0.
@@ -182,11 +182,16 @@ struct Services {
   void (*pop)(Worker *, int32_t entry, Row *rows);
   /// Serial. Gives a Reversal's next Move, as `mote.schedule` says.
   int32_t (*schedule)(Worker *, int32_t reversal, int32_t segment);
-  /// For serial code whose sets and grids are on a device. `rows` has the id, or the indices with the
-  /// boundary applied, and then the value. Where there is no such element, a read leaves the value and a
-  /// write is dropped.
+  /// For serial code whose sets and grids are on a device, or on several ranks. `rows` has the id, or the
+  /// indices with the boundary applied, and then the value. Where there is no such element, a read leaves the
+  /// value and a write is dropped.
   void (*readEntry)(Worker *, int32_t owner, int32_t column, Row *rows);
   void (*writeEntry)(Worker *, int32_t owner, int32_t column, const Row *rows);
+
+  /// For Loop::inspector. `rows` has an anchor of one of the loop's accesses, with a row of i32 per axis, or
+  /// `at` per axis and the radius. They may have any values.
+  void (*noteReach)(Worker *, int32_t access, uint32_t mask, const Row *rows);
+  void (*noteQuery)(Worker *, int32_t search, uint32_t mask, const Row *rows);
 };
 
 struct Worker {

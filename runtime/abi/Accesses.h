@@ -3,9 +3,17 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace mote::abi {
+
+struct Place {
+  std::string file;
+  int line = 0, column = 0;
+};
+/// A place in the source, then the calls that lead to it, innermost first.
+using Trace = std::vector<Place>;
 
 /// A set or a grid, by its position in the Description, or the globals.
 struct OwnerId {
@@ -58,6 +66,9 @@ struct Reach {
     Anywhere,
   };
 
+  /// As `low` or `high`, on an axis of which nothing is known.
+  static constexpr int64_t kUnbounded = int64_t{1} << 32;
+
   Kind kind = Kind::Anywhere;
   std::vector<int64_t> low, high;
   std::vector<int> anchorColumns;
@@ -71,6 +82,10 @@ struct Access {
   Mode mode{};
   std::vector<int> columns;
   Reach reach;
+  /// Whether it goes through a Tile, which the runtime fills or empties.
+  bool inTiles = false;
+  /// Of its first use, unless that is the loop's own element.
+  Trace trace;
 };
 
 } // namespace mote::abi

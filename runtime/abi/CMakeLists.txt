@@ -1,3 +1,3 @@
 mote_library(MoteAbi
-  Description.cpp GpuDescription.cpp
+  Description.cpp GpuDescription.cpp Sharing.cpp
   LINK fmt::fmt nlohmann_json::nlohmann_json)

@@ -8,7 +8,7 @@ namespace mote::abi {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line, column)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, type, offset, initialBits)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, type, shape, firstColumn, hidden)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, type, shape, firstColumn, hidden, holdsRecords)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Record, fields, columns, recordBytes, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Set, name, trace, record, count, layout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grid, name, trace, record, origin, shape, boundaries, planeCells, strides,
@@ -20,16 +20,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, extent, shiftLow, shiftHigh, size, st
                                    spareStride, tiles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OwnerId, kind, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, kind, low, high, anchorColumns, search)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, owner, mode, columns, reach)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, owner, mode, columns, reach, inTiles, trace)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Total, type, combiner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scatter, owner, column, combiner, columnCount)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, trace, remarks, totals, cost,
                                    accesses, scatters, hasFixedTargets, isChained, captureBytes, touchedOnly,
                                    sweptWith, writtenWith, orderColumn, orderSearch, keyFunction, family,
-                                   keyColumns, windows, tileBytes, writtenAnywhere)
+                                   keyColumns, windows, tileBytes, writtenAnywhere, raises, inspector,
+                                   inspectedCaptures, inspectedGlobals)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames, target)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns, recordBytes, loop,
-                                   lanes, extentColumn, extentScale)
+                                   lanes, extentColumn, extentScale, periodicAxes, isForeseen)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Value, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, function, arguments, results)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, name, columns)

@@ -36,13 +36,6 @@ constexpr int sizeOf(Scalar type) { return type == Scalar::I64 || type == Scalar
 
 constexpr bool isFloat(Scalar type) { return type == Scalar::F32 || type == Scalar::F64; }
 
-struct Place {
-  std::string file;
-  int line = 0, column = 0;
-};
-/// A place in the source, then the calls that lead to it, innermost first.
-using Trace = std::vector<Place>;
-
 struct Column {
   Scalar type{};
   int64_t offset = 0;
@@ -55,6 +48,8 @@ struct Field {
   std::vector<int64_t> shape;
   int firstColumn = 0;
   bool hidden = false;
+  /// An element's entries lie together, in the memory of all its columns.
+  bool holdsRecords = false;
 };
 
 /// The fields of one particle, of one cell, or the globals. A set's id is column 0 but no field.
@@ -182,6 +177,8 @@ struct Loop {
   std::vector<Total> totals;
   int64_t cost = 1; ///< Roughly the operations per element, to judge whether threads pay.
   std::vector<Access> accesses;
+  /// Whether it has any Event.
+  bool raises = false;
 
   // The rest is for the CPU, but for the search's order, the key function and its family.
   std::vector<Scatter> scatters;
@@ -209,6 +206,14 @@ struct Loop {
   std::vector<int> keyColumns; ///< The set's columns that the key reads.
   std::vector<Window> windows;
   int64_t tileBytes = 0;
+
+  /// In code for several ranks, a LoopFunction that only tells Services::noteReach and Services::noteQuery
+  /// what the loop will look at. Beside the anchors' columns, it reads these captures and columns of the
+  /// globals.
+  std::string inspector;
+  /// Each is a slot, and the bytes of it that are used.
+  std::vector<std::array<int, 2>> inspectedCaptures;
+  std::vector<int> inspectedGlobals;
 };
 
 /// The options of a `load`. For a field, `id` or `index`: the file's name for it, or a name for each entry.
@@ -258,6 +263,10 @@ struct Search {
   /// than `abs(reach) + extentScale * abs(that particle's extent)`, unless that is NaN.
   int extentColumn = -1;
   double extentScale = 1;
+  /// A bit for each axis that may have a period, or -1 if its loop may search the field with another.
+  int periodicAxes = 0;
+  /// Whether its queries can be worked out before its loop, by an inspector.
+  bool isForeseen = false;
 };
 
 struct Value {

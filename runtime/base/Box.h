@@ -98,6 +98,16 @@ struct Box {
     }
   }
 
+  /// The points that it shares with a box that it overlaps.
+  Box within(const Box &other) const {
+    Box shared;
+    for (int axis = 0; axis < abi::kMaxRank; ++axis) {
+      shared.low[axis] = std::max(low[axis], other.low[axis]);
+      shared.high[axis] = std::min(high[axis], other.high[axis]);
+    }
+    return shared;
+  }
+  bool operator==(const Box &) const = default;
   /// The strides of a row-major array of just these points.
   Index strides() const { return {size(1) * size(2) * size(3), size(2) * size(3), size(3), 1}; }
 

@@ -1,3 +1,3 @@
 mote_library(MoteBase
-  Allowance.cpp Crew.cpp Memory.cpp RankFailures.cpp Ranks.cpp Snapshot.cpp Team.cpp
+  Allowance.cpp Crew.cpp Memory.cpp Partition.cpp RankFailures.cpp Ranks.cpp Snapshot.cpp Team.cpp
   LINK MoteAbi Threads::Threads)

@@ -35,13 +35,17 @@ public:
   /// Keeps the contents, which may move, and adds zeros. All mappings together must fit in `allowedMemory`:
   /// the system would grant more, and kill the process when it is used.
   void grow(ByteCount bytes, const Purpose &purpose);
+  /// For an array of which each of several ranks will write only its part, and so needs room only for that.
+  static Mapping sharedOut(ByteCount bytes, int ranks, const Purpose &purpose);
+  /// Makes it all zero, and gives its pages back.
+  void discard();
 
   std::byte *data() const { return start; }
   size_t size() const { return length; }
 
 private:
   std::byte *start = nullptr;
-  size_t length = 0;
+  size_t length = 0, sharers = 1;
 };
 
 /// A loop's work space: an array that grows without initializing, and whose growth fails with a RunError.

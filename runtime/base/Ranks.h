@@ -51,6 +51,13 @@ public:
     together([&] { isFirst() ? work() : void(); });
   }
 
+  template <size_t Count>
+  static Reduction summing(std::array<uint64_t, Count> &words) {
+    static constexpr auto kAdd = [](const uint64_t *from, uint64_t *into) {
+      std::transform(from, from + Count, into, into, std::plus());
+    };
+    return {words, kAdd};
+  }
   void reduce(const Reduction &reduction);
   /// `combine(a, b)` gives a T.
   template <class T, class Combine>

@@ -44,6 +44,15 @@ private:
   std::vector<int64_t> starts;
 };
 
+/// Each list as a message to its rank.
+template <class T>
+Mail mailOf(std::map<int, std::vector<T>> lists) {
+  Mail mail;
+  for (auto &[rank, items] : lists)
+    mail[rank].putAll(std::exchange(items, {}));
+  return mail;
+}
+
 /// Gives this rank's slice by `wanted`, of a sequence of which it has the slice by `present`. Each element is
 /// `width` items.
 template <class T>
@@ -68,18 +77,24 @@ std::vector<T> reslice(Ranks &ranks, std::vector<T> items, const Slices &present
   return items;
 }
 
+/// Gives every rank the same few of all ranks' items, evenly spaced.
+template <class ItemAt>
+auto sampleAll(Ranks &ranks, int64_t count, ItemAt itemAt) {
+  constexpr int64_t kSamplesPerRank = 64;
+  const int64_t stride = ranks.sum(count) / (kSamplesPerRank * ranks.size()) + 1;
+  std::vector<decltype(itemAt(0))> samples;
+  for (int64_t number = stride * ranks.rank() / ranks.size(); number < count; number += stride)
+    samples.push_back(itemAt(number));
+  return ranks.join(std::move(samples));
+}
+
 /// Sorts the items of all ranks, and leaves each with a slice of roughly equal size. `sort` takes a vector.
 /// It must be a total order, and carry along an item's `isCut`.
 template <class T, class Sort>
 void sortAcross(Ranks &ranks, std::vector<T> &items, Sort sort) {
   if (ranks.isAlone())
     return sort(items);
-  constexpr int64_t kSamplesPerRank = 64;
-  const int64_t stride = ranks.sum(std::ssize(items)) / (kSamplesPerRank * ranks.size()) + 1;
-  std::vector<T> samples;
-  for (int64_t number = stride * ranks.rank() / ranks.size(); number < std::ssize(items); number += stride)
-    samples.push_back(items[number]);
-  samples = ranks.join(std::move(samples));
+  std::vector<T> samples = sampleAll(ranks, std::ssize(items), [&](int64_t number) { return items[number]; });
   sort(samples);
   for (size_t rank = 1; !samples.empty() && std::cmp_less(rank, ranks.size()); ++rank)
     items.emplace_back(samples[samples.size() * rank / ranks.size()]).isCut = true;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <queue>
 
 namespace mote::runtime {
 
@@ -77,6 +78,81 @@ Snapshot sliceOf(const Ranks &ranks, Snapshot whole) {
   for (FieldData &data : whole.fields)
     cut(data.bytes);
   return {end - begin, std::move(whole.indices), std::move(whole.fields), begin, whole.count - end};
+}
+
+/// Where to cut this rank's elements, so that all ranks cut at the same indices and the slices are about
+/// equal.
+static Slices cutAlike(Ranks &ranks, const Snapshot &own, int width) {
+  using Key = std::array<int32_t, abi::kMaxRank>;
+  const auto keyOf = [&](int64_t element) {
+    Key key{};
+    std::copy_n(&own.indices[element * width], width, key.begin());
+    return key;
+  };
+  const auto elements = std::views::iota(int64_t{0}, own.count);
+  std::vector<Key> samples = sampleAll(ranks, own.count, keyOf);
+  std::ranges::sort(samples);
+  std::vector<int64_t> starts(ranks.size() + 1, own.count);
+  for (size_t rank = 0; !samples.empty() && rank + 1 < starts.size(); ++rank)
+    starts[rank] =
+        rank == 0
+            ? 0
+            : std::ranges::lower_bound(elements, samples[samples.size() * rank / ranks.size()], {}, keyOf) -
+                  elements.begin();
+  return Slices(std::move(starts));
+}
+
+Snapshot mergeIntoSlices(Ranks &ranks, Snapshot own, int width) {
+  if (ranks.isAlone())
+    return own;
+  const Slices cuts = cutAlike(ranks, own, width);
+  const auto deliver = [&]<class T>(std::vector<T> &items, int64_t itemsPerElement) {
+    Mail mail;
+    for (int rank = 0; rank < ranks.size(); ++rank)
+      if (cuts.size(rank) > 0)
+        mail[rank].putAll(
+            std::span(items).subspan(cuts.begin(rank) * itemsPerElement, cuts.size(rank) * itemsPerElement));
+    items = std::vector<T>();
+    return ranks.exchange(std::move(mail));
+  };
+
+  // Each sender's elements are in order, and so go to rising places.
+  struct Run {
+    std::span<const int32_t> left;
+    std::vector<int64_t> places;
+  };
+  std::vector<Run> runs;
+  Mail keys = deliver(own.indices, width);
+  for (auto &[from, message] : keys)
+    runs.push_back({message.takeAll<int32_t>()});
+  const auto isLater = [&](const Run *a, const Run *b) {
+    return std::ranges::lexicographical_compare(b->left.first(width), a->left.first(width));
+  };
+  std::priority_queue<Run *, std::vector<Run *>, decltype(isLater)> next(isLater);
+  for (Run &run : runs)
+    next.push(&run);
+  for (own.count = 0; !next.empty(); ++own.count) {
+    Run *run = next.top();
+    next.pop();
+    own.indices.insert(own.indices.end(), run->left.begin(), run->left.begin() + width);
+    run->places.push_back(own.count);
+    if (run->left = run->left.subspan(width); !run->left.empty())
+      next.push(run);
+  }
+  keys.clear();
+
+  for (auto &[field, bytes] : own.fields) {
+    const int64_t size = entryCount(field) * abi::sizeOf(field.type);
+    Mail values = deliver(bytes, size);
+    bytes.resize(own.count * size);
+    for (auto run = runs.begin(); auto &[from, message] : values)
+      for (const std::byte *source = message.takeAll<std::byte>().data(); const int64_t place : run++->places)
+        std::memcpy(bytes.data() + place * size, std::exchange(source, source + size), size);
+  }
+  const Slices slices(ranks.startsOf(own.count));
+  own.before = slices.begin(ranks.rank());
+  own.after = slices.length() - slices.end(ranks.rank());
+  return own;
 }
 
 } // namespace mote::runtime

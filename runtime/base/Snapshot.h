@@ -54,6 +54,8 @@ Snapshot blankSnapshot(const Fields &fields, int64_t count);
 Snapshot joinSlices(Ranks &ranks, Snapshot slice);
 /// This rank's even share of what every rank has.
 Snapshot sliceOf(const Ranks &ranks, Snapshot whole);
+/// Gives each rank a slice of the elements that all have brought, each in order. `width` indices name one.
+Snapshot mergeIntoSlices(Ranks &ranks, Snapshot own, int width);
 
 /// `forEachElement(copy)` must call `copy` for each element in order, with a function from column to address.
 template <class ForEachElement>

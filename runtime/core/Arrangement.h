@@ -9,32 +9,33 @@
 
 namespace mote::runtime {
 
-/// These mirror the members of ParticleSet, SearchTree, Neighbours and DenseGrid.
+/// These mirror the members of ParticleSet, SearchTree and Neighbours. Of the lists of bins, ids and lengths,
+/// each rank has a slice.
 struct SetArrangement {
   struct Bin {
     Index low{};
     int64_t count = 0;
     Box seen;
-    bool stale = false;
+    int64_t stale = 0;
   };
-
-  /// Bin by bin, and then the particles that have none.
-  std::vector<int32_t> ids;
+  /// In the order of Partition::precedes.
   std::vector<Bin> bins;
+  std::vector<int32_t> binnedIds, looseIds;
   int family = -1;
-  std::vector<uint8_t> written;
-  std::vector<uint64_t> writeStamps;
-  uint64_t clock = 0, membershipStamp = 0, sampledWrite = 0;
+  /// The key's columns, and whether the bins have been checked against them since they were written.
+  std::vector<int> sampledColumns;
+  bool isSampled = false;
 };
 
 struct TreeArrangement {
   int set = 0, positionColumn = 0, rank = 0;
   std::array<double, 3> period{};
-  /// False if particles have come or gone since it was built. It then has nothing but its key.
+  /// False if it would be built anew. It then has nothing but its key.
   bool isCurrent = false;
+  /// Empty if its order is that of its set.
   std::vector<int32_t> ids;
   std::vector<double> sortedLengths;
-  uint64_t seenWrite = 0;
+  bool hasSeenPositions = false;
   double waste = 0;
 };
 
@@ -44,23 +45,16 @@ struct SearchArrangement {
   std::vector<int> treeOfSearch, treeOfLoop;
 };
 
-struct GridArrangement {
-  std::vector<Box> touched;
-  bool writtenAnywhere = false;
-  int64_t singleTouches = 0;
-};
-
 struct Arrangement {
   /// Changes with anything in the compiled program that the rest depends on. Zero if there is no arrangement.
   uint64_t programHash = 0;
   std::vector<SetArrangement> sets;
-  std::vector<GridArrangement> grids;
   SearchArrangement searches;
 };
 
 inline void requireArranged(bool fits) {
   if (!fits)
-    throw std::invalid_argument("its arrangement is not that of its particles and cells");
+    throw std::invalid_argument("its arrangement is not that of its particles");
 }
 
 } // namespace mote::runtime

@@ -12,17 +12,12 @@ namespace {
 using nlohmann::json;
 
 /// Raise it with any change to the keys below or to their meaning, and go on reading the earlier versions.
-constexpr uint32_t kFormatVersion = 2;
+constexpr uint32_t kFormatVersion = 3;
 
 template <class T, class Expected>
 concept Is = std::same_as<std::remove_const_t<T>, Expected>;
 
 // Each of these lists a struct's members once, for both writing and reading. `part` is for what is not JSON.
-
-void members(auto &io, Is<Box> auto &box) {
-  io.value("low", box.low);
-  io.value("high", box.high);
-}
 
 void members(auto &io, Is<FieldData> auto &data) {
   io.value("name", data.field.name);
@@ -57,22 +52,13 @@ void members(auto &io, Is<Checkpoint::Table> auto &table) {
   members(io, table.rows);
 }
 
-void members(auto &io, Is<SetArrangement::Bin> auto &bin) {
-  io.value("low", bin.low);
-  io.value("count", bin.count);
-  io.object("seen", bin.seen);
-  io.value("stale", bin.stale);
-}
-
 void members(auto &io, Is<SetArrangement> auto &set) {
-  io.part("ids", set.ids);
-  io.list("bins", set.bins);
+  io.part("bins", set.bins);
+  io.part("binned_ids", set.binnedIds);
+  io.part("loose_ids", set.looseIds);
   io.value("family", set.family);
-  io.value("written", set.written);
-  io.value("write_stamps", set.writeStamps);
-  io.value("clock", set.clock);
-  io.value("membership_stamp", set.membershipStamp);
-  io.value("sampled_write", set.sampledWrite);
+  io.value("sampled_columns", set.sampledColumns);
+  io.value("is_sampled", set.isSampled);
 }
 
 void members(auto &io, Is<TreeArrangement> auto &tree) {
@@ -83,20 +69,14 @@ void members(auto &io, Is<TreeArrangement> auto &tree) {
   io.value("is_current", tree.isCurrent);
   io.part("ids", tree.ids);
   io.part("sorted_lengths", tree.sortedLengths);
-  io.value("seen_write", tree.seenWrite);
+  io.value("has_seen_positions", tree.hasSeenPositions);
   io.value("waste", tree.waste);
-}
-
-void members(auto &io, Is<GridArrangement> auto &grid) {
-  io.list("touched", grid.touched);
-  io.value("written_anywhere", grid.writtenAnywhere);
-  io.value("single_touches", grid.singleTouches);
 }
 
 void members(auto &io, Is<Arrangement> auto &arrangement) {
   io.value("program_hash", arrangement.programHash);
   io.list("sets", arrangement.sets);
-  io.list("grids", arrangement.grids);
+
   io.list("trees", arrangement.searches.trees);
   io.value("tree_of_search", arrangement.searches.treeOfSearch);
   io.value("tree_of_loop", arrangement.searches.treeOfLoop);
@@ -109,7 +89,8 @@ void members(auto &io, Is<Checkpoint> auto &checkpoint) {
   io.list("grids", checkpoint.grids);
   if (io.version >= 2)
     io.list("tables", checkpoint.tables);
-  io.object("arrangement", checkpoint.arrangement);
+  if (io.version >= 3)
+    io.object("arrangement", checkpoint.arrangement);
   io.part("attachment", checkpoint.attachment);
 }
 

@@ -22,9 +22,18 @@ void ExactSum::add(double term) {
   highest = std::max(highest, limb);
 }
 
+void ExactSum::add(const ExactSum &other) {
+  for (int limb = other.lowest; limb <= other.highest; ++limb)
+    limbs[limb] += other.limbs[limb];
+  lowest = std::min(lowest, other.lowest);
+  highest = std::max(highest, other.highest);
+  nonFinite += other.nonFinite;
+}
+
 double ExactSum::rounded() const {
+  // Which NaN a sum of several gives depends on their order.
   if (!std::isfinite(nonFinite))
-    return nonFinite;
+    return std::isnan(nonFinite) ? NAN : nonFinite;
   std::array<uint32_t, kLimbs> digits;
   __int128 head = 0;
   int limb = lowest;

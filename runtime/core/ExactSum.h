@@ -9,6 +9,7 @@ namespace mote::runtime {
 class ExactSum {
 public:
   void add(double term);
+  void add(const ExactSum &other);
   /// The nearest double, with ties to even.
   double rounded() const;
 

@@ -39,9 +39,9 @@ Incoming::Incoming(const abi::OwnerView &view, const Snapshot &snapshot)
     checkValues(data, *field, snapshot.count, owner);
     const int size = abi::sizeOf(field->type);
     const int64_t entries = entryCount(*field);
-    for (int entry = 0; entry < entries && snapshot.count > 0; ++entry)
-      byColumn[given.emplace_back(field->firstColumn + entry)] = {&data.bytes[size_t(entry) * size],
-                                                                  entries * size, size};
+    for (int entry = 0; entry < entries; ++entry)
+      byColumn[given.emplace_back(field->firstColumn + entry)] = {
+          snapshot.count > 0 ? &data.bytes[size_t(entry) * size] : nullptr, entries * size, size};
   }
 }
 

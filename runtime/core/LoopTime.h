@@ -9,9 +9,16 @@
 namespace mote::runtime {
 
 /// Work that a loop causes and its source does not show. The first two come before the loop runs.
-enum class Chore : uint8_t { Copy, Index, Sort, List, Scatter, Merge };
-inline constexpr std::array kChoreNames{"copying fields",     "indexing neighbours", "sorting particles",
-                                        "listing neighbours", "applying scatters",   "adding tiles to grids"};
+enum class Chore : uint8_t { Copy, Index, Sort, List, Scatter, Merge, Fetch, Exchange, Balance };
+inline constexpr std::array kChoreNames{"copying fields",
+                                        "indexing neighbours",
+                                        "sorting particles",
+                                        "listing neighbours",
+                                        "applying scatters",
+                                        "adding tiles to grids",
+                                        "fetching from other ranks",
+                                        "sending to other ranks, and waiting",
+                                        "balancing ranks"};
 
 struct ChoreTimes : std::array<double, kChoreNames.size()> {
   double &of(Chore chore) { return (*this)[size_t(chore)]; }

@@ -74,8 +74,8 @@ void Reverser::begin(int reversal) {
   constexpr double kDefaultShare = 0.25, kMostBytes = 0x1p62;
   current = &life.description.reversals[reversal];
   lastEnd = &lastEnds[reversal];
-  budget = int64_t(std::min(
-      current->memory > 0 ? current->memory : kDefaultShare * double(allowedMemory().bytes), kMostBytes));
+  const double allowed = -life.ranks.most(-double(allowedMemory().bytes) / life.ranks.sharingMachine());
+  budget = int64_t(std::min(current->memory > 0 ? current->memory : kDefaultShare * allowed, kMostBytes));
   phase = Phase::First;
   now = {};
   heaviestStep = stepStart = spacing = 0;

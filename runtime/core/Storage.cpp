@@ -15,11 +15,12 @@ StoredSet::StoredSet(const abi::Set &description, abi::SetView &view)
   view.written = written.data();
 }
 
-int32_t StoredSet::takeId() {
-  if (!std::in_range<int32_t>(nextId))
-    throw RunError(fmt::format("set `{}` has run out of ids: all {} have been used", info.name, nextId),
+int32_t StoredSet::takeIds(int64_t count) {
+  constexpr int64_t kIds = int64_t{std::numeric_limits<int32_t>::max()} + 1;
+  if (nextId > kIds - count)
+    throw RunError(fmt::format("set `{}` has run out of ids: all {} have been used", info.name, kIds),
                    info.trace);
-  return int32_t(nextId++);
+  return int32_t(std::exchange(nextId, nextId + count));
 }
 
 uint64_t StoredSet::lastWrite(std::span<const int> columns) {

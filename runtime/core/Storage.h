@@ -51,7 +51,8 @@ public:
 
 protected:
   StoredSet(const abi::Set &description, abi::SetView &view);
-  int32_t takeId();
+  /// Gives the first.
+  int32_t takeIds(int64_t count);
 
   const abi::Set &info;
   abi::SetView &view;

@@ -1,6 +1,7 @@
 #include "runtime/core/Totals.h"
 
 #include "runtime/base/Scalars.h"
+#include "runtime/base/Simd.h"
 
 #include <cmath>
 #include <limits>
@@ -23,31 +24,48 @@ void Partial::fillLanes(abi::Row *rows) const {
   rows[1] = {};
 }
 
-void Partial::addLanes(const abi::Row *rows) {
-  for (int lane = 0; lane < abi::kChunkLanes; ++lane)
-    add(laneBits(rows[0], lane, abi::sizeOf(heldType)), getLane<double>(rows[1], lane));
+/// Adds the two halves of some lanes, and so on down to one, with Knuth's two-sum.
+template <class Values>
+[[gnu::always_inline]] static inline std::pair<double, double> sumLanes(Values values, Values errors) {
+  const auto a = values.lo, b = values.hi, sum = a + b, fromB = sum - a;
+  const auto error = (errors.lo + errors.hi) + ((a - (sum - fromB)) + (b - fromB));
+  if constexpr (sizeof sum == sizeof(double))
+    return {sum, error};
+  else
+    return sumLanes(sum, error);
 }
 
-void Partial::add(uint64_t otherBits, double otherError) {
+void Partial::takeLanes(const abi::Row *rows) {
   if (!compensates) {
-    bits = withType(heldType, [&]<class T>(T) {
-      return toBits(combine(total.combiner, fromBits<T>(bits), fromBits<T>(otherBits)));
-    });
+    for (int lane = 0; lane < abi::kChunkLanes; ++lane)
+      add(laneBits(rows[0], lane, abi::sizeOf(heldType)));
     return;
   }
-  // Knuth's two-sum.
-  double a = fromBits<double>(bits), b = fromBits<double>(otherBits), sum = a + b, fromB = sum - a;
-  error += (a - (sum - fromB)) + (b - fromB) + otherError;
+  const auto [sum, correction] = withWidestVectors(
+      [&] { return sumLanes(load<Lanes<double>>(&rows[0]), load<Lanes<double>>(&rows[1])); });
   bits = toBits(sum);
+  error = correction;
+}
+
+/// Of two zeros or two NaNs it keeps the same one, whichever comes first.
+void Partial::add(uint64_t otherBits) {
+  const auto [lower, higher] = std::minmax(bits, otherBits);
+  bits = withType(heldType, [&]<class T>(T) {
+    return toBits(combine(total.combiner, fromBits<T>(lower), fromBits<T>(higher)));
+  });
 }
 
 void LoopTotal::add(uint64_t bits, double error) {
   if (!others.compensates)
-    return others.add(bits, error);
+    return others.add(bits);
   floatSum.add(fromBits<double>(bits));
   // Next to an infinite term, the correction means nothing.
   if (std::isfinite(error))
     floatSum.add(error);
+}
+
+void LoopTotal::add(const LoopTotal &other) {
+  others.compensates ? floatSum.add(other.floatSum) : others.add(other.others.bits);
 }
 
 uint64_t LoopTotal::result() const {

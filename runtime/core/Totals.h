@@ -7,7 +7,7 @@
 
 namespace mote::runtime {
 
-/// One task's share of an abi::Total, into which its lanes are folded in order.
+/// One task's share of an abi::Total, into which its lanes are folded.
 class Partial {
 public:
   Partial() = default;
@@ -16,12 +16,13 @@ public:
 
   /// `rows` are the two of Worker::partials that belong to this total.
   void fillLanes(abi::Row *rows) const;
-  void addLanes(const abi::Row *rows);
-  /// Takes what one lane of those rows holds.
-  void add(uint64_t otherBits, double otherError);
+  void takeLanes(const abi::Row *rows);
 
 private:
   friend class LoopTotal;
+
+  /// For all but a float sum.
+  void add(uint64_t otherBits);
 
   abi::Total total;
   abi::Scalar heldType{};
@@ -38,6 +39,7 @@ public:
   void add(const Partial &share) { add(share.bits, share.error); }
   /// Takes a share as one lane of Worker::partials holds it.
   void add(uint64_t bits, double error);
+  void add(const LoopTotal &other);
   uint64_t result() const;
 
 private:

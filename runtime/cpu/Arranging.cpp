@@ -1,4 +1,5 @@
 // The members of a world that take and restore its arrangement.
+#include "runtime/abi/Sharing.h"
 #include "runtime/cpu/World.h"
 #include "runtime/grids/DenseGrid.h"
 
@@ -15,9 +16,9 @@ uint64_t hashProgram(const abi::Description &description) {
     (fmt::format_to(std::back_inserter(text), "{} ", values), ...);
   };
   for (const abi::Set &set : description.sets)
-    add("set", set.name, set.record.columns.size());
-  for (const abi::Grid &grid : description.grids)
-    add("grid", grid.name, grid.levelSides.size());
+    add("set", set.name, set.record.columns.size(),
+        abi::whyWhole(description, int(&set - description.sets.data())).has_value());
+
   for (const abi::Loop &loop : description.loops)
     add("loop", loop.owner, loop.family, loop.windows.empty() ? 0 : loop.windows.front().extent.size(),
         loop.orderColumn);
@@ -37,28 +38,44 @@ int rankOfFamily(const abi::Description &description, int set, int family) {
   return 0;
 }
 
+/// Visits the lists that belong to sets of which every rank holds all.
+void forEachWholeList(const World &world, Arrangement &arrangement, auto visit) {
+  for (size_t number = 0; SetArrangement &set : arrangement.sets)
+    if (!world.sets[number++]->isSplit()) {
+      visit(set.bins);
+      visit(set.binnedIds);
+      visit(set.looseIds);
+    }
+  for (TreeArrangement &tree : arrangement.searches.trees) {
+    requireArranged(tree.set >= 0 && tree.set < std::ssize(world.sets));
+    if (!world.sets[tree.set]->isSplit()) {
+      visit(tree.ids);
+      visit(tree.sortedLengths);
+    }
+  }
+}
+
 } // namespace
 
 Arrangement World::arrangement() {
   Arrangement arrangement{.programHash = hashProgram(description), .searches = neighbours.arrangement()};
-  for (const std::unique_ptr<ParticleSet> &set : sets)
-    arrangement.sets.push_back(set->arrangement());
-  for (const std::unique_ptr<Grid> &grid : grids)
-    arrangement.grids.push_back(grid->asDense() ? grid->asDense()->arrangement() : GridArrangement());
+  for (int number = 0; number < std::ssize(sets); ++number)
+    arrangement.sets.push_back(
+        sets[number]->arrangement([&](int family) { return rankOfFamily(description, number, family); }));
+  if (!ranks.isFirst())
+    forEachWholeList(*this, arrangement, [](auto &list) { list.clear(); });
   return arrangement;
 }
 
-void World::arrange(const Arrangement &arrangement) {
+void World::arrange(Arrangement arrangement) {
   if (arrangement.programHash != hashProgram(description))
     return;
-  requireArranged(arrangement.sets.size() == sets.size() && arrangement.grids.size() == grids.size());
-  for (int index = 0; const SetArrangement &set : arrangement.sets) {
-    sets[index]->arrange(set, rankOfFamily(description, index, set.family));
-    ++index;
+  requireArranged(arrangement.sets.size() == sets.size());
+  forEachWholeList(*this, arrangement, [&](auto &list) { list = ranks.join(std::move(list)); });
+  for (int number = 0; SetArrangement &set : arrangement.sets) {
+    const int keyRank = rankOfFamily(description, number, set.family);
+    sets[number++]->arrange(std::move(set), keyRank);
   }
-  for (size_t index = 0; index < grids.size(); ++index)
-    if (DenseGrid *dense = grids[index]->asDense())
-      dense->arrange(arrangement.grids[index]);
   neighbours.arrange(arrangement.searches);
 }
 

@@ -1,49 +1,13 @@
 #include "runtime/cpu/LoopRunner.h"
+#include "runtime/abi/Sharing.h"
 
 namespace mote::runtime {
 namespace {
 
-/// Tasks run in waves, between which their totals and scatters are taken, so memory stays bounded. Everything
-/// is combined in task order, so the size of a wave does not affect results.
-constexpr int64_t kMaxWaveTasks = 16384;
 constexpr size_t kWaveWordsPerThread = 1 << 20;
 /// The first wave of a loop that queues goes by its cost, and later ones by what has been queued.
 constexpr double kFirstWaveOperations = 1 << 25;
-constexpr int64_t kMaxWindowedWaveTasks = 256;
-/// Where more tasks than this may add to one cell, their patches are summed in f64.
-constexpr int64_t kMaxPiledTasks = 64;
-
-bool findsById(const abi::Access &access) {
-  using Kind = abi::Reach::Kind;
-  // A search's records hold what is read of the particles that it finds.
-  if (access.mode == abi::Mode::Read && access.reach.kind == Kind::WithinRadius)
-    return false;
-  if (access.mode == abi::Mode::Read || access.mode == abi::Mode::Store)
-    return access.owner.isSet() && access.reach.kind != Kind::Own;
-  return access.owner.isSet() && (access.writesColumns() || access.mode == abi::Mode::Find);
-}
-
-/// Whether a bin is crowded, or many lie beyond a boundary that sends what they add back into the grid.
-bool patchesPileUp(const abi::Loop &loop, const TaskPlan &plan, Grids grids) {
-  if (loop.windows.empty() || plan.size() <= kMaxPiledTasks)
-    return false;
-  for (int64_t task = 0; task < plan.size(); ++task)
-    if (plan.binOf(task).count > kMaxPiledTasks * ParticleSet::kMaxPieceParticles)
-      return true;
-  for (const abi::Window &window : loop.windows)
-    for (const abi::Tile &tile : window.tiles)
-      for (const abi::GridColumn column : tile.columns) {
-        const Grid &grid = *grids[column.grid];
-        if (!tile.adds || !grid.description().foldsAnyAxis())
-          continue;
-        int64_t beyond = 0;
-        for (int64_t task = 0; task < plan.size(); ++task)
-          beyond += !plan.binOf(task).seen.overlaps(grid.bounds());
-        if (beyond > kMaxPiledTasks)
-          return true;
-      }
-  return false;
-}
+constexpr int64_t kWindowedTasksPerThread = 128;
 
 } // namespace
 
@@ -67,39 +31,85 @@ LoopRunner::LoopRunner(Life &life, World &world, std::span<CpuWorker> workers, S
   }
 }
 
-void LoopRunner::run(const LoopCall &call, Outcome &outcome) {
-  const abi::Loop &loop = call.loop;
-  const Run run{call, ++runs, outcome.totals, call.time ? &call.time->chores : nullptr};
-  prepare(run);
-  const TaskPlan plan(world, call);
+LoopRunner::Run LoopRunner::begin(const LoopCall &call, Outcome &outcome) {
+  return {call, ++runs, outcome.totals, call.time ? &call.time->chores : nullptr};
+}
+
+TaskPlan LoopRunner::plan(Run &run, Outcome &outcome, Partition::Pointer *partition) {
+  const abi::Loop &loop = run.loop;
+  if (!loop.windows.empty())
+    timeChore(run.chores, Chore::Sort, [&] {
+      binner.refresh(
+          *world.sets[loop.owner], loop,
+          [&](int thread, const abi::Task &task) {
+            enter(run, thread).call(code[run.index].key, task, run.captures);
+          },
+          partition);
+    });
+  for (SparseGrid *grid : world.sparseGrids)
+    grid->settle();
+  TaskPlan tasks(world, run);
   // Planning may have sorted the set.
   for (const abi::Access &access : loop.accesses)
     if (findsById(access))
       world.sets[access.owner.number]->shareSlotIndex();
-  outcome.elements = plan.elements();
+  outcome.elements = tasks.elements();
+  run.isShared = tasks.size() > 1 && world.team.isWorthSharing(double(tasks.elements()) * double(loop.cost));
+  return tasks;
+}
+
+void LoopRunner::run(const LoopCall &call, Outcome &outcome) {
+  const abi::Loop &loop = call.loop;
+  Run run = begin(call, outcome);
+  const TaskPlan tasks = plan(run, outcome);
   for (const int grid : loop.writtenAnywhere)
     world.gridViews[grid].writtenAnywhere = 1;
-  if (loop.isChained && plan.coversBox() && chain.add(call, code[call.index].body))
+  if (loop.isChained && tasks.coversBox() && chain.add(call, code[call.index].body))
     return;
   chain.finish();
-  world.neighbours.beginLoop(plan.positions());
 
-  bool shared = plan.size() > 1 && world.team.isWorthSharing(double(plan.elements()) * double(loop.cost));
+  world.neighbours.beginLoop(tasks.positions());
   routedTasks = 0;
-  router.begin(call.index, patchesPileUp(loop, plan, world.grids), shared);
-  scatters.begin(call, plan.elements(), shared);
-  runWaves(run, plan, shared);
+  router.begin(call.index, countPiledTasks(loop, tasks) > kMaxPiledTasks, run.isShared);
+  scatters.begin(call, tasks.elements(), run.isShared);
+  runWaves(run, tasks);
+  if (!anyLog(&EventLog::hasFailed)) {
+    noteKeys(run);
+    routePatches(tasks, loop.windows.empty() ? 0 : tasks.size());
+    finishWindows(run);
+  }
+  report(run, outcome);
+}
 
-  if (!anyLog(&EventLog::hasFailed))
-    finishWindows(run, plan);
+void LoopRunner::report(const Run &run, Outcome &outcome) {
   for (CpuWorker &worker : workers) {
     if (worker.loopRun != run.number)
       continue;
     worker.events.report(outcome.events);
     for (size_t chore = 0; run.chores && chore < run.chores->size(); ++chore)
       (*run.chores)[chore] +=
-          std::exchange(worker.choresInTasks[chore], 0) / (shared ? world.team.size() : 1);
+          std::exchange(worker.choresInTasks[chore], 0) / (run.isShared ? world.team.size() : 1);
   }
+}
+
+/// They pile up in a crowded bin, and beyond a boundary that sends what they add back into the grid.
+int64_t LoopRunner::countPiledTasks(const abi::Loop &loop, const TaskPlan &plan) const {
+  if (loop.windows.empty())
+    return 0;
+  std::set<const Grid *> folding;
+  for (const abi::Window &window : loop.windows)
+    for (const abi::Tile &tile : window.tiles)
+      for (const abi::GridColumn column : tile.columns)
+        if (tile.adds && world.description.grids[column.grid].foldsAnyAxis())
+          folding.insert(world.grids[column.grid].get());
+  int64_t piled = 0;
+  for (int64_t task = 0; task < plan.size(); ++task) {
+    const Bin &bin = plan.binOf(task);
+    piled +=
+        bin.count > kMaxPiledTasks * ParticleSet::kMaxPieceParticles ||
+        std::ranges::any_of(folding, [&](const Grid *grid) { return !bin.seen.overlaps(grid->bounds()); });
+  }
+  return piled;
 }
 
 bool LoopRunner::anyLog(bool (EventLog::*test)() const) const {
@@ -119,6 +129,7 @@ CpuWorker &LoopRunner::enter(const Run &run, int thread) {
     if (!windows)
       windows = std::make_unique<Windows>(run.loop, world.grids, worker.patches);
     worker.currentWindows = windows.get();
+    windows->beforeFilling = beforeFilling ? &beforeFilling : nullptr;
     worker.windows = windows->states();
     worker.tiles = windows->tiles();
     worker.patches.clear();
@@ -127,53 +138,45 @@ CpuWorker &LoopRunner::enter(const Run &run, int thread) {
   return worker;
 }
 
-void LoopRunner::prepare(const Run &run) {
-  const abi::Loop &loop = run.loop;
-  if (!loop.windows.empty())
-    timeChore(run.chores, Chore::Sort, [&] {
-      binner.refresh(*world.sets[loop.owner], loop, [&](int thread, const abi::Task &task) {
-        enter(run, thread).call(code[run.index].key, task, run.captures);
-      });
-    });
-  for (SparseGrid *grid : world.sparseGrids)
-    grid->settle();
-}
-
-void LoopRunner::runWaves(const Run &run, const TaskPlan &plan, bool shared) {
-  const abi::Loop &loop = run.loop;
-  int64_t threads = shared ? world.team.size() : 1;
-  const bool isShort = double(plan.elements()) * double(loop.cost) <= kFirstWaveOperations;
-  int64_t waveSize = kMaxWaveTasks;
-  if (!loop.scatters.empty() && !isShort)
-    waveSize = std::max(threads, int64_t(kFirstWaveOperations / double(loop.cost) / double(plan.elements()) *
-                                         double(plan.size())));
+void LoopRunner::runWave(const Run &run, const TaskPlan &plan, int64_t first, int64_t count) {
+  outputs.resize(std::max<size_t>(outputs.size(), run.loop.windows.empty() ? count : plan.size()));
+  taskTotals.resize(std::max(taskTotals.size(), count * run.totals.size()));
   // Only this thread may ask the host, and the one that is stuck may be a helper.
   std::function<void()> whileWaiting;
   if (poller.hasHost())
     whileWaiting = [this] { poller.ask(); };
+  world.team.forEach(
+      count, run.isShared,
+      [&, first](int thread, int64_t place) {
+        runTask(run, plan, enter(run, thread), first + place, place);
+        if (afterTask)
+          afterTask();
+      },
+      plan.workBefore(first, count), whileWaiting);
+  poller.check();
+  for (size_t total = 0; total < run.totals.size(); ++total)
+    for (int64_t place = 0; place < count; ++place)
+      run.totals[total].add(taskTotals[place * run.totals.size() + total]);
+}
+
+void LoopRunner::runWaves(const Run &run, const TaskPlan &plan) {
+  const abi::Loop &loop = run.loop;
+  const int64_t threads = run.isShared ? world.team.size() : 1;
+  const double operations = double(plan.elements()) * double(loop.cost);
+  int64_t waveSize = kMaxWaveTasks;
+  if (!loop.scatters.empty() && operations > kFirstWaveOperations)
+    waveSize = std::max(threads, int64_t(kFirstWaveOperations / operations * double(plan.size())));
   for (int64_t first = 0; first < plan.size();) {
-    int64_t count = std::min(
-        {waveSize, plan.size() - first, loop.windows.empty() ? kMaxWaveTasks : kMaxWindowedWaveTasks});
-    outputs.resize(std::max<size_t>(outputs.size(), loop.windows.empty() ? count : plan.size()));
-    taskTotals.resize(std::max(taskTotals.size(), count * run.totals.size()));
-    world.team.forEach(
-        count, shared,
-        [&, first](int thread, int64_t place) {
-          runTask(run, plan, enter(run, thread), first + place, place);
-        },
-        plan.workBefore(first, count), whileWaiting);
-    poller.check();
+    const int64_t count =
+        std::min({waveSize, plan.size() - first,
+                  loop.windows.empty() ? kMaxWaveTasks : kWindowedTasksPerThread * threads});
+    runWave(run, plan, first, count);
     const bool isLast =
         first + count == plan.size() || (plan.coversBox() && anyLog(&EventLog::hasFailedInFirstPhase));
-    using Wave = Scatters::Wave;
-    size_t queued = finishWave(run, first, count,
-                               !isLast                 ? Wave::Early
-                               : isShort && first == 0 ? Wave::Only
-                                                       : Wave::Last);
+    const size_t queued = loop.scatters.empty() ? 0 : applyScatters(run, first, count, isLast);
     first += count;
     if (!loop.windows.empty())
       limitPatches(run, plan, first);
-
     if (isLast)
       return;
     if (!loop.scatters.empty())
@@ -200,7 +203,7 @@ void LoopRunner::runTask(const Run &run, const TaskPlan &plan, CpuWorker &worker
     timeChore(worker.timedChores, Chore::Scatter, [&] { scatters.drainAll(worker.outbox); });
 
   for (size_t total = 0; total < loop.totals.size(); ++total)
-    partials[total].addLanes(&worker.partials[2 * total]);
+    partials[total].takeLanes(&worker.partials[2 * total]);
   if (windowed) {
     Windows &windows = *worker.currentWindows;
     windows.end();
@@ -214,21 +217,12 @@ void LoopRunner::runTask(const Run &run, const TaskPlan &plan, CpuWorker &worker
   }
 }
 
-size_t LoopRunner::finishWave(const Run &run, int64_t first, int64_t count, Scatters::Wave wave) {
-  for (size_t total = 0; total < run.totals.size(); ++total)
-    for (int64_t place = 0; place < count; ++place)
-      run.totals[total].add(taskTotals[place * run.totals.size() + total]);
-  if (run.loop.scatters.empty())
-    return 0;
-
+size_t LoopRunner::applyScatters(const Run &run, int64_t first, int64_t count, bool isLast) {
   size_t queued = 0;
   waveParcels.clear();
-  for (const TaskOutput &output : std::span(outputs).subspan(run.loop.windows.empty() ? 0 : first, count))
-    queued += waveParcels
-                  .emplace_back(output.worker->outbox.parcels.data() + output.firstScatter,
-                                output.endScatter - output.firstScatter)
-                  .size();
-  timeChore(run.chores, Chore::Scatter, [&] { scatters.apply(waveParcels, wave); });
+  for (int64_t place = 0; place < count; ++place)
+    queued += waveParcels.emplace_back(outputOf(run, first, place).parcels()).size();
+  timeChore(run.chores, Chore::Scatter, [&] { scatters.apply(waveParcels, isLast); });
   for (CpuWorker &worker : workers)
     worker.outbox.parcels.clear();
   return queued;
@@ -254,16 +248,15 @@ void LoopRunner::limitPatches(const Run &run, const TaskPlan &plan, int64_t end)
     worker.patches.clear();
 }
 
-void LoopRunner::finishWindows(const Run &run, const TaskPlan &plan) {
-  const abi::Loop &loop = run.loop;
-  if (!loop.windows.empty()) {
-    for (const CpuWorker &worker : workers)
-      if (worker.loopRun == run.number)
-        for (const CpuWorker::KeyReport &report : worker.keyReports)
-          world.sets[loop.owner]->noteKeys(*report.bin, report.seen, report.drifted);
-    routePatches(plan, plan.size());
-  }
-  timeChore(loop.windows.empty() ? nullptr : run.chores, Chore::Merge, [&] { router.finish(); });
+void LoopRunner::noteKeys(const Run &run) {
+  for (const CpuWorker &worker : workers)
+    if (!run.loop.windows.empty() && worker.loopRun == run.number)
+      for (const CpuWorker::KeyReport &report : worker.keyReports)
+        world.sets[run.loop.owner]->noteKeys(*report.bin, report.seen, report.drifted);
+}
+
+void LoopRunner::finishWindows(const Run &run) {
+  timeChore(run.loop.windows.empty() ? nullptr : run.chores, Chore::Merge, [&] { router.finish(); });
   for (SparseGrid *grid : world.sparseGrids)
     grid->releaseUnwritten();
 }

@@ -25,8 +25,12 @@ constexpr int64_t kEntriesPerRunInRange = 7;
 constexpr int64_t kMostNarrowTerms = 8;
 constexpr size_t kWordsPerLine = kCacheLineBytes / sizeof(uint64_t);
 constexpr int64_t kMaxRuns = abi::ScatterQueue::kCapacity / kEntriesPerRun + kFirstRuns + 1;
-/// Runs are found through a direct-mapped table. One that is pushed out and met again is started again.
-constexpr int kTableBits = 9;
+/// Runs are found through a hash table. It forgets none, so their numbers do not matter.
+constexpr int kTableBits = 10;
+static_assert(kMaxRuns < 1 << kTableBits);
+
+/// Neighbouring runs fill neighbouring places, so a search jumps.
+constexpr size_t kProbeStep = 397;
 
 struct RunTable {
   struct Entry {
@@ -37,6 +41,7 @@ struct RunTable {
 
   std::array<Entry, 1 << kTableBits> entries;
   std::array<int64_t, kMaxRuns> runs;
+  std::array<Entry *, kMaxRuns> entryOfRun;
   std::array<uint32_t, abi::ScatterQueue::kCapacity> nodes;
   alignas(kCacheLineBytes) std::array<std::byte, kMaxRuns * kRunTargets * abi::kScatterColumns * 8> sums;
 };
@@ -177,11 +182,15 @@ struct Scatters::Steps {
     int64_t entry = 0;
     for (; entry < count; ++entry) {
       const int64_t target = queue.targets[entry], run = target >> kRunBits;
-      RunTable::Entry &known = table.entries[RunTable::placeOf(run)];
-      if (known.run != run || !known.sums) [[unlikely]] {
+      size_t place = RunTable::placeOf(run);
+      while (table.entries[place].run != run && table.entries[place].sums) [[unlikely]]
+        place = (place + kProbeStep) % table.entries.size();
+      RunTable::Entry &known = table.entries[place];
+      if (!known.sums) [[unlikely]] {
         if (runs >= kFirstRuns + entry / kEntriesPerRun)
           break;
         known = {run, &table.sums[runs * kRunTargets * sizeof(Node<Sum>)]};
+        table.entryOfRun[runs] = &known;
         table.runs[runs++] = run;
         std::fill_n(reinterpret_cast<Node<Sum> *>(known.sums), kRunTargets,
                     Node<Sum>(identityOf<Sum>(combiner)));
@@ -189,8 +198,8 @@ struct Scatters::Steps {
       addEntry<Sum>(queue, entry, combiner,
                     reinterpret_cast<Node<Sum> *>(known.sums)[target & (kRunTargets - 1)]);
     }
-    for (const int64_t run : std::span(table.runs).first(runs))
-      table.entries[RunTable::placeOf(run)].sums = nullptr;
+    for (RunTable::Entry *used : std::span(table.entryOfRun).first(runs))
+      used->sums = nullptr;
     return entry;
   }
 
@@ -243,9 +252,11 @@ struct Scatters::Steps {
                                               abi::ScatterQueue &queue, Outbox &outbox) {
     auto &table = *reinterpret_cast<RunTable *>(outbox.scratch.data());
     const RunRange range = rangeOf(queue);
+    if (range.count == 0)
+      return;
     // A store has no identity to fill the rest of a run with.
     const bool makesRuns = combiner != abi::Combiner::Store;
-    if (makesRuns && range.count <= 1 + queue.count / kEntriesPerRunInRange) {
+    if (makesRuns && route.hasSteadyTargets && range.count <= 1 + queue.count / kEntriesPerRunInRange) {
       if (range.count * kRunTargets * kMostNarrowTerms >= queue.count) {
         sumRange<T>(queue, combiner, table, range);
         return post<T>(route, queue, queue.count, range.count, outbox);
@@ -412,11 +423,13 @@ Scatters::Route Scatters::routeOf(const abi::Scatter &scatter) const {
     const abi::GridView &view = world.gridViews[number];
     route.denseGrid = grid.asDense();
     route.isSparse = !route.denseGrid;
+    route.hasSteadyTargets = route.denseGrid;
     route.column = {grid.address({route.isSparse ? view.zeroBlock : view.data, 0}, scatter.column),
                     int64_t{kRunTargets} * size, size, size};
     route.columnBytes = grid.description().planeCells * size;
   } else {
     const ChunkPool &storage = world.sets[number]->storage();
+    route.hasSteadyTargets = !world.sets[number]->isBinned();
     route.column = storage.column(scatter.column);
     route.columnBytes = storage.column(scatter.column + (scatter.columnCount > 1)).first - route.column.first;
   }
@@ -435,6 +448,8 @@ Scatters::Route Scatters::routeOf(const abi::Scatter &scatter) const {
 void Scatters::begin(const LoopCall &call, int64_t elements, bool shared) {
   const abi::Loop &loop = call.loop;
   isShared = shared;
+  mayBeDirect = true;
+  waiting.clear();
   int64_t wanted = shared ? kStripesPerThread * world.team.size() : 1;
   for (const abi::Scatter &scatter : loop.scatters)
     wanted = std::max(wanted, std::min(targetsOf(scatter.owner) * scatter.columnCount / kStripeEntries,
@@ -448,7 +463,8 @@ void Scatters::begin(const LoopCall &call, int64_t elements, bool shared) {
     routes.push_back(routeOf(scatter));
     targets.push_back(routes.back().tracksCells() ? 0 : targetsOf(scatter.owner));
   }
-  verdict = collisions.begin(call, elements, targets);
+  // A rank cannot add to what is not its own.
+  verdict = world.ranks.isAlone() ? collisions.begin(call, elements, targets) : Collisions::Verdict::Unknown;
 }
 
 void Scatters::drain(Outbox &outbox, int scatter) {
@@ -494,33 +510,81 @@ void Scatters::prefetch(const Parcel &parcel, int stripe) const {
   }
 }
 
-void Scatters::apply(std::span<const Parcels> tasks, Wave wave) {
+void Scatters::forEachParcel(Parcels task, FunctionRef<void(const Contents &)> visit) const {
+  for (size_t word = 0; word < task.size();) {
+    const auto &parcel = reinterpret_cast<const Parcel &>(task[word]);
+    const Route &route = routes[parcel.route];
+    const std::span runs(reinterpret_cast<const std::byte *>(&parcel + Parcel::headerWords(stripes)),
+                         parcel.starts()[stripes] * route.runBytes);
+    const std::span items(std::to_address(runs.end()), parcel.starts()[2 * stripes + 1] * route.itemBytes);
+    visit({parcel.route, {runs, items}, entryBytesOf(parcel.route), task.subspan(word, parcel.words)});
+    word += parcel.words;
+  }
+}
+
+void Scatters::repost(int scatter, std::array<std::span<const std::byte>, 2> entries,
+                      Buffer<uint64_t> &into) const {
+  const Route &route = routes[scatter];
+  const size_t header = Parcel::headerWords(stripes),
+               words = header + (entries[0].size() + entries[1].size()) / sizeof(uint64_t);
+  uint64_t *first = into.extend(words);
+  uint16_t *starts = (new (first) Parcel{scatter, int32_t(words)})->starts();
+  auto *target = reinterpret_cast<std::byte *>(first + header);
+  for (const auto [bytes, size] :
+       {std::pair(entries[0], route.runBytes), std::pair(entries[1], route.itemBytes)}) {
+    const size_t count = bytes.size() / size;
+    std::array<int64_t, abi::ScatterQueue::kCapacity> keys;
+    for (size_t number = 0; number < count; ++number)
+      keys[number] = load<int64_t>(&bytes[number * size]);
+    Places places;
+    placeByStripe(std::span(keys).first(count), route.stripeBits, {starts, size_t(stripes + 1)}, places);
+    for (size_t number = 0; number < count; ++number)
+      std::memcpy(target + places[number] * size, &bytes[number * size], size);
+    starts += stripes + 1;
+    target += bytes.size();
+  }
+}
+
+bool Scatters::goDirectly(size_t parcels, bool haveItems) {
+  return parcels <= kMostDirectParcels && !haveItems;
+}
+
+void Scatters::apply(std::span<const Parcels> tasks, bool isLast) {
   if (verdict == Collisions::Verdict::Apart)
     return;
-  if (verdict == Collisions::Verdict::Watched && wave != Wave::Early)
+  if (verdict == Collisions::Verdict::Watched && isLast)
     collisions.conclude();
   parcels.clear();
-  for (const Parcels task : tasks)
-    for (size_t word = 0; word < task.size(); word += parcels.back()->words)
-      parcels.push_back(reinterpret_cast<const Parcel *>(&task[word]));
+  const auto list = [&](Parcels some) {
+    for (size_t word = 0; word < some.size(); word += parcels.back()->words)
+      parcels.push_back(reinterpret_cast<const Parcel *>(&some[word]));
+  };
+  list(waiting);
+  std::ranges::for_each(tasks, list);
   const auto hasItems = [&](const Parcel *parcel) { return parcel->starts()[2 * stripes + 1] > 0; };
-  const bool isDirect =
-      wave == Wave::Only && parcels.size() <= kMostDirectParcels && std::ranges::none_of(parcels, hasItems);
+  const bool isDirect = mayBeDirect =
+      mayBeDirect && goDirectly(parcels.size(), std::ranges::any_of(parcels, hasItems));
+  if (isDirect && !isLast) {
+    for (const Parcels task : tasks)
+      std::ranges::copy(task, waiting.extend(task.size()));
+    return;
+  }
 
   world.team.forEach(stripes, isShared, [&](int thread, int64_t stripe) {
     // Sums that end with this wave can take memory that is still in the cache.
     Sums &kept = sumsOfStripe[stripe];
-    Sums &sums = wave != Wave::Early && kept.pages.empty() ? sumsOfThread[thread] : kept;
+    Sums &sums = isLast && kept.pages.empty() ? sumsOfThread[thread] : kept;
     for (size_t number = 0; number < parcels.size(); ++number) {
       if (number + kParcelsAhead < parcels.size())
         prefetch(*parcels[number + kParcelsAhead], int(stripe));
       const Route &route = routes[parcels[number]->route];
       route.add(route, *parcels[number], int(stripe), sums, isDirect);
     }
-    if (wave != Wave::Early && !isDirect)
+    if (isLast && !isDirect)
       deliver(sums);
   });
 
+  waiting.clear();
   // A grid stops keeping track once a good part of it has been touched.
   for (const std::span<Sums> some : {std::span(sumsOfStripe).first(stripes), std::span(sumsOfThread)})
     for (Sums &sums : some) {

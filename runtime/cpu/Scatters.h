@@ -38,10 +38,27 @@ public:
   /// Makes a parcel of one queue.
   void drain(Outbox &outbox, int scatter);
   void drainAll(Outbox &outbox);
-  /// `Only` rounds differently, so whether a loop has just one wave must not depend on the threads.
-  enum class Wave : uint8_t { Early, Last, Only };
   /// Takes the parcels of each task of a wave. The last wave must come before any element moves or goes.
-  void apply(std::span<const Parcels> tasks, Wave wave);
+  void apply(std::span<const Parcels> tasks, bool isLast);
+
+  /// A parcel's runs and then its items. Each starts with its first target, as an i64.
+  struct Contents {
+    int scatter;
+    std::array<std::span<const std::byte>, 2> entries;
+    std::array<int64_t, 2> entryBytes;
+    Parcels whole;
+  };
+  static constexpr std::array<int64_t, 2> kTargetsPerEntry{abi::kChunkLanes, 1};
+  void forEachParcel(Parcels task, FunctionRef<void(const Contents &)> visit) const;
+  std::array<int64_t, 2> entryBytesOf(int scatter) const {
+    return {routes[scatter].runBytes, routes[scatter].itemBytes};
+  }
+  /// Makes a parcel of entries that another rank has sent.
+  void repost(int scatter, std::array<std::span<const std::byte>, 2> entries, Buffer<uint64_t> &into) const;
+  /// A few parcels without items are added straight to their fields, which rounds differently. So the loop's
+  /// parcels on all ranks decide that.
+  static bool goDirectly(size_t parcels, bool haveItems);
+  void forbidDirect() { mayBeDirect = false; }
 
 private:
   struct Route;
@@ -57,6 +74,8 @@ private:
     int number, stripeBits, stripes;
     DenseGrid *denseGrid;
     bool isSparse;
+    /// Whether its targets have the same numbers however memory was handed out.
+    bool hasSteadyTargets;
     /// The first column, whose targets count as slots.
     ColumnView column;
     int64_t columnBytes, runBytes, itemBytes;
@@ -103,7 +122,9 @@ private:
   Collisions collisions;
   Collisions::Verdict verdict{};
   int stripes = 1;
-  bool isShared = false;
+  bool isShared = false, mayBeDirect = false;
+  /// The parcels of earlier waves, until it is known whether they go directly.
+  Buffer<uint64_t> waiting;
   std::vector<Sums> sumsOfStripe, sumsOfThread;
   std::vector<const Parcel *> parcels;
 };

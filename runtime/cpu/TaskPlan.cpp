@@ -7,6 +7,7 @@ namespace {
 
 constexpr int64_t kLeastTaskOperations = 1 << 17;
 constexpr int64_t kMostBoxPoints = 16384;
+constexpr double kMostGuidedPoints = 0x1p40;
 /// Fuller queues are summed better. The limit keeps them, at some hundred scatters per element, in the
 /// caches.
 constexpr int64_t kLeastQueuingOperations = 1 << 19, kMostQueuingElements = 2048;
@@ -25,73 +26,209 @@ abi::Task taskOver(const Box &box, std::byte *data = nullptr) {
   return {nullptr, box.volume(), box.low, box.high, data};
 }
 
+/// Whether a result may depend on which elements share a task.
+bool followsTasks(const abi::Loop &loop) {
+  return !loop.scatters.empty() || std::ranges::any_of(loop.totals, abi::isFloat, &abi::Total::type);
+}
+
+/// A task spans an axis only if it spans all later ones as far as it may.
+Lattice cutWithin(const abi::Loop &loop, Lattice largest) {
+  int64_t room = chooseTaskSize(loop, kMostBoxPoints);
+  for (int axis = loop.rank - 1; axis >= 0; --axis) {
+    largest.sides[axis] = std::min(room, largest.sides[axis]);
+    room /= largest.sides[axis];
+  }
+  return largest;
+}
+
 } // namespace
+
+int guideOf(const abi::Loop &loop) {
+  for (const abi::Access &access : loop.accesses)
+    if (access.owner.isGrid() && access.reach.kind == abi::Reach::Kind::Offsets)
+      return access.owner.number;
+  return -1;
+}
 
 TaskPlan::TaskPlan(World &world, const LoopCall &call) {
   const abi::Loop &loop = call.loop;
   if (loop.kind == abi::Loop::Kind::Particles) {
     planParticles(world, call.index);
-  } else if (loop.kind == abi::Loop::Kind::Cells) {
-    Grid &grid = *world.grids[loop.owner];
+  } else if (loop.kind == abi::Loop::Kind::Box) {
+    // A box that lies mostly beyond its guide would leave that part to few ranks.
+    const Grid *guide = guideOf(loop) < 0 ? nullptr : world.grids[guideOf(loop)].get();
+    double cells = 1;
+    for (int axis = 0; guide && axis < loop.rank; ++axis)
+      cells *= double(guide->bounds().size(axis) + 2);
+    const bool follows = guide && double(call.iterations) <= std::min(2 * cells, kMostGuidedPoints) &&
+                         std::ranges::min(call.box.low) >= -kIndexLimit &&
+                         std::ranges::max(call.box.high) <= kIndexLimit;
+    planBox(loop, call.box, call.iterations, follows ? guide : nullptr, world.ranks);
+  } else if (Grid &grid = *world.grids[loop.owner]; grid.asSparse()) {
+    planBlocks(loop, *grid.asSparse());
+  } else {
     for (int other : loop.sweptWith)
       grid.asDense()->touchLike(*world.grids[other]->asDense());
     for (int other : loop.writtenWith)
       world.grids[other]->asDense()->touchLike(*grid.asDense());
-    planCells(loop, grid);
-  } else {
-    planBox(loop, call.box, call.iterations);
+    planDense(loop, *grid.asDense());
   }
+}
+
+void TaskPlan::keepShare(const Ranks &ranks) {
+  if (ranks.isAlone() || taskCount == 0)
+    return;
+  const Slices shares = Slices::even(taskCount, ranks.size());
+  elementCount = int64_t(ByteCount(elementCount) * shares.size(ranks.rank()) / taskCount);
+  firstNumber = shares.begin(ranks.rank());
+  taskCount = shares.size(ranks.rank());
+  work = work.empty() ? work : work.subspan(firstNumber);
 }
 
 void TaskPlan::planParticles(World &world, int index) {
   const abi::Loop &loop = world.description.loops[index];
-  ParticleSet &set = *world.sets[loop.owner];
-  elementCount = positionCount = set.count();
-  if (loop.orderColumn < 0 && set.isBinned()) {
-    const ParticleSet::Listing &listing = set.listing();
+  ParticleSet &particles = *world.sets[loop.owner];
+  set = &particles;
+  if (loop.orderColumn < 0 && particles.isBinned()) {
+    const ParticleSet::Listing &listing = particles.listing();
     source = BinPieces{&listing};
-    partCount = std::ssize(listing.pieces);
+    taskCount = std::ssize(listing.pieces);
+    elementCount = particles.held();
     positionCount = listing.chunkCount() * abi::kChunkLanes;
     work = listing.workBefore;
-    return;
-  }
-  int64_t size = chooseTaskSize(loop, ParticleSet::kMaxPieceParticles);
-  source = loop.orderColumn < 0 ? ListParts{set.listing().chunks.data(), abi::kChunkLanes, elementCount, size}
-                                : ListParts{world.neighbours.orderFor(index).data(), 1, elementCount, size};
-  partCount = ceilDiv(elementCount, size);
-}
-
-void TaskPlan::planCells(const abi::Loop &loop, Grid &grid) {
-  if (SparseGrid *sparse = grid.asSparse()) {
-    source = Blocks{sparse, sparse->settledBlocks()};
-    elementCount = sparse->settledCount() * sparse->cellsPerBlock();
-    partsPerTask = ceilDiv(chooseTaskSize(loop, kMostBoxPoints), sparse->cellsPerBlock());
-    partCount = sparse->settledCount();
-  } else if (DenseGrid *dense = grid.asDense(); loop.touchedOnly && dense->knowsTouched()) {
-    source = TouchedRuns{dense->touchedBlocks().runs()};
-    work = dense->touchedBlocks().cellsBefore();
-    partCount = std::ssize(work) - 1;
-    elementCount = work.back();
   } else {
-    planBox(loop, grid.bounds(), grid.bounds().volume());
+    // Ordering it may change how many this rank holds.
+    const int32_t *items =
+        loop.orderColumn < 0 ? particles.listing().chunks.data() : world.neighbours.orderFor(index).data();
+    const int64_t size = chooseTaskSize(loop, ParticleSet::kMaxPieceParticles);
+    elementCount = positionCount = particles.held();
+    source = ListParts{items, loop.orderColumn < 0 ? abi::kChunkLanes : 1, elementCount, size};
+    taskCount = ceilDiv(elementCount, size);
+  }
+  if (particles.isSplit() || world.ranks.isAlone())
+    return;
+  if (loop.windows.empty() || taskCount == 0)
+    return keepShare(world.ranks);
+
+  const Grid &grid = *world.grids[gridOfWindows(loop)];
+  elementCount = 0;
+  for (int64_t number = 0; const ParticleSet::Piece &piece : particles.listing().pieces)
+    if (++number; grid.partition()->gives(world.ranks.rank(), piece.bin->low)) {
+      numbers.push_back(number - 1);
+      elementCount += piece.count;
+    }
+  taskCount = std::ssize(numbers);
+  work = {};
+}
+
+void TaskPlan::planBlocks(const abi::Loop &loop, SparseGrid &grid) {
+  std::span<const SparseGrid::Block> blocks = grid.settledBlocks();
+  if (grid.partition()) {
+    std::ranges::copy_if(blocks, std::back_inserter(ownBlocks),
+                         [&](const auto &block) { return grid.owns(block.low); });
+    blocks = ownBlocks;
+  }
+  source = Blocks{&grid, blocks};
+  elementCount = std::ssize(blocks) * grid.cellsPerBlock();
+  const int64_t most = ceilDiv(chooseTaskSize(loop, kMostBoxPoints), grid.cellsPerBlock());
+  const bool staysInRow = followsTasks(loop);
+  const auto rowOf = [&, last = loop.rank - 1](int64_t number) {
+    Index row = blocks[number].low;
+    row[last] = roundDown(row[last], grid.bricks().sides[last]);
+    return row;
+  };
+  for (int64_t number = 0; number < std::ssize(blocks); ++number)
+    if (number == 0 || number - numbers.back() == most || (staysInRow && rowOf(number) != rowOf(number - 1)))
+      numbers.push_back(number);
+  taskCount = std::ssize(numbers);
+  numbers.push_back(std::ssize(blocks));
+  work = numbers;
+}
+
+void TaskPlan::takeBoxes() {
+  source = Boxes{ownBoxes};
+  ownWork.assign(1, 0);
+  for (const Box &box : ownBoxes)
+    ownWork.push_back(ownWork.back() + box.volume());
+  work = ownWork;
+  taskCount = std::ssize(ownBoxes);
+  elementCount = work.back();
+}
+
+void TaskPlan::planDense(const abi::Loop &loop, DenseGrid &grid) {
+  if (!loop.touchedOnly || !grid.knowsTouched()) {
+    if (!grid.partition())
+      return planBox(loop, grid.bounds(), grid.bounds().volume(), &grid, Ranks::alone());
+    const Lattice parts = cutWithin(loop, grid.bricks());
+    for (const Box &brick : grid.ownBricks())
+      parts.cut(brick, [&](const Box &part) { ownBoxes.push_back(part); });
+  } else if (followsTasks(loop)) {
+    planTouchedParts(loop, grid);
+  } else if (grid.partition()) {
+    std::ranges::copy_if(grid.touchedBlocks().runs(), std::back_inserter(ownBoxes),
+                         [&](const Box &run) { return grid.owns(run.low); });
+  } else {
+    source = Boxes{grid.touchedBlocks().runs()};
+    work = grid.touchedBlocks().cellsBefore();
+    taskCount = std::ssize(work) - 1;
+    elementCount = work.back();
+    return;
+  }
+  takeBoxes();
+}
+
+/// Takes the tasks of a whole sweep that have anything to do. Cells that are zero add nothing to a total, so
+/// they are left out as far as the others keep their lanes. They do fill queues.
+void TaskPlan::planTouchedParts(const abi::Loop &loop, DenseGrid &grid) {
+  const Lattice parts = cutWithin(loop, grid.bricks());
+  std::vector<std::pair<Index, Box>> pieces;
+  for (const Box &run : grid.touchedBlocks().runs())
+    if (grid.owns(run.low))
+      parts.cut(run, [&](const Box &piece) { pieces.emplace_back(parts.numbersIn(piece).low, piece); });
+  std::ranges::sort(pieces, {}, [](const auto &piece) -> const Index & { return piece.first; });
+  const int last = loop.rank - 1;
+  for (const Index *previous = nullptr; auto &[number, piece] : pieces) {
+    const Box whole = parts.partOf(grid.bounds(), number);
+    piece.low[last] = whole.low[last] + roundDown(piece.low[last] - whole.low[last], abi::kChunkLanes);
+    if (previous && *previous == number)
+      ownBoxes.back().include(piece);
+    else
+      ownBoxes.push_back(loop.scatters.empty() ? piece : whole);
+    previous = &number;
   }
 }
 
-void TaskPlan::planBox(const abi::Loop &loop, const Box &box, int64_t points) {
-  elementCount = points;
-  if (elementCount == 0)
+void TaskPlan::planBox(const abi::Loop &loop, const Box &box, int64_t points, const Grid *guide,
+                       const Ranks &ranks) {
+  if (points == 0)
     return;
-
-  // A task spans an axis only if it spans all later ones in full, so its elements are consecutive.
-  BoxParts cut{box, {}, {1, 1, 1, 1}};
-  int64_t room = chooseTaskSize(loop, kMostBoxPoints);
-  for (int axis = loop.rank - 1; axis >= 0; --axis) {
-    cut.partSize[axis] = std::min(room, box.size(axis));
-    cut.parts.high[axis] = ceilDiv(box.size(axis), cut.partSize[axis]);
-    room /= cut.partSize[axis];
+  if (guide && !ranks.isAlone()) {
+    const Lattice parts = cutWithin(loop, guide->bricks());
+    guide->bricks().cut(box, [&](const Box &brick) {
+      if (guide->owns(brick.low))
+        parts.cut(brick, [&](const Box &part) { ownBoxes.push_back(part); });
+    });
+    return takeBoxes();
   }
-  source = cut;
-  partCount = cut.parts.volume();
+  isInOrder = !guide || !followsTasks(loop);
+  const Lattice parts =
+      cutWithin(loop, isInOrder ? Lattice{box.low, {box.size(0), box.size(1), box.size(2), box.size(3)}}
+                                : guide->bricks());
+  source = BoxParts{box, parts.numbersIn(box), parts};
+  taskCount = parts.numbersIn(box).volume();
+  elementCount = points;
+  keepShare(ranks);
+}
+
+TaskKey TaskPlan::keyOf(int64_t task) const {
+  constexpr Index kAfterAllBins{std::numeric_limits<int64_t>::max()};
+  const int64_t number = numberOf(task);
+  if (const auto *binned = std::get_if<BinPieces>(&source)) {
+    const ParticleSet::Piece &piece = binned->listing->pieces[number];
+    return set->isLoose(*piece.bin) ? TaskKey{kAfterAllBins, set->firstLoose() + piece.firstInBin}
+                                    : TaskKey{piece.bin->low, piece.firstInBin};
+  }
+  return set ? TaskKey{{}, set->firstLoose() + part(number).low[0]} : TaskKey{part(number).low, 0};
 }
 
 abi::Task TaskPlan::part(int64_t number) const {
@@ -109,16 +246,10 @@ abi::Task TaskPlan::ListParts::operator[](int64_t task) const {
 }
 
 abi::Task TaskPlan::BoxParts::operator[](int64_t task) const {
-  Index position = parts.at(task);
-  Box part;
-  for (int axis = 0; axis < abi::kMaxRank; ++axis) {
-    part.low[axis] = box.low[axis] + position[axis] * partSize[axis];
-    part.high[axis] = part.low[axis] + std::min(partSize[axis], box.high[axis] - part.low[axis]);
-  }
-  return taskOver(part);
+  return taskOver(lattice.partOf(box, parts.at(task)));
 }
 
-abi::Task TaskPlan::TouchedRuns::operator[](int64_t task) const { return taskOver(runs[task]); }
+abi::Task TaskPlan::Boxes::operator[](int64_t task) const { return taskOver(boxes[task]); }
 
 abi::Task TaskPlan::Blocks::operator[](int64_t task) const {
   abi::Task part = taskOver(grid->cellsOf(blocks[task]), blocks[task].data);

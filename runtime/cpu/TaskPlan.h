@@ -1,4 +1,5 @@
-// Cuts a loop into tasks, in a way that does not depend on the number of threads.
+// Cuts a loop into tasks. Where they decide the order of sums, they are the same for any number of threads or
+// ranks.
 #pragma once
 
 #include "runtime/core/Backend.h"
@@ -9,27 +10,45 @@
 
 namespace mote::runtime {
 
-/// Tasks are made when they are asked for, so a plan's size does not grow with its loop.
+/// Puts the tasks of all ranks in the order that one process would give them.
+struct TaskKey {
+  auto operator<=>(const TaskKey &) const = default;
+  Index place;
+  int64_t number;
+};
+
+/// The grid whose bricks a box loop follows: the first that it reaches at offsets from its index. Otherwise
+/// -1.
+int guideOf(const abi::Loop &loop);
+
+/// The grid of a loop's first tile.
+inline int gridOfWindows(const abi::Loop &loop) {
+  return loop.windows.front().tiles.front().columns.front().grid;
+}
+
+/// Has this rank's tasks. They are made when they are asked for, so a plan's size need not grow with its
+/// loop.
 class TaskPlan {
 public:
   TaskPlan(World &world, const LoopCall &call);
 
-  int64_t size() const { return ceilDiv(partCount, partsPerTask); }
+  int64_t size() const { return taskCount; }
   int64_t elements() const { return elementCount; }
   /// For a loop over particles, a bound on their positions in the loop.
   int64_t positions() const { return positionCount; }
-  /// Whether it covers a whole box, each task's elements coming after those of the tasks before it.
-  bool coversBox() const { return std::holds_alternative<BoxParts>(source); }
-
+  /// Whether it covers a box, each task's elements coming after those of the tasks before it.
+  bool coversBox() const { return isInOrder; }
   /// Calls `visit` with each abi::Task of a task. Only one over a sparse grid has several, a block each.
   template <class Visit>
   void forEachPart(int64_t task, Visit visit) const {
-    for (int64_t number = task * partsPerTask; number < std::min(partCount, (task + 1) * partsPerTask);
-         ++number)
+    if (!std::holds_alternative<Blocks>(source))
+      return visit(part(numberOf(task)));
+    for (int64_t number = numbers[task]; number < numbers[task + 1]; ++number)
       visit(part(number));
   }
+  TaskKey keyOf(int64_t task) const;
   /// For a loop with windows.
-  Bin &binOf(int64_t task) const { return *std::get<BinPieces>(source).listing->pieces[task].bin; }
+  Bin &binOf(int64_t task) const { return *std::get<BinPieces>(source).listing->pieces[numberOf(task)].bin; }
   /// For Team::forEach over `count` tasks from `first`.
   std::span<const int64_t> workBefore(int64_t first, int64_t count) const {
     return work.empty() ? work : work.subspan(first, count + 1);
@@ -48,11 +67,11 @@ private:
   };
   struct BoxParts {
     Box box, parts;
-    Index partSize;
+    Lattice lattice;
     abi::Task operator[](int64_t task) const;
   };
-  struct TouchedRuns {
-    std::span<const Box> runs;
+  struct Boxes {
+    std::span<const Box> boxes;
     abi::Task operator[](int64_t task) const;
   };
   struct Blocks {
@@ -61,14 +80,28 @@ private:
     abi::Task operator[](int64_t task) const;
   };
 
+  int64_t numberOf(int64_t task) const { return numbers.empty() ? firstNumber + task : numbers[task]; }
   abi::Task part(int64_t number) const;
   void planParticles(World &world, int index);
-  void planCells(const abi::Loop &loop, Grid &grid);
-  void planBox(const abi::Loop &loop, const Box &box, int64_t points);
+  void planBlocks(const abi::Loop &loop, SparseGrid &grid);
+  void planDense(const abi::Loop &loop, DenseGrid &grid);
+  void planTouchedParts(const abi::Loop &loop, DenseGrid &grid);
+  void planBox(const abi::Loop &loop, const Box &box, int64_t points, const Grid *guide, const Ranks &ranks);
+  void takeBoxes();
+  /// Keeps this rank's even share of tasks that every rank could run.
+  void keepShare(const Ranks &ranks);
 
-  std::variant<BoxParts, BinPieces, ListParts, TouchedRuns, Blocks> source{BinPieces{}};
-  int64_t partCount = 0, partsPerTask = 1, elementCount = 0, positionCount = 0;
+  std::variant<BoxParts, BinPieces, ListParts, Boxes, Blocks> source{BinPieces{}};
+  const ParticleSet *set = nullptr;
+  int64_t taskCount = 0, firstNumber = 0, elementCount = 0, positionCount = 0;
+  bool isInOrder = false;
+  /// If not empty, the first part of each task.
+  std::vector<int64_t> numbers;
   std::span<const int64_t> work;
+  /// For `source` and `work` to point to, where the world has no such list.
+  std::vector<Box> ownBoxes;
+  std::vector<SparseGrid::Block> ownBlocks;
+  std::vector<int64_t> ownWork;
 };
 
 } // namespace mote::runtime

@@ -8,7 +8,7 @@ namespace mote::runtime {
 
 struct World {
   /// Everything starts with its initial value.
-  World(const abi::Description &description, Team &team);
+  World(const abi::Description &description, Team &team, Ranks &ranks);
   World(const World &) = delete;
 
   /// From the description as it is now.
@@ -16,10 +16,11 @@ struct World {
 
   Arrangement arrangement();
   /// Does nothing if it was taken from other code. Throws std::invalid_argument if not from this state.
-  void arrange(const Arrangement &arrangement);
+  void arrange(Arrangement arrangement);
 
   const abi::Description &description;
   Team &team;
+  Ranks &ranks;
   std::vector<abi::SetView> setViews;
   std::vector<abi::GridView> gridViews;
   std::vector<std::unique_ptr<ParticleSet>> sets;

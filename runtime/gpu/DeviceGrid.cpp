@@ -290,7 +290,7 @@ void DeviceGrid::write(const Incoming &values) {
 
 KeptSize DeviceGrid::sizeToKeep(std::span<const int> kept) {
   const size_t blocks = storedBlocks();
-  KeptSize size{info.activeColumn < 0 ? 0 : sizeof(float), sizeof(GridArrangement) + blocks * sizeof(Box)};
+  KeptSize size{info.activeColumn < 0 ? 0 : sizeof(float), sizeof(WrittenCells) + blocks * sizeof(Box)};
   for (const int column : kept)
     size.bytes += abi::sizeOf(info.record.columns[column].type);
   size.bytes *= blocks * info.planeCells;

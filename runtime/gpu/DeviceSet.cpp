@@ -68,7 +68,7 @@ void DeviceSet::append(int64_t count, const std::vector<uint64_t> &rows, int64_t
 }
 
 int32_t DeviceSet::emit(std::span<const uint64_t> values) {
-  const int32_t id = takeId();
+  const int32_t id = takeIds(1);
   if (index)
     index->add(id, int32_t(stored + emissions.size() / newRow.size()));
   const auto row = emissions.insert(emissions.end(), newRow.begin(), newRow.end());

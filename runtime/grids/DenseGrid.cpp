@@ -9,9 +9,10 @@ constexpr int64_t kCellsPerMark = 16;
 
 } // namespace
 
-DenseGrid::DenseGrid(const abi::Grid &description, abi::GridView &view, Team &team)
-    : Grid(description, view, team),
-      memory(ByteCount(info.planeCells) * info.record.recordBytes + 2 * kCacheLineBytes, purpose),
+DenseGrid::DenseGrid(const abi::Grid &description, abi::GridView &view, Team &team, Ranks &ranks)
+    : Grid(description, view, team, ranks),
+      memory(Mapping::sharedOut(ByteCount(info.planeCells) * info.record.recordBytes + 2 * kCacheLineBytes,
+                                ranks.size(), purpose)),
       touched(rank(), shape) {
   cellStrides = toIndex(info.strides);
   view = {memory.data() + kCacheLineBytes, nullptr, 0, planeOffsets.data()};
@@ -27,15 +28,15 @@ void DenseGrid::forEachRowIn(const Box &cells, int firstColumn, int columnCount,
 
 template <class Visit>
 void DenseGrid::forEachWrittenRow(int firstColumn, int columnCount, Visit visit) {
-  if (!knowsTouched()) {
+  if (!knowsTouched() && !partition()) {
     team.forRanges(info.planeCells, kCellsPerTask, columnCount, [&](int64_t begin, int64_t end) {
       for (int column = firstColumn; column < firstColumn + columnCount; ++column)
         visit(column, begin, end - begin);
     });
     return;
   }
-  std::span<const Box> runs = touched.runs();
-  std::span<const int64_t> cellsBefore = touched.cellsBefore();
+  const std::span<const Box> runs = knowsTouched() ? touched.runs() : owned;
+  const std::span<const int64_t> cellsBefore = knowsTouched() ? touched.cellsBefore() : ownedBefore;
   team.forEach(
       std::ssize(runs), team.isWorthSharing(double(cellsBefore.back()) * columnCount),
       [&](int, int64_t run) { forEachRowIn(runs[run], firstColumn, columnCount, visit); }, cellsBefore);
@@ -107,31 +108,30 @@ void DenseGrid::touchCell(int64_t position) {
   touched.mark(Box::around(index));
 }
 
-GridArrangement DenseGrid::arrangement() {
+WrittenCells DenseGrid::writtenCells() {
   // Where it stopped keeping track may depend on the threads.
   if (!knowsTouched())
-    return {.writtenAnywhere = true};
+    return {owned, true};
   const std::span<const Box> runs = touched.runs();
   return {{runs.begin(), runs.end()}, false, singleTouches};
 }
 
-void DenseGrid::include(const GridArrangement &cells) {
+void DenseGrid::include(const WrittenCells &cells) {
   for (const Box &run : cells.touched)
     touched.mark(run);
   view.writtenAnywhere |= cells.writtenAnywhere;
   singleTouches = std::max(singleTouches, cells.singleTouches);
 }
 
-void DenseGrid::arrange(const GridArrangement &saved) {
-  touched.reset();
-  for (const Box &run : saved.touched) {
-    for (int axis = 0; axis < abi::kMaxRank; ++axis)
-      requireArranged(shape.low[axis] <= run.low[axis] && run.low[axis] < run.high[axis] &&
-                      run.high[axis] <= shape.high[axis]);
-    touched.mark(run);
-  }
-  view.writtenAnywhere = saved.writtenAnywhere;
-  singleTouches = std::clamp<int64_t>(saved.singleTouches, 0, info.planeCells);
+void DenseGrid::setPartition(Partition::Pointer partition) {
+  Grid::setPartition(std::move(partition));
+  memory.discard();
+  owned.clear();
+  ownedBefore.assign(1, 0);
+  bricks().cut(shape, [&](const Box &brick) {
+    if (owns(brick.low))
+      ownedBefore.push_back(ownedBefore.back() + owned.emplace_back(brick).volume());
+  });
 }
 
 GridUsage DenseGrid::usage() {

@@ -9,7 +9,7 @@ namespace mote::runtime {
 
 class DenseGrid final : public Grid {
 public:
-  DenseGrid(const abi::Grid &description, abi::GridView &view, Team &team);
+  DenseGrid(const abi::Grid &description, abi::GridView &view, Team &team, Ranks &ranks);
 
   Cell find(const Index &index) const override {
     return {view.data, offsetOf(index, shape.low, cellStrides)};
@@ -44,9 +44,11 @@ public:
   void beginClear();
   void finishClear(Slab slab) const;
 
-  GridArrangement arrangement() override;
-  void include(const GridArrangement &cells) override;
-  void arrange(const GridArrangement &saved);
+  WrittenCells writtenCells() override;
+  void include(const WrittenCells &cells) override;
+  void setPartition(Partition::Pointer partition) override;
+  /// Empty unless it is split.
+  std::span<const Box> ownBricks() const { return owned; }
 
 private:
   /// Calls `visit(column, first cell, count)` in parallel, for rows that cover the cells that may be nonzero.
@@ -60,7 +62,8 @@ private:
   Mapping memory;
   TouchedBlocks touched;
   int64_t singleTouches = 0;
-  std::vector<Box> runsToClear;
+  std::vector<Box> runsToClear, owned;
+  std::vector<int64_t> ownedBefore;
 };
 
 } // namespace mote::runtime

@@ -26,7 +26,7 @@ std::future<Snapshot> SparseGrid::read(const Fields &fields) {
   int64_t side = info.levelSides.back();
   std::vector<BlockRow> rows;
   for (const Block &block : settledBlocks())
-    for (int64_t position = 0; position < cellsPerBlock(); position += side)
+    for (int64_t position = 0; position < cellsPerBlock() && owns(block.low); position += side)
       rows.push_back({cellsOf(block).at(position), {block.data, position}});
   std::ranges::sort(rows, {}, &BlockRow::start);
 
@@ -50,24 +50,25 @@ std::future<Snapshot> SparseGrid::read(const Fields &fields) {
   return arrived(std::move(snapshot));
 }
 
-void Grid::write(const Incoming &values) {
-  const int activeColumn = info.activeColumn;
-  for (int64_t element = 0; element < values.count(); ++element) {
-    const Index index = values.cell(element);
-    const bool activates = values.listsCells() || std::ranges::any_of(values.columns(), [&](int column) {
-                             return values.bits(element, column);
-                           });
-    if (activates)
-      touch(Box::around(index));
-    const Cell cell = find(index);
-    if (activates && activeColumn >= 0)
-      store(address(cell, activeColumn), 1.0F);
-    // Untouched pages stay unwritten, and so does the block of zeros.
-    for (const int column : values.columns())
-      if (const uint64_t bits = values.bits(element, column);
-          bits != loadBits(address(cell, column), columnSize(column)))
-        storeBits(address(cell, column), columnSize(column), bits);
-  }
+void Grid::writeCell(const Index &index, bool isListed, std::span<const int> columns,
+                     FunctionRef<uint64_t(int)> bitsOf) {
+  const bool activates = isListed || std::ranges::any_of(columns, bitsOf);
+  if (activates)
+    touch(Box::around(index));
+  const Cell cell = find(index);
+  if (activates && info.activeColumn >= 0)
+    store(address(cell, info.activeColumn), 1.0F);
+  // Untouched pages stay unwritten, and so does the block of zeros.
+  for (const int column : columns)
+    if (const uint64_t bits = bitsOf(column); bits != loadBits(address(cell, column), columnSize(column)))
+      storeBits(address(cell, column), columnSize(column), bits);
+}
+
+[[gnu::flatten]] void Grid::write(const Incoming &values) {
+  for (int64_t element = 0; element < values.count(); ++element)
+    if (const Index index = values.cell(element); owns(index))
+      writeCell(index, values.listsCells(), values.columns(),
+                [&](int column) { return values.bits(element, column); });
 }
 
 bool Grid::mayHoldNan(std::span<const int> columns) {

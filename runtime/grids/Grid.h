@@ -1,10 +1,11 @@
 // What dense and sparse grids in the host's memory have in common: columns, a shape and a boundary.
 #pragma once
 
+#include "runtime/base/Partition.h"
 #include "runtime/base/Team.h"
-#include "runtime/core/Arrangement.h"
 #include "runtime/core/Keeping.h"
 #include "runtime/core/Storage.h"
+#include "runtime/grids/Lattice.h"
 
 #include <memory>
 
@@ -18,6 +19,16 @@ struct Slab {
   int64_t low = -2 * kIndexLimit, high = 2 * kIndexLimit;
 };
 
+/// The cells that may be nonzero. A sparse grid's boxes are its blocks.
+struct WrittenCells {
+  std::vector<Box> touched;
+  /// Of a dense grid that is whole, there are then no boxes.
+  bool writtenAnywhere = false;
+  int64_t singleTouches = 0;
+};
+
+/// If it is split, each brick has one owner. Other ranks may hold *ghosts* of its cells, which are right only
+/// from when they are fetched until the grid is next written.
 class Grid : public StoredGrid {
 public:
   /// Where a cell is stored: in the one dense array or in a block, and how many cells from its start.
@@ -28,13 +39,22 @@ public:
 
   /// A part of a box whose cells are evenly spaced in one array.
   struct Piece {
+    /// The cells that it stands for.
+    Box cells() const {
+      Box all = Box::around(target);
+      for (int axis = 0; axis < abi::kMaxRank; ++axis)
+        all.high[axis] += strides[axis] ? box.size(axis) - 1 : 0;
+      return all;
+    }
+
     Box box;
     bool hasCells = true;
     Index target{};  ///< The cell that `box.low` stands for.
     Index strides{}; ///< In cells; 0 along an axis that is clamped.
   };
 
-  static std::unique_ptr<Grid> create(const abi::Grid &description, abi::GridView &view, Team &team);
+  static std::unique_ptr<Grid> create(const abi::Grid &description, abi::GridView &view, Team &team,
+                                      Ranks &ranks = Ranks::alone());
 
   void write(const Incoming &values) override;
   bool mayHoldNan(std::span<const int> columns) override;
@@ -45,7 +65,35 @@ public:
   DenseGrid *asDense();
   SparseGrid *asSparse();
 
+  /// No task with a sum in it reaches beyond a brick, so that one rank can run it as one process would.
+  const Lattice &bricks() const { return brickLattice; }
+  /// Null unless it is split.
+  const Partition::Pointer &partition() const { return owners; }
+  /// Takes an empty grid.
+  virtual void setPartition(Partition::Pointer partition) { owners = std::move(partition); }
+  /// The place that decides a cell's owner.
+  Index homeOf(const Index &cell) const { return brickLattice.lowAt(blockSide ? units().lowAt(cell) : cell); }
+  /// Boxes that each lie in one array, and on one rank: bricks or blocks.
+  Lattice units() const { return blockSide ? Lattice::ofCubes(rank(), blockSide) : brickLattice; }
+  /// A dense grid's blocks are as large as bins.
+  Lattice blockLattice() const {
+    return blockSide ? units() : Lattice{shape.low, Lattice::ofCubes(rank(), abi::binSide(rank())).sides};
+  }
+  /// False, too, if the box reaches beyond the bounds.
+  bool ownsAll(const Box &box) const {
+    const Index last{box.high[0] - 1, box.high[1] - 1, box.high[2] - 1, box.high[3] - 1};
+    return shape.contains(box.low) && shape.contains(last) && owns(box.low) && owns(last);
+  }
+  int ownerOf(const Index &cell) const { return owners->ownerOf(homeOf(cell)); }
+  bool owns(const Index &cell) const { return !owners || owners->gives(ranks.rank(), homeOf(cell)); }
+  /// Sets what `values` has of one element, as `write` does.
+  void writeCell(const Index &index, bool isListed, std::span<const int> columns,
+                 FunctionRef<uint64_t(int column)> bitsOf);
+  virtual WrittenCells writtenCells() = 0;
+
   int columnSize(int column) const { return abi::sizeOf(info.record.columns[column].type); }
+  /// In cells, within the one array or a block.
+  const Index &strides() const { return cellStrides; }
   std::byte *address(Cell cell, int column) const {
     return cell.storage + planeOffsets[column] + cell.position * columnSize(column);
   }
@@ -71,18 +119,17 @@ public:
   }
 
 protected:
-  Grid(const abi::Grid &description, abi::GridView &view, Team &team);
+  Grid(const abi::Grid &description, abi::GridView &view, Team &team, Ranks &ranks);
 
   void zeroCell(Cell cell) const;
 
-  /// The cells that may be nonzero. A sparse grid's boxes are its blocks.
-  virtual GridArrangement arrangement() = 0;
   /// Makes these cells writable too.
-  virtual void include(const GridArrangement &cells) = 0;
+  virtual void include(const WrittenCells &cells) = 0;
 
   const abi::Grid &info;
   abi::GridView &view;
   Team &team;
+  Ranks &ranks;
   Purpose purpose;
   Box shape;
   Index cellStrides{};
@@ -90,9 +137,12 @@ protected:
   int64_t blockSide = 0; ///< 0 for a dense grid, whose one array is not split.
 
 private:
+  Lattice brickLattice;
+  Partition::Pointer owners;
+
   /// Copies columns of some cells, which must be writable unless they go `toBytes`.
-  void transfer(const GridArrangement &cells, std::span<const int> columns, std::byte *bytes, bool toBytes);
-  size_t bytesOf(const GridArrangement &cells, std::span<const int> columns) const;
+  void transfer(const WrittenCells &cells, std::span<const int> columns, std::byte *bytes, bool toBytes);
+  size_t bytesOf(const WrittenCells &cells, std::span<const int> columns) const;
   /// With the flag of active cells, which goes wherever they go.
   std::vector<int> withFlag(std::span<const int> columns) const;
 

@@ -15,8 +15,8 @@ std::vector<int> Grid::withFlag(std::span<const int> columns) const {
   return all;
 }
 
-size_t Grid::bytesOf(const GridArrangement &cells, std::span<const int> columns) const {
-  size_t count = cells.writtenAnywhere ? info.planeCells : 0, cellBytes = 0;
+size_t Grid::bytesOf(const WrittenCells &cells, std::span<const int> columns) const {
+  size_t count = cells.writtenAnywhere && !owners ? info.planeCells : 0, cellBytes = 0;
   for (const Box &box : cells.touched)
     count += box.volume();
   for (const int column : columns)
@@ -24,8 +24,7 @@ size_t Grid::bytesOf(const GridArrangement &cells, std::span<const int> columns)
   return count * cellBytes;
 }
 
-void Grid::transfer(const GridArrangement &cells, std::span<const int> columns, std::byte *bytes,
-                    bool toBytes) {
+void Grid::transfer(const WrittenCells &cells, std::span<const int> columns, std::byte *bytes, bool toBytes) {
   const auto copy = [&](std::byte *&kept, Cell first, int column, int64_t count) {
     std::byte *entries = address(first, column);
     std::memcpy(toBytes ? kept : entries, toBytes ? entries : kept, count * columnSize(column));
@@ -34,7 +33,7 @@ void Grid::transfer(const GridArrangement &cells, std::span<const int> columns, 
   int64_t cellBytes = 0;
   for (const int column : columns)
     cellBytes += columnSize(column);
-  if (cells.writtenAnywhere)
+  if (cells.writtenAnywhere && !owners)
     return team.forRanges(info.planeCells, kCellsPerTask, std::ssize(columns),
                           [&](int64_t begin, int64_t end) {
                             std::byte *kept = bytes + begin * cellBytes;
@@ -61,24 +60,22 @@ void Grid::transfer(const GridArrangement &cells, std::span<const int> columns, 
 }
 
 KeptSize Grid::sizeToKeep(std::span<const int> columns) {
-  const GridArrangement cells = arrangement();
+  const WrittenCells cells = writtenCells();
   return {bytesOf(cells, withFlag(columns)), sizeof cells + cells.touched.size() * sizeof(Box)};
 }
 
 Note Grid::keep(std::span<const int> columns, std::byte *bytes) {
-  const auto cells = std::make_shared<GridArrangement>(arrangement());
+  const auto cells = std::make_shared<WrittenCells>(writtenCells());
   transfer(*cells, withFlag(columns), bytes, /*toBytes=*/true);
   return cells;
 }
 
 void Grid::bringBack(std::span<const int> columns, const Note &note, const std::byte *bytes, Return what) {
-  const auto &cells = *static_cast<const GridArrangement *>(note.get());
+  const auto &cells = *static_cast<const WrittenCells *>(note.get());
   const std::vector<int> restored = withFlag(columns);
-  const GridArrangement present = arrangement();
-  const auto isSame = [](const Box &a, const Box &b) { return a.low == b.low && a.high == b.high; };
+  const WrittenCells present = writtenCells();
   const bool coversAll =
-      cells.writtenAnywhere ||
-      (!present.writtenAnywhere && std::ranges::equal(present.touched, cells.touched, isSame));
+      cells.writtenAnywhere || (!present.writtenAnywhere && present.touched == cells.touched);
   if (what == Return::Everything && !cells.writtenAnywhere &&
       (!coversAll || present.singleTouches != cells.singleTouches)) {
     std::vector<int> others(info.record.columns.size());

@@ -5,11 +5,13 @@ namespace {
 
 constexpr int64_t kFirstArenaBytes = 64 << 10, kMaxArenaBytes = 8 << 20;
 constexpr int64_t kZeroingBytes = 256 << 10;
+/// Scatters sum runs of 16 entries by their addresses. Those then hold the same cells wherever a block lies.
+constexpr size_t kStrideUnit = abi::kChunkLanes * sizeof(double);
 
 } // namespace
 
 NodePool::NodePool(ByteCount nodeBytes, Purpose purpose)
-    : strideBytes((nodeBytes + 2 * kCacheLineBytes - 1) / kCacheLineBytes * kCacheLineBytes),
+    : strideBytes((nodeBytes + kCacheLineBytes + kStrideUnit - 1) / kStrideUnit * kStrideUnit),
       purpose(std::move(purpose)) {}
 
 void NodePool::addArena() {

@@ -17,8 +17,8 @@ std::byte *follow(std::byte *&entry) { return std::atomic_ref(entry).load(std::m
 
 } // namespace
 
-SparseGrid::SparseGrid(const abi::Grid &description, abi::GridView &view, Team &team)
-    : Grid(description, view, team), rootOrigin(toIndex(info.rootOrigin)) {
+SparseGrid::SparseGrid(const abi::Grid &description, abi::GridView &view, Team &team, Ranks &ranks)
+    : Grid(description, view, team, ranks), rootOrigin(toIndex(info.rootOrigin)) {
   blockSide = info.levelSides.back();
   cellStrides = cellsOf({}).strides();
   for (int64_t side : info.levelSides)
@@ -164,7 +164,13 @@ void SparseGrid::releaseIfInactive(const Index &index) {
   if (active < 0 || cell.storage == view.zeroBlock ||
       std::memcmp(address({cell.storage, 0}, active), view.zeroBlock, planeBytes(active)) != 0)
     return;
+  release(index);
+}
 
+void SparseGrid::release(const Index &index) {
+  const Cell cell = find(index);
+  if (cell.storage == view.zeroBlock)
+    return;
   size_t position = headerOf(cell.storage).listPosition;
   blocks[position] = blocks.back();
   headerOf(blocks[position].data).listPosition = position;
@@ -245,15 +251,15 @@ std::span<const SparseGrid::Block> SparseGrid::settledBlocks() {
   return sorted;
 }
 
-GridArrangement SparseGrid::arrangement() {
+WrittenCells SparseGrid::writtenCells() {
   settle();
-  GridArrangement cells;
+  WrittenCells cells;
   for (const Block &block : settledBlocks())
     cells.touched.push_back(cellsOf(block));
   return cells;
 }
 
-void SparseGrid::include(const GridArrangement &cells) {
+void SparseGrid::include(const WrittenCells &cells) {
   for (const Box &block : cells.touched)
     activate(block.low);
 }

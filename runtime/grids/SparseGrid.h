@@ -18,7 +18,7 @@ public:
     std::byte *data;
   };
 
-  SparseGrid(const abi::Grid &description, abi::GridView &view, Team &team);
+  SparseGrid(const abi::Grid &description, abi::GridView &view, Team &team, Ranks &ranks);
 
   Cell find(const Index &index) const override;
   void touch(const Box &cells) override;
@@ -29,14 +29,22 @@ public:
   void copyColumns(int source, int target, int count) override;
   void forEachWrittenRun(RunVisitor visit) override;
   GridUsage usage() override;
-  GridArrangement arrangement() override;
-  void include(const GridArrangement &cells) override;
+  WrittenCells writtenCells() override;
+  void include(const WrittenCells &cells) override;
 
   Cell activate(const Index &index);
+  bool isActive(const Index &index) const { return find(index).storage != view.zeroBlock; }
   /// Frees the blocks that `touch` has activated but in which no cell has become active.
   void releaseUnwritten();
+  /// Frees a cell's block, if it has one.
+  void release(const Index &index);
   /// The table or block that the root holds for a cell.
   std::byte *rootChild(const Index &index) const;
+  /// What abi::ScatterQueue calls a block's first cell.
+  int64_t targetOf(const std::byte *block, int column) const {
+    return (reinterpret_cast<intptr_t>(block) - reinterpret_cast<intptr_t>(view.zeroBlock)) /
+           columnSize(column);
+  }
   /// Where writes can go that must have no effect.
   std::byte *junkBlock() const { return junk.data() + kCacheLineBytes; }
   Box cellsOf(const Block &block) const { return Box::cube(block.low, rank(), blockSide); }

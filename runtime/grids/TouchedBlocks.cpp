@@ -1,14 +1,12 @@
 #include "runtime/grids/TouchedBlocks.h"
 
+#include "runtime/base/Partition.h"
 #include "runtime/base/Scalars.h"
 
 namespace mote::runtime {
 namespace {
 
 constexpr int64_t kWordBits = 64;
-/// A run is one task, so long ones are cut. This many blocks are 4096 to 8192 cells.
-constexpr int64_t kMaxRunBlocks = 16;
-
 } // namespace
 
 TouchedBlocks::TouchedBlocks(int rank, const Box &shape)
@@ -20,12 +18,28 @@ TouchedBlocks::TouchedBlocks(int rank, const Box &shape)
   reset();
 }
 
-void TouchedBlocks::mark(const Box &cells) {
+Box TouchedBlocks::blocksUnder(const Box &cells) const {
   Box range;
   for (int axis = 0; axis < rank; ++axis) {
     range.low[axis] = floorDiv(cells.low[axis] - shape.low[axis], side);
     range.high[axis] = ceilDiv(cells.high[axis] - shape.low[axis], side);
   }
+  return range;
+}
+
+bool TouchedBlocks::overlaps(const Box &cells) const {
+  const Box range = blocksUnder(cells);
+  const int64_t first = offsetOf(range.low, {}, blockStrides);
+  uint64_t found = 0;
+  forEachRow(rank, range, blockStrides, {}, [&](int64_t row, int64_t) {
+    for (int64_t block = first + row; block < first + row + range.size(rank - 1); ++block)
+      found |= words[block / kWordBits] >> block % kWordBits;
+  });
+  return found & 1;
+}
+
+void TouchedBlocks::mark(const Box &cells) {
+  const Box range = blocksUnder(cells);
   int64_t first = offsetOf(range.low, {}, blockStrides), length = range.size(rank - 1), end = first;
   forEachRow(rank, range, blockStrides, {}, [&](int64_t row, int64_t) {
     end = first + row + length;
@@ -109,7 +123,9 @@ void TouchedBlocks::listRuns() {
         finishRun();
         start = blocks.at(block);
         begin = block;
-        limit = block + std::min(kMaxRunBlocks, blocks.high[rank - 1] - start[rank - 1]);
+        // A run is one task, and stays within a brick.
+        const int64_t along = start[rank - 1], most = brickSide(rank, rank - 1) / side;
+        limit = block + std::min(most - along % most, blocks.high[rank - 1] - along);
       }
       end = block + 1;
     });

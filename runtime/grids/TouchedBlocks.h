@@ -16,6 +16,7 @@ public:
   /// Marks what is marked in a grid of the same shape.
   void include(const TouchedBlocks &other);
   void reset();
+  bool overlaps(const Box &cells) const;
 
   /// Disjoint boxes that cover the marked cells, in row-major order: runs of blocks along the last axis.
   std::span<const Box> runs();
@@ -24,6 +25,7 @@ public:
   int64_t blockCount() const;
 
 private:
+  Box blocksUnder(const Box &cells) const;
   void listRuns();
   Box cellsOf(const Index &firstBlock, int64_t blockCount) const;
 

@@ -9,6 +9,7 @@ from comparison import CONFIGURATIONS, EMULATED_GPU, Case, Flags, configuration_
 from derivative_checks import DerivativeCase
 from programs import FULL_SIZE
 from shrink import shrink_case
+from split import SplitCase
 
 
 def agrees(case: Case | DerivativeCase, configurations: list[Flags], should_shrink: bool) -> bool:
@@ -26,11 +27,21 @@ def agrees(case: Case | DerivativeCase, configurations: list[Flags], should_shri
     return True
 
 
+def is_same_on_ranks(seed: int, folder: Path, size: int) -> bool:
+    case = SplitCase.of_seed(seed, folder, size, configuration_for(seed, on_cpu=True))
+    if mismatch := case.mismatch():
+        print(f"{case.path} {' '.join(case.flags)}\n  {mismatch}", flush=True)
+        return False
+    case.path.unlink()
+    return True
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, help="how many programs to try")
     parser.add_argument("--derivatives", action="store_true", help="check `tangent` and `gradient` kernels")
+    parser.add_argument("--ranks", action="store_true", help="compare 2, 3 or 5 ranks with one process")
     parser.add_argument("--all", action="store_true", help="run every configuration, not one per seed")
     parser.add_argument("--gpu", action="store_true", help="run on the emulated GPU instead")
     parser.add_argument(
@@ -44,6 +55,9 @@ def main() -> int:
     kind = DerivativeCase if arguments.derivatives else Case
     mismatches, tally = 0, Counter[str]()
     for seed in range(arguments.first, arguments.first + arguments.count):
+        if arguments.ranks:
+            mismatches += not is_same_on_ranks(seed, arguments.out, arguments.size)
+            continue
         case = kind.of_seed(seed, arguments.out, arguments.size)
         chosen = CONFIGURATIONS if arguments.all else [configuration_for(seed)]
         if agrees(case, [EMULATED_GPU] if arguments.gpu else chosen, arguments.shrink):

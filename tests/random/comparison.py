@@ -115,11 +115,9 @@ class Case:
         return None
 
     def resume_mismatch(self) -> str | None:
-        """Makes each lap a frame, and stops between them. Checkpoints show even bins that differ."""
-        start, _, lap = self.path.read_text().partition("  for lap in 0..2 {\n")
-        start = start.replace("kernel main()", "var lap = 0\nkernel init()")
+        """Stops between the laps. Checkpoints show even bins that differ."""
         path = self.path.with_name("frames.mote")
-        path.write_text(f"{start}}}\nkernel frame() {{\n{lap.rstrip()[:-1].rstrip()[:-1]}lap += 1\n}}\n")
+        path.write_text(as_frames(self.path.read_text()))
 
         def run(*words: str | Path) -> tuple[int, str]:
             command = [MOTE, "run", path, "--allow-nan", *words]
@@ -139,6 +137,13 @@ class Case:
         """The place, the values and the element must agree, and the wording need not."""
         first_line = message.partition("\n")[0]
         return self.status == Status.FINISHED or all(part in first_line for part in self.error.splitlines())
+
+
+def as_frames(source: str) -> str:
+    """Makes each lap of a random program a frame."""
+    start, _, lap = source.partition("  for lap in 0..2 {\n")
+    start = start.replace("kernel main()", "var lap = 0\nkernel init()")
+    return f"{start}}}\nkernel frame() {{\n{lap.rstrip()[:-1].rstrip()[:-1]}lap += 1\n}}\n"
 
 
 def run_mote(path: Path, flags: Flags) -> subprocess.CompletedProcess[str] | str:
@@ -169,9 +174,10 @@ def lines_of(output: str) -> list[str]:
     return re.sub(r"-(0\.0)\b", r"\1", output).splitlines()
 
 
-def configuration_for(seed: int) -> Flags:
+def configuration_for(seed: int, on_cpu: bool = False) -> Flags:
     """Half of all seeds get every pass, since that is what users run."""
     rng = Random(f"flags {seed}")
     with_every_pass = [flags for flags in CONFIGURATIONS if flags == OPTIMIZED or "--lanes" in flags]
     others = [flags for flags in CONFIGURATIONS if flags not in with_every_pass]
+    others = [flags for flags in others if not on_cpu or flags != EMULATED_GPU]
     return rng.choice(rng.choice((with_every_pass, others)))

@@ -6,6 +6,7 @@ import pytest
 from comparison import EMULATED_GPU, OPTIMIZED, Case, configuration_for
 from derivative_checks import DerivativeCase
 from shrink import shrink
+from split import SplitCase
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.mote"))
 
@@ -25,6 +26,11 @@ def test_random_program_on_the_emulated_gpu(seed, tmp_path):
 @pytest.mark.parametrize("seed", range(100, 104))
 def test_random_program_resumes(seed, tmp_path):
     assert Case.of_seed(seed, tmp_path).resume_mismatch() is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_program_on_ranks(seed, tmp_path):
+    assert SplitCase.of_seed(seed, tmp_path, 2, OPTIMIZED).mismatch() is None
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)

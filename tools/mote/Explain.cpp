@@ -1,6 +1,7 @@
 #include "tools/mote/Commands.h"
 #include "tools/mote/Excerpts.h"
 
+#include "runtime/abi/Sharing.h"
 #include "llvm/ADT/STLExtras.h"
 
 #include <fmt/format.h>
@@ -32,6 +33,19 @@ void explain(const Options &options) {
       fmt::print("  {}\n", source);
     for (const std::string &remark : remarks)
       fmt::print("    - {}\n", remark);
+  }
+
+  std::set<std::tuple<std::string, int, int, std::string>> spreadings;
+  for (const auto &[reason, trace] : abi::findSpreadings(description)) {
+    const abi::Place place = trace.empty() ? abi::Place{options.compile.path} : trace.front();
+    spreadings.emplace(place.file, place.line, place.column, reason);
+  }
+  for (const auto &[file, line, column, reason] : spreadings) {
+    const abi::Place place{file, line, column};
+    fmt::print("{}{}: under MPI\n", std::exchange(separator, "\n"), spell(place));
+    if (const std::string source = sourceLine(place); !source.empty())
+      fmt::print("  {}\n", source);
+    fmt::print("    - {}\n", reason);
   }
 }
 

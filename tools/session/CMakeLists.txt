@@ -1,3 +1,3 @@
 mote_library(MoteSession
   EarlierFiles.cpp Launch.cpp Session.cpp
-  LINK MoteCpu MoteCuda MoteDriver MoteEmulator)
+  LINK MoteCpu MoteCuda MoteDriver MoteEmulator MoteRanks)

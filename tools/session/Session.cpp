@@ -5,6 +5,7 @@
 #include "runtime/gpu/GpuBackend.h"
 #include "runtime/gpu/cuda/Cuda.h"
 #include "runtime/gpu/emulator/Emulator.h"
+#include "runtime/ranks/SplitBackend.h"
 #include "tools/session/EarlierFiles.h"
 #include "tools/session/Launch.h"
 
@@ -44,6 +45,9 @@ Session::Session(const SessionOptions &options, runtime::RunOptions runOptions, 
   const runtime::DefaultFloatSettings floats;
   CompileOptions compile = options.compile;
   runtime::BackendFactory startBackend = runtime::startOnCpu;
+  compile.forRanks = !launchedRanks().isAlone();
+  if (compile.forRanks)
+    startBackend = runtime::startOnRanks;
   if (compile.gpu) {
     const runtime::gpu::Driver &driver =
         compile.gpu->emulated ? emulator::driver() : runtime::gpu::loadCuda();

@@ -15,6 +15,8 @@ static Value raise(Function &f, Operation *op, abi::Event event, Value mask, Val
   event.phase = phaseOf(op);
   for (const Value value : values)
     event.values.push_back(scalarOf(value.getType()));
+  if (f.loop.op)
+    f.loopDescription().raises = true;
   auto &events = f.memory.description.events;
   events.push_back(std::move(event));
   return f.raise(static_cast<int>(events.size()) - 1, mask, values);

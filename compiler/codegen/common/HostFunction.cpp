@@ -17,6 +17,24 @@ static Values accessGlobal(HostFunction &f, FieldAccess access) {
   return {};
 }
 
+Values accessThroughRuntime(HostFunction &f, FieldAccess access) {
+  const ColumnPlace place = f.memory.placeOf(columnOf(access));
+  Cell cell = place.owner.isGrid() ? applyBoundary(f, f.memory.grid(place.owner), access.getIndices())
+                                   : Cell{access.getIndices(), nullptr};
+  auto store = dyn_cast<StoreOp>(*access);
+  cell.indices.push_back(store ? Value(store.getValue()) : f.zero(access->getResult(0).getType()));
+  const Value rows = f.packRows(cell.indices, 1);
+  f.when(cell.valid, [&] {
+    f.callService(store ? MOTE_SERVICE(writeEntry) : MOTE_SERVICE(readEntry),
+                  {f.i32(place.owner.pack()), f.i32(place.column), rows});
+  });
+  if (!store)
+    return {f.load(cell.indices.back().getType(), f.row(rows, std::ssize(cell.indices) - 1))};
+  if (place.owner.isSet())
+    f.noteWritten(place);
+  return {};
+}
+
 static Values askIfActive(HostFunction &f, ExistsOp op) {
   const abi::OwnerId owner = f.memory.ownerOf(op.getOwnerAttr());
   const int64_t lanes = lanesOf(op.getType());

@@ -36,7 +36,10 @@ abi::Access describe(Function &f, const LoopAccess &access) {
           access.mode,
           numbersOf(access.columns),
           {access.reach, ArrayRef(access.low).vec(), ArrayRef(access.high).vec(),
-           numbersOf(access.anchorColumns), access.search ? f.program.searches[access.search].number : -1}};
+           numbersOf(access.anchorColumns), access.search ? f.program.searches[access.search].number : -1},
+          access.inTiles,
+          access.op && access.owner && access.reach != abi::Reach::Kind::Own ? traceOf(access.op->getLoc())
+                                                                             : abi::Trace()};
 }
 
 abi::Loop describe(Function &f, ParallelLoop loop) {

@@ -61,6 +61,10 @@ Values lower(Function &f, RecordOp op);
 /// Reports a failure at `op` in those of its lanes where `holds` is false.
 void failUnless(Function &f, mlir::Operation *op, Value holds, const std::string &format, ValueRange values);
 
+// HostFunction.cpp
+/// For serial code that has no address for an element, since that may be on a device or another rank.
+Values accessThroughRuntime(HostFunction &f, FieldAccess access);
+
 // Loops.cpp
 Values lower(HostFunction &f, ParallelLoop loop);
 

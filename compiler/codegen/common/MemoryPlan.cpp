@@ -44,7 +44,8 @@ abi::Record MemoryPlan::planRecord(FlatSymbolRefAttr name, abi::OwnerId owner, c
     StringRef shortName = field.getName();
     if (name)
       shortName.consume_front((name.getValue() + ".").str());
-    record.fields.push_back({shortName.str(), type, field.getShape().vec(), first, field.getHidden()});
+    record.fields.push_back({shortName.str(), type, field.getShape().vec(), first, field.getHidden(),
+                             field->hasAttr(kRecordsAttribute)});
     firstColumns[FlatSymbolRefAttr::get(field)] = {owner, first};
     for (int64_t entry = 0; entry < field.getEntryCount(); ++entry)
       addColumn(type, field.getInitial() ? bitsOf(field.getInitialAttr()[entry]) : 0);

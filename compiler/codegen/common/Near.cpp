@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
 
 using namespace mlir;
 
@@ -32,6 +33,14 @@ static abi::Search describe(HostFunction &f, NearOp op, int loop) {
                      0,
                      loop,
                      static_cast<int>(lanesOf(op.getMask()))};
+  for (const auto [axis, length] : llvm::enumerate(op.getPeriod()))
+    search.periodicAxes |= matchPattern(length, m_AnyZeroFloat()) ? 0 : 1 << axis;
+  const auto isSame = [](Value a, Value b) { return getAsOpFoldResult(a) == getAsOpFoldResult(b); };
+  if (auto outer = op->getParentOfType<ParallelLoop>())
+    for (NearOp other : collect<NearOp>(outer))
+      if (other.getFieldAttr() == op.getFieldAttr() &&
+          !llvm::all_of_zip(other.getPeriod(), op.getPeriod(), isSame))
+        search.periodicAxes = -1;
   if (op.getExtent()) {
     search.extentColumn = f.memory.placeOf(op.getExtentAttr()).column;
     search.extentScale = op.getExtentScale().convertToDouble();

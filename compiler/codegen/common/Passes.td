@@ -16,7 +16,9 @@ def LowerToCpu : Mote_LoweringPass<"mote-lower-to-cpu"> {
     Option<"lanes", "lanes", "int", "8", "The f32 lanes of a vector">,
     Option<"strictMath", "strict-math", "bool", "false", "Round after every multiplication">,
     Option<"chainSweeps", "chain-sweeps", "bool", "false",
-           "Let the runtime take consecutive sweeps of dense grids through the cache together">];
+           "Let the runtime take consecutive sweeps of dense grids through the cache together">,
+    Option<"forRanks", "for-ranks", "bool", "false",
+           "Have serial code reach elements through the runtime, and give loops inspectors; loops stay the same">];
 }
 
 def LowerToGpu : Mote_LoweringPass<"mote-lower-to-gpu", ["::mlir::gpu::GPUDialect"]> {

@@ -63,6 +63,8 @@ public:
   llvm::DenseSet<ColumnAttr> unfetched;
   /// Serial code's loops that are chained, and those that have fixed targets.
   llvm::DenseSet<mlir::Operation *> chained, withFixedTargets;
+  /// Whether this is serial code for several ranks.
+  bool isForRanks = false;
 
 private:
   std::optional<Values> lowerOp(mlir::Operation *op) override;

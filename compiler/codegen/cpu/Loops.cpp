@@ -6,6 +6,7 @@
 #include "compiler/codegen/cpu/CpuFunction.h"
 #include "compiler/transforms/Utilities.h"
 
+#include "compiler/codegen/cpu/Inspector.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -19,16 +20,17 @@ static_assert(kPrefetchDistance <= abi::kPrefetchChunks);
 /// Builds the function that runs one region of a loop over a task.
 class TaskBuilder {
 public:
-  TaskBuilder(func::FuncOp function, ProgramState &program, const OutlinedLoop &outlined, Block &body)
+  TaskBuilder(func::FuncOp function, ProgramState &program, const OutlinedLoop &outlined, Block &body,
+              const Inspector *inspector = nullptr)
       : f(function, program, outlined), loop(outlined.op), body(body), task(function.getArgument(1)),
-        lanes(loop.lanes()) {
+        lanes(loop.lanes()), inspector(inspector) {
     f.batch = Batch{.lanes = lanes};
     f.bindCaptures(body, function.getArgument(2));
     findEntryPicks(f, body);
   }
 
   void build() {
-    const bool hasTotals = body.getParent() == &loop->getRegion(0);
+    const bool hasTotals = !inspector && body.getParent() == &loop->getRegion(0);
     for (size_t total = 0; hasTotals && total < loop->getNumResults(); ++total)
       f.partials.push_back(f.allocate(2 * sizeof(abi::Row)));
     copyPartials(/*toWorker=*/false);
@@ -81,11 +83,15 @@ private:
   }
 
   Values placeBody(llvm::function_ref<Values()> element) {
-    return f.placeBody(body, [&] {
+    const Values yielded = f.placeBody(body, [&] {
       Values arguments = element();
       arguments.push_back(f.batch->mask);
       return arguments;
     });
+    if (!inspector)
+      return yielded;
+    inspector->report(f, yielded);
+    return {};
   }
 
   void overRows() {
@@ -206,6 +212,7 @@ private:
   Block &body;
   Value task;
   int64_t lanes;
+  const Inspector *inspector;
 };
 
 /// Particles that are close in space find the same leaves and records, so a loop that searches around its own
@@ -289,16 +296,24 @@ void CpuFunction::outline(const OutlinedLoop &outlined) {
       description.writtenAnywhere.insert(memory.placeOf(columnOf(store)).owner.number);
   });
 
-  for (auto [region, name] :
-       llvm::zip(op->getRegions(), std::array{description.function, description.keyFunction})) {
-    if (region.empty())
-      continue;
+  const auto addFunction = [&](const std::string &name) {
     OpBuilder outside(op->getParentOfType<func::FuncOp>());
     auto function = func::FuncOp::create(outside, op.getLoc(), name,
                                          getFunctionType(SmallVector<Type>(3, pointerType()), {}));
     function.addEntryBlock();
-    TaskBuilder(function, program, outlined, region.front()).build();
+    return function;
+  };
+  if (Inspector inspector(*this, outlined); isForRanks && inspector.isNeeded()) {
+    ParallelLoop copy = inspector.buildLoop();
+    TaskBuilder(addFunction(description.inspector), program, {copy, outlined.number, outlined.captures},
+                copy.body(), &inspector)
+        .build();
+    copy->erase();
   }
+  for (auto [region, name] :
+       llvm::zip(op->getRegions(), std::array{description.function, description.keyFunction}))
+    if (!region.empty())
+      TaskBuilder(addFunction(name), program, outlined, region.front()).build();
   llvm::SetVector<StringRef> queued;
   for (const abi::Scatter &scatter : description.scatters)
     for (const abi::Field &field : memory.description.view(scatter.owner).record->fields)

@@ -60,6 +60,8 @@ std::optional<Values> CpuFunction::lowerOp(Operation *op) {
   if (auto access = dyn_cast<FieldAccess>(op);
       access && (access.getIndices().empty() || (isa<LoadOp>(op) && searchThatFinds(access, schema))))
     return HostFunction::lowerOp(op);
+  if (auto access = dyn_cast<FieldAccess>(op); access && isForRanks)
+    return accessThroughRuntime(*this, access);
   if (auto nth = dyn_cast<NthOp>(op); nth && batch && schema.set(nth.getOwnerAttr()))
     return lowerNthParticle(*this, nth);
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
@@ -99,6 +101,7 @@ struct LowerToCpu : impl::LowerToCpuBase<LowerToCpu> {
   void runOnOperation() override {
     const auto lowerKernel = [&](func::FuncOp kernel, ProgramState &program) {
       CpuFunction serial(kernel, program);
+      serial.isForRanks = forRanks;
       codegen::findFixedTargets(serial, kernel);
       if (chainSweeps)
         codegen::chainSweeps(serial, kernel.front());

@@ -44,25 +44,6 @@ Columns findReadsBefore(ParallelLoop loop, const Schema &schema) {
   return columns;
 }
 
-/// Serial code cannot follow a device address, so it has the runtime copy each entry.
-Values accessFromHost(HostFunction &f, FieldAccess access) {
-  const ColumnPlace place = f.memory.placeOf(columnOf(access));
-  Cell cell = place.owner.isGrid() ? applyBoundary(f, f.memory.grid(place.owner), access.getIndices())
-                                   : Cell{access.getIndices(), nullptr};
-  auto store = dyn_cast<StoreOp>(*access);
-  cell.indices.push_back(store ? Value(store.getValue()) : f.zero(access->getResult(0).getType()));
-  const Value rows = f.packRows(cell.indices, 1);
-  f.when(cell.valid, [&] {
-    f.callService(store ? MOTE_SERVICE(writeEntry) : MOTE_SERVICE(readEntry),
-                  {f.i32(place.owner.pack()), f.i32(place.column), rows});
-  });
-  if (!store)
-    return {f.load(cell.indices.back().getType(), f.row(rows, std::ssize(cell.indices) - 1))};
-  if (place.owner.isSet())
-    f.noteWritten(place);
-  return {};
-}
-
 /// Threads that are close in space walk the same part of a tree, so they follow a search of their own set.
 void chooseOrder(Function &f, ParallelLoop loop, abi::Loop &description) {
   auto particles = dyn_cast<ForParticlesOp>(*loop);
@@ -116,7 +97,8 @@ public:
 private:
   std::optional<Values> lowerOp(Operation *op) override {
     auto access = dyn_cast<FieldAccess>(op);
-    return access && !access.getIndices().empty() ? accessFromHost(*this, access) : HostFunction::lowerOp(op);
+    return access && !access.getIndices().empty() ? accessThroughRuntime(*this, access)
+                                                  : HostFunction::lowerOp(op);
   }
 
   DeviceCode &device;

@@ -1,5 +1,7 @@
 // The members of sets, trees and searches that take and restore their arrangement.
 #include "runtime/cpu/particles/Neighbours.h"
+#include <numeric>
+#include <set>
 
 namespace mote::runtime {
 namespace {
@@ -34,72 +36,102 @@ bool isValidBin(const SetArrangement::Bin &bin, int rank) {
 
 } // namespace
 
-SetArrangement ParticleSet::arrangement() {
+SetArrangement ParticleSet::arrangement(FunctionRef<int(int)> keyRank) {
   SetArrangement saved{.family = family,
-                       .written = written,
-                       .writeStamps = writeStamps,
-                       .clock = clock,
-                       .membershipStamp = membershipStamp,
-                       .sampledWrite = sampledWrite};
-  saved.ids.reserve(count());
-  forEachSlot([&](int32_t slot) { saved.ids.push_back(pool.idAt(slot)); });
+                       .sampledColumns = sampledColumns,
+                       .isSampled = sampledWrite == lastWrite(sampledColumns)};
   for (const auto &[low, bin] : bins)
     saved.bins.push_back({low, bin.count, bin.seen, bin.stale});
+  std::ranges::sort(
+      saved.bins,
+      [axes = keyRank(family)](const Index &a, const Index &b) { return Partition::precedes(axes, a, b); },
+      &SetArrangement::Bin::low);
+  const auto listIds = [&](const Bin &bin, std::vector<int32_t> &ids) {
+    for (int64_t position = 0; position < bin.count; ++position)
+      ids.push_back(pool.idAt(bin.slotAt(position)));
+  };
+  saved.binnedIds.reserve(held() - loose.count);
+  for (const SetArrangement::Bin &bin : saved.bins)
+    listIds(bins.at(bin.low), saved.binnedIds);
+  listIds(loose, saved.looseIds);
   return saved;
 }
 
-void ParticleSet::arrange(const SetArrangement &saved, int keyRank) {
-  requireArranged(saved.written.size() == written.size() && saved.writeStamps.size() == written.size() &&
-                  saved.membershipStamp > 0 && saved.clock >= saved.membershipStamp &&
-                  std::in_range<int64_t>(saved.clock));
-  std::vector<int32_t> sources = slotsOf(*this, saved.ids), targets;
-  releaseSlots();
-  const auto fill = [&](Bin &bin, int64_t particles) {
-    while (bin.count < particles)
-      targets.push_back(appendSlot(bin));
-  };
+void ParticleSet::arrange(SetArrangement saved, int keyRank) {
+  std::set<Index> lows;
+  int64_t inBins = 0;
   for (const SetArrangement::Bin &bin : saved.bins) {
-    requireArranged(isValidBin(bin, keyRank) && !bins.contains(bin.low) &&
-                    bin.count <= count() - std::ssize(targets));
-    fill(bins[bin.low] = {.low = bin.low, .seen = bin.seen, .stale = bin.stale}, bin.count);
+    requireArranged(isValidBin(bin, keyRank) && lows.insert(bin.low).second && bin.count <= count() - inBins);
+    inBins += bin.count;
+  }
+  const auto isColumn = [&](int column) { return column >= 0 && std::cmp_less(column, pool.columnCount()); };
+  const Slices binned(ranks.startsOf(inBins)), givenBinned(ranks.startsOf(std::ssize(saved.binnedIds))),
+      givenLoose(ranks.startsOf(std::ssize(saved.looseIds)));
+  requireArranged(binned.length() == givenBinned.length() &&
+                  binned.length() + givenLoose.length() == count() &&
+                  std::ranges::all_of(saved.sampledColumns, isColumn));
+
+  const auto wanted =
+      std::make_shared<Layout>(Layout{.count = count(), .looseSlices = evenSlices(givenLoose.length())});
+  const auto addGroup = [&](const Index &low, std::span<const int32_t> ids) {
+    wanted->groups.push_back({low, std::ssize(ids)});
+    wanted->ids.insert(wanted->ids.end(), ids.begin(), ids.end());
+    wanted->ids.resize(roundUp(std::ssize(wanted->ids), abi::kChunkLanes), SlotIndex::kAbsent);
+  };
+  const std::vector<int32_t> binnedIds = reslice(ranks, std::move(saved.binnedIds), givenBinned, binned);
+  for (const int32_t *ids = binnedIds.data(); const SetArrangement::Bin &bin : saved.bins)
+    addGroup(bin.low, {std::exchange(ids, ids + bin.count), size_t(bin.count)});
+  addGroup({}, reslice(ranks, std::move(saved.looseIds), givenLoose, wanted->looseSlices));
+  wanted->chunks.resize(wanted->ids.size() / abi::kChunkLanes);
+  std::iota(wanted->chunks.begin(), wanted->chunks.end(), 0);
+  pool.makeRoom(std::ssize(wanted->chunks));
+  requireArranged(adoptLayout(wanted));
+  knownLayout = nullptr;
+  layoutMove = 0;
+
+  for (const SetArrangement::Bin &given : saved.bins) {
+    Bin &bin = bins.at(given.low);
+    bin.seen = given.seen;
+    bin.stale = given.stale;
     hasStaleBins |= bin.stale;
   }
-  fill(loose, count() - std::ssize(targets));
-  moveParticles(sources, targets);
-
   family = saved.family;
-  std::ranges::copy(saved.written, written.begin());
-  writeStamps = saved.writeStamps;
-  removalStamp = membershipStamp = saved.membershipStamp;
-  sampledWrite = saved.sampledWrite;
-  moveStamp = clock = saved.clock;
-  listedMove = sharedMove = emitStamp = layoutMove = 0;
+  sampledColumns = saved.sampledColumns;
+  sampledWrite = saved.isSampled ? lastWrite(sampledColumns) : ~uint64_t{0};
 }
 
 TreeArrangement SearchTree::arrangement() const {
   TreeArrangement saved{
       .positionColumn = source.positionColumn, .rank = source.rank, .period = source.period};
-  if (seenMembership == source.set->lastMembershipChange() &&
-      std::ssize(isWaiting ? *kept.ids : ids) == source.set->count()) {
-    saved.isCurrent = true;
+  if (mustRebuild() || hasGrown())
+    return saved;
+  saved.isCurrent = true;
+  if (!source.set->hasOneOrder)
     saved.ids = isWaiting ? *kept.ids : ids;
-    saved.sortedLengths = isWaiting ? *kept.sortedLengths : sortedLengths;
-    saved.seenWrite = seenWrite;
-    saved.waste = waste;
-  }
+  saved.sortedLengths = isWaiting ? *kept.sortedLengths : sortedLengths;
+  saved.hasSeenPositions = seenWrite == source.set->lastWrite(columns);
+  saved.waste = waste;
   return saved;
 }
 
 void SearchTree::arrange(const TreeArrangement &saved) {
   if (!saved.isCurrent)
     return;
-  slotList = slotsOf(*source.set, saved.ids);
+  ParticleSet &set = *source.set;
+  if (set.hasOneOrder) {
+    requireArranged(!set.isBinned());
+    listStoredSlots();
+  } else {
+    slotList = slotsOf(set, saved.ids);
+  }
   adoptOrder(0);
-  requireArranged(saved.sortedLengths.size() == sortedLengths.size());
-  sortedLengths = saved.sortedLengths;
-  seenWrite = saved.seenWrite;
-  seenMembership = source.set->lastMembershipChange();
-  seenMove = source.set->lastMove();
+  const Slices given(set.ranks.startsOf(std::ssize(saved.sortedLengths))),
+      wanted(set.ranks.startsOf(std::ssize(sortedLengths)));
+  requireArranged(given.length() == wanted.length());
+  sortedLengths = reslice(set.ranks, saved.sortedLengths, given, wanted);
+  seenWrite = saved.hasSeenPositions ? set.lastWrite(columns) : ~uint64_t{0};
+  seenMembership = set.lastMembershipChange();
+  seenMove = set.lastMove();
   waste = saved.waste;
 }
 

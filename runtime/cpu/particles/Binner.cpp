@@ -54,16 +54,33 @@ Box findOutsiders(const int32_t *keys, int rank, int64_t count, const Box &home,
   return withWidestVectors([&] { return siftKeys(keys, rank, count, home, outsiders); });
 }
 
+/// The least key of a key's bin.
+Index lowOfBin(int rank, const auto &key) {
+  Index low{};
+  for (int axis = 0; axis < rank; ++axis)
+    low[axis] = roundDown(int64_t{key[axis]} - abi::kBinShift, abi::binSide(rank)) + abi::kBinShift;
+  return low;
+}
+
 } // namespace
 
-void Binner::refresh(ParticleSet &set, const abi::Loop &loop, KeyFunction keyFunction) {
+void Binner::refresh(ParticleSet &set, const abi::Loop &loop, KeyFunction keyFunction,
+                     Partition::Pointer *partition) {
   const Pass pass{set, int(loop.windows.front().extent.size()), keyFunction,
                   std::exchange(set.family, loop.family) != loop.family};
-  set.sampledColumns = loop.keyColumns;
   const uint64_t lastWrite = set.lastWrite(loop.keyColumns);
-  if (std::exchange(set.sampledWrite, lastWrite) != lastWrite && !pass.isNewFamily)
+  const bool isSampled =
+      std::exchange(set.sampledWrite, lastWrite) == lastWrite && set.sampledColumns == loop.keyColumns;
+  set.sampledColumns = loop.keyColumns;
+  if (!isSampled && !pass.isNewFamily)
     markDispersedBins(pass);
-  if (!std::exchange(set.hasStaleBins, false) && !pass.isNewFamily && !set.loose.count)
+  if (set.isSplit()) {
+    if (pass.isNewFamily || 4 * set.looseSlices.length() > set.count())
+      *partition = balance(pass);
+    pass.isNewFamily ? void(set.partition = *partition) : set.moveBins(*partition);
+  }
+  if (!set.ranks.any(std::exchange(set.hasStaleBins, false)) && !pass.isNewFamily &&
+      !set.looseSlices.length())
     return;
 
   sources.clear();
@@ -79,7 +96,34 @@ void Binner::refresh(ParticleSet &set, const abi::Loop &loop, KeyFunction keyFun
   if (pass.isNewFamily)
     formerFamily.swap(set.bins);
   findLeavers(pass);
+  exchangeLeavers(pass);
   move(set);
+  set.looseSlices.resize(0);
+}
+
+/// Goes by a sample of the keys.
+Partition::Pointer Binner::balance(const Pass &pass) {
+  constexpr int64_t kStride = 7;
+  const ParticleSet::Listing &all = pass.set.listing();
+  std::vector<std::map<Index, double>> counts(team.size());
+  team.forEach(
+      std::ssize(all.pieces), team.isWorthSharing(double(pass.set.held()) * kKeyCost),
+      [&](int thread, int64_t number) {
+        const ParticleSet::Piece &piece = all.pieces[number];
+        const int32_t *keys = computeKeys(
+            pass, thread, std::span(all.chunks).subspan(piece.firstChunk, ceilDiv(piece.count, kLanes)),
+            piece.count);
+        for (int64_t particle = 0; particle < piece.count; particle += kStride) {
+          Key key{};
+          for (int axis = 0; axis < pass.rank; ++axis)
+            key[axis] = keys[(particle / kLanes * pass.rank + axis) * kLanes + particle % kLanes];
+          counts[thread][lowOfBin(pass.rank, key)] += double(std::min(kStride, piece.count - particle));
+        }
+      });
+  std::vector<Partition::Load> loads;
+  for (const auto &[low, count] : counts | std::views::join)
+    loads.push_back({low, count});
+  return Partition::balance(pass.set.ranks, pass.set.ranks.size(), pass.rank, std::move(loads));
 }
 
 const int32_t *Binner::computeKeys(const Pass &pass, int thread, std::span<const int32_t> chunks,
@@ -126,7 +170,7 @@ void Binner::markDispersedBins(const Pass &pass) {
 }
 
 void Binner::findLeavers(const Pass &pass) {
-  recentBins.assign(std::bit_ceil(64 + size_t(pass.isNewFamily ? pass.set.count() / 64 : 4 * sources.size())),
+  recentBins.assign(std::bit_ceil(64 + size_t(pass.isNewFamily ? pass.set.held() / 64 : 4 * sources.size())),
                     nullptr);
   for (std::span<const ParticleSet::Piece> left = sources; !left.empty();) {
     int64_t size = 0, particles = 0;
@@ -143,13 +187,34 @@ void Binner::findLeavers(const Pass &pass) {
       std::ranges::transform(from.leavers, std::back_inserter(changeOf(*left[source].bin).vacancies),
                              &Departures::Leaver::position);
       for (const Departures::Leaver &leaver : from.leavers) {
-        const Index key{leaver.key[0], leaver.key[1], leaver.key[2], leaver.key[3]};
-        Bin &bin = binFor(pass, key);
-        bin.seen.include(Box::around(key));
-        changeOf(bin).arrivals.push_back(leaver.particle);
+        const int owner =
+            pass.set.isSplit() ? pass.set.partition->ownerOf(lowOfBin(pass.rank, leaver.key)) : 0;
+        if (owner == pass.set.ranks.rank()) {
+          admit(pass, leaver.key, leaver.particle);
+        } else {
+          emigrants[owner].push_back({leaver.key, leaver.particle.id});
+          crossings.leaving[owner].push_back(leaver.particle.slot);
+        }
       }
     }
     left = left.subspan(size);
+  }
+}
+
+void Binner::admit(const Pass &pass, const Key &key, SlotIndex::Entry particle) {
+  Bin &bin = binAt(pass, lowOfBin(pass.rank, key));
+  bin.seen.include(Box::around({key[0], key[1], key[2], key[3]}));
+  changeOf(bin).arrivals.push_back(particle);
+}
+
+void Binner::exchangeLeavers(const Pass &pass) {
+  int32_t number = 0;
+  for (auto &[from, message] : pass.set.ranks.exchange(mailOf(std::exchange(emigrants, {})))) {
+    const std::span<const Emigrant> come = message.takeAll<Emigrant>();
+    crossings.arriving[from].resize(come.size());
+    for (const Emigrant &particle : come)
+      admit(pass, particle.key, {particle.id, ~number++});
+    message = {};
   }
 }
 
@@ -224,10 +289,26 @@ void Binner::move(ParticleSet &set) {
     change.bin->change = -1;
   });
   std::erase_if(set.bins, [](const auto &entry) { return entry.second.count == 0; });
-  if (moves)
-    set.moveParticles(from, to);
   if (moves > kWaveParticles)
     changes.clear();
+
+  if (!crossings.arriving.empty()) {
+    std::vector<int32_t> slots(std::ranges::count_if(from, [](int32_t slot) { return slot < 0; }));
+    size_t local = 0;
+    for (size_t move = 0; move < from.size(); ++move)
+      if (from[move] < 0) {
+        slots[~from[move]] = to[move];
+      } else {
+        from[local] = from[move];
+        to[local++] = to[move];
+      }
+    from.resize(local);
+    to.resize(local);
+    for (auto next = slots.begin(); auto &[rank, arriving] : crossings.arriving)
+      next = std::ranges::copy_n(next, std::ssize(arriving), arriving.begin()).in;
+  }
+  if (moves || set.isSplit())
+    set.moveParticles(from, to, std::exchange(crossings, {}));
 }
 
 Binner::Change &Binner::changeOf(Bin &bin) {
@@ -242,15 +323,10 @@ Binner::Change &Binner::changeOf(Bin &bin) {
   return changes[bin.change];
 }
 
-Bin &Binner::binFor(const Pass &pass, const Index &key) {
-  int64_t side = abi::binSide(pass.rank);
-  Index low{};
+Bin &Binner::binAt(const Pass &pass, const Index &low) {
   size_t hash = 0;
-  for (int axis = 0; axis < pass.rank; ++axis) {
-    int64_t block = floorDiv(key[axis] - abi::kBinShift, side);
-    low[axis] = block * side + abi::kBinShift;
-    hash = hash * 101 + size_t(block);
-  }
+  for (int axis = 0; axis < pass.rank; ++axis)
+    hash = hash * 101 + size_t(floorDiv(low[axis], abi::binSide(pass.rank)));
   Bin *&recent = recentBins[hash & (recentBins.size() - 1)];
   if (!recent || recent->low != low) {
     recent = &pass.set.bins[low];

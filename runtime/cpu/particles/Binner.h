@@ -14,9 +14,13 @@ public:
   explicit Binner(Team &team) : team(team), keyBuffers(team.size()) {}
 
   /// Readies a set for a loop with windows: afterwards every particle is in some bin of the loop's family.
-  void refresh(ParticleSet &set, const abi::Loop &loop, KeyFunction keyFunction);
+  /// A split set's bins go where `partition` says, and that is replaced if many particles have no bin.
+  void refresh(ParticleSet &set, const abi::Loop &loop, KeyFunction keyFunction,
+               Partition::Pointer *partition);
 
 private:
+  using Key = std::array<int32_t, abi::kMaxRank>;
+
   struct Pass {
     ParticleSet &set;
     int rank;
@@ -27,7 +31,7 @@ private:
   /// What a look at one piece has found.
   struct alignas(kCacheLineBytes) Departures {
     struct Leaver {
-      std::array<int32_t, abi::kMaxRank> key;
+      Key key;
       int32_t position;
       SlotIndex::Entry particle;
     };
@@ -45,12 +49,15 @@ private:
 
   const int32_t *computeKeys(const Pass &pass, int thread, std::span<const int32_t> chunks, int64_t count);
   void markDispersedBins(const Pass &pass);
+  Partition::Pointer balance(const Pass &pass);
   void findLeavers(const Pass &pass);
+  void admit(const Pass &pass, const Key &key, SlotIndex::Entry particle);
+  void exchangeLeavers(const Pass &pass);
   void sift(const Pass &pass, int thread, const ParticleSet::Piece &piece, Departures &out);
   static void closeGaps(Change &change, const ChunkPool &pool);
   void move(ParticleSet &set);
   Change &changeOf(Bin &bin);
-  Bin &binFor(const Pass &pass, const Index &key);
+  Bin &binAt(const Pass &pass, const Index &low);
 
   Team &team;
   std::vector<ParticleSet::Piece> sources;
@@ -59,6 +66,14 @@ private:
   std::vector<Change> changes;
   size_t changeCount = 0;
   std::vector<Bin *> recentBins; ///< A direct-mapped cache in front of the set's map.
+
+  /// The particles that go to other ranks. One that comes has the complement of its number for a slot.
+  struct Emigrant {
+    Key key;
+    int32_t id;
+  };
+  std::map<int, std::vector<Emigrant>> emigrants;
+  ParticleSet::Crossings crossings;
 
   struct alignas(kCacheLineBytes) KeyBuffer {
     std::vector<int32_t> chunks;

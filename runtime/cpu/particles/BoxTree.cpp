@@ -4,6 +4,7 @@
 #include "runtime/cpu/particles/SearchTree.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace mote::runtime {
 namespace {
@@ -13,6 +14,8 @@ constexpr int64_t kLeavesPerTask = kSearchParticlesPerTask / kFanOut;
 constexpr int32_t kNoId = std::numeric_limits<int32_t>::max();
 /// Keeps a few torn leaves from deciding the average.
 constexpr double kMaxLeafGrowth = 4;
+/// Growth is summed in whole units, so that the sum has no order.
+constexpr double kGrowthUnits = 1 << 16;
 /// A list for a radius this many times too large is not worth keeping.
 constexpr float kMaxOversize = 1.25;
 
@@ -63,6 +66,38 @@ public:
       else
         query.wraps ? list<true, false>(query, scratch, rows) : list<false, false>(query, scratch, rows);
     });
+  }
+
+  Bounds boundsOfOwn() const override {
+    Bounds bounds{{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+    for (int64_t leaf = firstOwnLeaf(); leaf < firstOwnLeaf() + std::ssize(sortedLengths); ++leaf)
+      for (int axis = 0; axis < Rank; ++axis) {
+        const Node &parent = levels.front()[leaf / kFanOut];
+        bounds.low[axis] = std::min<double>(bounds.low[axis], parent.low[axis][leaf % kFanOut]);
+        bounds.high[axis] = std::max<double>(bounds.high[axis], parent.high[axis][leaf % kFanOut]);
+      }
+    return bounds;
+  }
+
+  Bounds boundsOf(const SearchQuery &asked, double skin) const override {
+    return withWidestVectors([&] {
+      const Query query = makeQuery(asked, T(skin));
+      Bounds bounds{};
+      std::ranges::copy(query.low, bounds.low.begin());
+      std::ranges::copy(query.high, bounds.high.begin());
+      return bounds;
+    });
+  }
+
+  void forEachLeafNear(const SearchQuery &asked, double skin, QueryScratch &scratch,
+                       FunctionRef<void(int32_t)> visit) const override {
+    const std::span<const Hit> hits = withWidestVectors([&] {
+      const Query query = makeQuery(asked, T(skin));
+      return query.wraps ? walk<true, false>(query, scratch) : walk<false, false>(query, scratch);
+    });
+    for (const Hit hit : hits)
+      if (const int64_t own = hit.index - firstOwnLeaf(); own >= 0 && own < std::ssize(sortedLengths))
+        visit(int32_t(own));
   }
 
   size_t keptBytes() const override { return (Rank + 2) * sizeof(T); }
@@ -131,8 +166,14 @@ private:
     const Extents *extents;
   };
 
+  /// Of this rank's leaves.
   struct FitResult {
-    double growth = 0;
+    static FitResult join(const FitResult &a, const FitResult &b) {
+      return {a.growth + b.growth, std::max(a.largest, b.largest), std::max(a.squaredStep, b.squaredStep),
+              std::min(a.nonFiniteId, b.nonFiniteId)};
+    }
+
+    int64_t growth = 0;
     T largest = 0, squaredStep = 0;
     int32_t nonFiniteId = kNoId;
   };
@@ -145,8 +186,7 @@ private:
     return rest < 0 ? rest + length : rest;
   }
 
-  T coordinate(int32_t slot, int axis, FitResult &result) const {
-    const ChunkPool &storage = source.set->storage();
+  T coordinate(const ChunkPool &storage, int32_t slot, int axis, FitResult &result) const {
     T value = load<T>(storage.column(source.positionColumn + axis)[slot]);
     if (!std::isfinite(value)) {
       result.nonFiniteId = std::min(result.nonFiniteId, storage.idAt(slot));
@@ -167,19 +207,61 @@ private:
         points[index].slot = unsorted[index];
         points[index].id = source.set->storage().idAt(unsorted[index]);
         for (int axis = 0; axis < Rank; ++axis)
-          points[index].position[axis] = coordinate(unsorted[index], axis, ignored);
+          points[index].position[axis] = coordinate(source.set->storage(), unsorted[index], axis, ignored);
       }
     });
     HilbertSort<T, Rank>::sort(points, team);
     std::ranges::transform(points, unsorted.begin(), &Point::slot);
   }
 
-  void makeBoxes(int64_t first) override {
+  void sortAcrossRanks() override {
+    using Sort = HilbertSort<T, Rank>;
+    struct Point {
+      typename Sort::Position position;
+      int32_t id, slot, rank;
+      bool isCut;
+    };
+    ParticleSet &set = *source.set;
+    std::vector<Point> points(slotList.size());
+    team.forRanges(std::ssize(points), kSearchParticlesPerTask, 16, [&](int64_t begin, int64_t end) {
+      FitResult ignored;
+      for (int64_t index = begin; index < end; ++index) {
+        points[index] = {
+            .id = set.storage().idAt(slotList[index]), .slot = slotList[index], .rank = set.ranks.rank()};
+        for (int axis = 0; axis < Rank; ++axis)
+          points[index].position[axis] = coordinate(set.storage(), slotList[index], axis, ignored);
+      }
+    });
+    sortAcross(set.ranks, points, [&](std::vector<Point> &some) {
+      std::vector<typename Sort::Point> order(some.size());
+      for (size_t index = 0; index < some.size(); ++index)
+        order[index] = {some[index].position, some[index].id, int32_t(index)};
+      Sort::sort(order, team);
+      std::vector<Point> sorted(some.size());
+      std::ranges::transform(order, sorted.begin(), [&](const auto &point) { return some[point.slot]; });
+      some = std::move(sorted);
+    });
+
+    std::map<int, std::vector<std::array<int64_t, 2>>> told;
+    for (int64_t place = set.ranks.startsOf(std::ssize(points))[set.ranks.rank()];
+         const Point &point : std::exchange(points, {}))
+      told[point.rank].push_back({point.slot, place++});
+    std::vector<int32_t> moved;
+    std::vector<int64_t> places;
+    for (auto &[from, message] : set.ranks.exchange(mailOf(std::move(told))))
+      for (const auto [slot, place] : message.template takeAll<std::array<int64_t, 2>>()) {
+        moved.push_back(int32_t(slot));
+        places.push_back(place);
+      }
+    set.placeLoose(moved, places, set.evenSlices(set.count()));
+  }
+
+  void makeBoxes(int64_t first, bool justSorted) override {
     Node vacant;
     vacant.low.fill(kMissing);
     vacant.high.fill(kMissing);
-    leaves.resize(ceilDiv(std::ssize(ids), kFanOut));
-    sortedLengths.resize(leaves.size());
+    leaves.resize(ceilDiv(recordCount(), kFanOut));
+    sortedLengths.resize(ceilDiv(std::ssize(ids), kFanOut));
     if (first == 0)
       levels.clear();
     const size_t oldDepth = levels.size();
@@ -188,17 +270,19 @@ private:
       levels.resize(std::max<size_t>(levels.size(), depth + 1));
       levels[depth].resize(children, vacant);
     }
-    const FitResult fitted = fitLeaves(first / kFanOut, /*justSorted=*/true);
+    const FitResult fitted = fitLeaves(first / kFanOut, justSorted);
     fitNodes(levels.size() == oldDepth ? first / kFanOut : 0);
-    noteFit(fitted, /*isWhole=*/first == 0);
+    if (justSorted)
+      noteFit(source.set->ranks.reduce(fitted, FitResult::join), /*isWhole=*/first == 0);
   }
 
   double fit() override {
-    const FitResult fitted = fitLeaves(0, /*justSorted=*/false);
+    const FitResult fitted = source.set->ranks.reduce(fitLeaves(0, /*justSorted=*/false), FitResult::join);
     fitNodes(0);
     noteFit(fitted, /*isWhole=*/true);
     addTravel((std::sqrt(fitted.squaredStep) + kLeastLength) * kRoundedUp + wrappingError(largest));
-    return leaves.empty() ? 1 : fitted.growth / double(leaves.size());
+    const int64_t allLeaves = ceilDiv(source.set->count(), kFanOut);
+    return allLeaves == 0 ? 1 : double(fitted.growth) / kGrowthUnits / double(allLeaves);
   }
 
   void noteFit(const FitResult &fitted, bool isWhole) {
@@ -213,30 +297,43 @@ private:
     return longest == 0 ? 0 : 4 * Rank * kEpsilon * (magnitude + 2 * longest);
   }
 
-  /// Whether a leaf's particles fill a chunk in order, as they do once a set is stored in its tree's order.
-  [[gnu::always_inline]] bool isChunk(int64_t leaf) const {
-    constexpr Lanes<int32_t> kLaneNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const auto members = load<Lanes<int32_t>>(&slotList[leaf * kFanOut]);
-    return maskOf(members == (members[0] & -kFanOut) + kLaneNumbers) == 0xffff;
+  int64_t firstOwnLeaf() const { return ceilDiv(std::ssize(ghosts.slotsBefore()), kFanOut); }
+
+  /// The particles of a leaf, whose slots may be read to a whole one.
+  struct Members {
+    const ChunkPool &storage;
+    std::span<const int32_t> slots;
+    bool isOwn;
+  };
+
+  [[gnu::always_inline]] static Members membersOf(const std::array<Stretch, 3> &all, int64_t leaf) {
+    const int64_t first = leaf * kFanOut;
+    const size_t number = first >= all[2].first ? 2 : first >= all[1].first;
+    const std::span<const int32_t> rest = all[number].slots.subspan(first - all[number].first);
+    return {all[number].storage, rest.first(std::min<size_t>(rest.size(), kFanOut)), number == 1};
   }
 
-  [[gnu::always_inline]] Values loadLeaf(int64_t leaf, int number) const {
-    const ColumnView column = source.set->storage().column(number);
-    const int32_t *members = &slotList[leaf * kFanOut];
-    if (column.laneBytes == sizeof(T) && isChunk(leaf))
-      return load<Values>(column[*members]);
+  [[gnu::always_inline]] static Values loadLeaf(const Members &members, int number) {
+    constexpr Lanes<int32_t> kLaneNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const ColumnView column = members.storage.column(number);
+    const int32_t *first = members.slots.data();
+    // They fill a chunk in order once a set is stored in its tree's order.
+    if (column.laneBytes == sizeof(T) &&
+        maskOf(load<Lanes<int32_t>>(first) == (*first & -kFanOut) + kLaneNumbers) == 0xffff)
+      return load<Values>(column[*first]);
     Values values;
 #pragma unroll
     for (int lane = 0; lane < kFanOut; ++lane)
-      values[lane] = load<T>(column[members[lane]]);
+      values[lane] = load<T>(column[first[lane]]);
     return values;
   }
 
   [[gnu::always_inline]] T fitExtents(const abi::Search &search, Extents &extents, int64_t begin,
                                       int64_t end) const {
     Values growth = 0;
+    const std::array<Stretch, 3> all = stretches();
     for (int64_t index = begin; index < end; ++index) {
-      const Values given = __builtin_elementwise_abs(loadLeaf(index, search.extentColumn));
+      const Values given = __builtin_elementwise_abs(loadLeaf(membersOf(all, index), search.extentColumn));
       const Values widened = lesser<Values>(given * T(search.extentScale) * kRoundedUp, kInfinity);
       growth = greater(widened - std::exchange(extents.levels[0][index], widened), growth);
       extents.levels[1][index / kFanOut][index % kFanOut] = greatestOf<T>(widened);
@@ -245,20 +342,23 @@ private:
   }
 
   [[gnu::always_inline]] FitResult fitSomeLeaves(int64_t begin, int64_t end, bool justSorted) {
-    FitResult result;
+    FitResult result, ignored;
     Values squaredSteps = 0;
+    const std::array<Stretch, 3> all = stretches();
     for (int64_t index = begin; index < end; ++index) {
-      std::span<const int32_t> members = slots().subspan(index * kFanOut);
-      int count = int(std::min<size_t>(members.size(), kFanOut));
+      const Members members = membersOf(all, index);
+      const auto count = int(members.slots.size());
       Node &parent = levels.front()[index / kFanOut];
       double length = 0;
       Values squaredStep = 0;
       for (int axis = 0; axis < Rank; ++axis) {
-        Values values = loadLeaf(index, source.positionColumn + axis);
+        Values values = loadLeaf(members, source.positionColumn + axis);
         const uint32_t plain =
             period[axis] == 0 ? maskOf(values * 0 == 0) : maskOf((values >= 0) & (values < period[axis]));
         forEachBit((~plain | 0xffffU << count) & 0xffff, [&](int lane) {
-          values[lane] = lane < count ? coordinate(members[lane], axis, result) : kMissing;
+          values[lane] = lane < count ? coordinate(members.storage, members.slots[lane], axis,
+                                                   members.isOwn ? result : ignored)
+                                      : kMissing;
         });
         const Values step = gapAlong<true>(axis, values, std::exchange(leaves[index][axis], values));
         squaredStep += step * step;
@@ -267,11 +367,14 @@ private:
         parent.high[axis][index % kFanOut] = high;
         length += double(high) - double(low);
       }
+      if (!members.isOwn)
+        continue;
       squaredSteps = greater(squaredStep, squaredSteps);
+      double &sorted = sortedLengths[index - all[1].first / kFanOut];
       if (justSorted)
-        sortedLengths[index] = length;
+        sorted = length;
       result.growth +=
-          length == sortedLengths[index] ? 1 : std::min(length / sortedLengths[index], kMaxLeafGrowth);
+          int64_t(kGrowthUnits * (length == sorted ? 1 : std::min(kMaxLeafGrowth, length / sorted)));
     }
     result.squaredStep = greatestOf<T>(squaredSteps);
     return result;
@@ -283,11 +386,7 @@ private:
       fitResults[begin / kLeavesPerTask] =
           withWidestVectors([&] { return fitSomeLeaves(first + begin, first + end, justSorted); });
     });
-    FitResult all;
-    for (const FitResult &part : fitResults)
-      all = {all.growth + part.growth, std::max(all.largest, part.largest),
-             std::max(all.squaredStep, part.squaredStep), std::min(all.nonFiniteId, part.nonFiniteId)};
-    return all;
+    return std::accumulate(fitResults.begin(), fitResults.end(), FitResult(), FitResult::join);
   }
 
   void fitNodes(int64_t firstLeaf) {
@@ -479,7 +578,7 @@ private:
     rows.resize(padded * lanes);
     for (size_t lane = 0; lane < lanes; ++lane)
       for (int32_t *next = ends[lane]; next < found + lane * stride + padded; next += 8)
-        store(next, Vector<int32_t, 8>(int32_t(ids.size())));
+        store(next, Vector<int32_t, 8>(int32_t(recordCount())));
     int32_t *const first = rows.data();
     for (size_t row = 0; row < padded; row += kQuad)
       for (size_t lane = 0; lane < lanes; lane += kQuad) {

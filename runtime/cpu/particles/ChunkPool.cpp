@@ -14,8 +14,14 @@ constexpr int64_t kMaxChunks = std::numeric_limits<int32_t>::max() / kLanes;
 
 } // namespace
 
-ChunkPool::ChunkPool(const abi::Set &description, abi::SetView &view) : info(description), view(view) {
-  reserve(ceilDiv(info.count, kLanes));
+ChunkPool::ChunkPool(const abi::Set &description, abi::SetView &view, int64_t particles)
+    : info(description), view(view) {
+  reserve(ceilDiv(particles, kLanes));
+}
+
+void ChunkPool::makeRoom(int64_t chunks) {
+  if (chunks * kLanes > view.capacity)
+    reserve(chunks);
 }
 
 void ChunkPool::reserve(int64_t chunks) {
@@ -73,21 +79,30 @@ void ChunkPool::use(std::span<const int32_t> chunks) {
       released.push_back(chunk);
 }
 
-void ChunkPool::copySlot(int32_t source, int32_t target) const {
-  for (const ColumnView &column : columns)
-    storeBits(column[target], column.size, loadBits(column[source], column.size));
+static void copyStrided(std::byte *target, int64_t targetStride, const std::byte *source,
+                        int64_t sourceStride, int size) {
+  if (targetStride == size && sourceStride == size)
+    size == 4 ? std::memcpy(target, source, kLanes * 4) : std::memcpy(target, source, kLanes * 8);
+  else
+    for (int64_t lane = 0; lane < kLanes; ++lane)
+      storeBits(target + lane * targetStride, size, loadBits(source + lane * sourceStride, size));
+}
+
+void ChunkPool::readLanes(int number, int32_t chunk, std::byte *lanes) const {
+  const ColumnView &column = columns[number];
+  copyStrided(lanes, column.size, column[chunk * abi::kChunkLanes], column.laneBytes, column.size);
+}
+
+void ChunkPool::writeLanes(int number, int32_t chunk, const std::byte *lanes) const {
+  const ColumnView &column = columns[number];
+  copyStrided(column[chunk * abi::kChunkLanes], column.laneBytes, lanes, column.size, column.size);
 }
 
 void ChunkPool::copyLanes(int sourceColumn, int32_t sourceChunk, int targetColumn,
                           int32_t targetChunk) const {
   const ColumnView &column = columns[sourceColumn];
-  const std::byte *source = column[sourceChunk * abi::kChunkLanes];
-  std::byte *target = columns[targetColumn][targetChunk * abi::kChunkLanes];
-  if (column.laneBytes == column.size)
-    std::memcpy(target, source, kLanes * column.size);
-  else
-    for (int64_t at = 0; at < kLanes * column.laneBytes; at += column.laneBytes)
-      storeBits(target + at, column.size, loadBits(source + at, column.size));
+  copyStrided(columns[targetColumn][targetChunk * abi::kChunkLanes], column.laneBytes,
+              column[sourceChunk * abi::kChunkLanes], column.laneBytes, column.size);
 }
 
 } // namespace mote::runtime

@@ -23,13 +23,15 @@ struct ColumnView {
 /// Hands out chunks of abi::kChunkLanes slots, and keeps the SetView's `data` and `capacity` current.
 class ChunkPool {
 public:
-  ChunkPool(const abi::Set &description, abi::SetView &view);
+  ChunkPool(const abi::Set &description, abi::SetView &view, int64_t particles);
+  /// Makes room for this many chunks in all.
+  void makeRoom(int64_t chunks);
 
   int32_t allocate();
   void release(int32_t chunk) { released.push_back(chunk); }
   /// Chunks are then handed out from the start again.
   void releaseAll();
-  /// Takes just these chunks to be in use. They have been before.
+  /// Takes just these chunks to be in use. There is room for them.
   void use(std::span<const int32_t> chunks);
   bool isUnused() const { return std::ssize(released) == carved; }
 
@@ -37,7 +39,9 @@ public:
   const ColumnView &column(size_t index) const { return columns[index]; }
   int32_t idAt(int32_t slot) const { return load<int32_t>(columns.front()[slot]); }
 
-  void copySlot(int32_t source, int32_t target) const;
+  /// Copies one column of a chunk to, or from, lanes that lie together.
+  void readLanes(int column, int32_t chunk, std::byte *lanes) const;
+  void writeLanes(int column, int32_t chunk, const std::byte *lanes) const;
   void copyLanes(int sourceColumn, int32_t sourceChunk, int targetColumn, int32_t targetChunk) const;
 
 private:

@@ -18,34 +18,46 @@ static void copyChunk(const ChunkPool &storage, int32_t firstSlot, std::span<con
 }
 
 std::future<Snapshot> ParticleSet::read(const Fields &fields) {
-  Snapshot snapshot = blankSnapshot(fields, count());
+  Snapshot snapshot = blankSnapshot(fields, held());
   std::vector<int32_t> placeOfSlot((std::ranges::max(listing().chunks) + size_t{1}) * abi::kChunkLanes);
-  snapshot.indices.reserve(count());
+  snapshot.indices.reserve(held());
   for (const SlotIndex::Entry particle : listById()) {
     placeOfSlot[particle.slot] = int32_t(snapshot.indices.size());
     snapshot.indices.push_back(particle.id);
   }
   // In id order each entry would be a cache miss of its own; in storage order only each field is.
-  forEachChunk(team.isWorthSharing(double(count()) * double(pool.columnCount())), [&](int32_t firstSlot,
-                                                                                      int64_t lanes) {
+  forEachChunk(team.isWorthSharing(double(held()) * double(pool.columnCount())), [&](int32_t firstSlot,
+                                                                                     int64_t lanes) {
     for (FieldData &data : snapshot.fields)
       (abi::sizeOf(data.field.type) == 4
            ? copyChunk<uint32_t>
            : copyChunk<uint64_t>)(pool, firstSlot, std::span(&placeOfSlot[firstSlot], lanes), data);
   });
-  return arrived(std::move(snapshot));
+  placeOfSlot = {};
+  return arrived(mergeIntoSlices(ranks, std::move(snapshot), 1));
 }
 
 void ParticleSet::write(const Incoming &values) {
   const std::vector<SlotIndex::Entry> particles = listById();
-  team.forRanges(values.count(), kMaxPieceParticles, std::ssize(values.columns()),
-                 [&](int64_t begin, int64_t end) {
-                   for (const int number : values.columns()) {
-                     const ColumnView column = pool.column(number);
-                     for (int64_t element = begin; element < end; ++element)
-                       storeBits(column[particles[element].slot], column.size, values.bits(element, number));
-                   }
-                 });
+  std::vector<int32_t> allIds;
+  if (isSplit()) {
+    std::ranges::transform(particles, std::back_inserter(allIds), &SlotIndex::Entry::id);
+    allIds = ranks.join(std::move(allIds));
+    std::ranges::sort(allIds);
+  }
+  const auto elementOf = [&](int64_t own) -> int64_t {
+    return isSplit() ? std::ranges::lower_bound(allIds, particles[own].id) - allIds.begin() : own;
+  };
+  team.forRanges(held(), kMaxPieceParticles, std::ssize(values.columns()), [&](int64_t begin, int64_t end) {
+    std::array<int64_t, kMaxPieceParticles> elements;
+    for (int64_t own = begin; own < end; ++own)
+      elements[own - begin] = elementOf(own);
+    for (const int number : values.columns()) {
+      const ColumnView column = pool.column(number);
+      for (int64_t own = begin; own < end; ++own)
+        storeBits(column[particles[own].slot], column.size, values.bits(elements[own - begin], number));
+    }
+  });
   for (const int column : values.columns())
     noteWrite(column);
 }
@@ -56,16 +68,34 @@ void ParticleSet::replace(const Incoming &particles, int64_t laterId) {
   write(particles);
 }
 
+void ParticleSet::adoptSlices(const Incoming &slice, int64_t laterId) {
+  const Slices present(ranks.startsOf(slice.count()));
+  restart(present.length(), [](int64_t) { return 0; });
+  nextId = laterId;
+  const auto deal = [&](int number, auto bitsOf) {
+    std::vector<uint64_t> values(slice.count());
+    for (int64_t element = 0; element < slice.count(); ++element)
+      values[element] = bitsOf(element);
+    const ColumnView column = pool.column(number);
+    for (int32_t slot = 0; const uint64_t bits : reslice(ranks, std::move(values), present, looseSlices))
+      storeBits(column[slot++], column.size, bits);
+    noteWrite(number);
+  };
+  deal(0, [&](int64_t element) { return uint64_t(slice.id(element)); });
+  for (const int column : slice.columns())
+    deal(column, [&](int64_t element) { return slice.bits(element, column); });
+}
+
 bool ParticleSet::mayHoldNan(std::span<const int> columns) {
   std::atomic<bool> found = false;
-  forEachChunk(team.isWorthSharing(double(count()) * double(columns.size())),
+  forEachChunk(team.isWorthSharing(double(held()) * double(columns.size())),
                [&](int32_t firstSlot, int64_t lanes) {
                  for (const int number : columns)
                    if (const ColumnView &column = pool.column(number);
                        hasNan(column[firstSlot], lanes, column.size, column.laneBytes))
                      found.store(true, std::memory_order_relaxed);
                });
-  return found;
+  return ranks.any(found);
 }
 
 } // namespace mote::runtime

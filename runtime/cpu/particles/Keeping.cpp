@@ -11,18 +11,6 @@ namespace mote::runtime {
 
 static constexpr int64_t kLanes = abi::kChunkLanes;
 
-struct ParticleSet::Layout {
-  /// The loose particles come last.
-  struct Group {
-    Index low;
-    int64_t count;
-  };
-  std::vector<Group> groups;
-  std::vector<int32_t> chunks;
-  /// By lane of those chunks, and SlotIndex::kAbsent in the idle ones.
-  std::vector<int32_t> ids;
-};
-
 struct ParticleSet::Kept {
   struct Keys {
     Box seen;
@@ -32,14 +20,15 @@ struct ParticleSet::Kept {
   std::vector<Keys> keys;
   int64_t nextId;
   int family;
-  std::span<const int> sampledColumns;
+  std::vector<int> sampledColumns;
   bool isSampled;
 };
 
 std::shared_ptr<const ParticleSet::Layout> ParticleSet::layout() {
   if (std::exchange(layoutMove, moveStamp) == moveStamp)
     return knownLayout;
-  const auto made = std::make_shared<Layout>();
+  const auto made =
+      std::make_shared<Layout>(Layout{.count = count(), .looseSlices = looseSlices, .partition = partition});
   made->groups.reserve(bins.size() + 1);
   for (const auto &[low, bin] : bins)
     made->groups.push_back({low, bin.count});
@@ -75,11 +64,10 @@ static std::vector<SlotIndex::Entry> listMoved(const auto &layout, const auto &o
   return moved;
 }
 
-void ParticleSet::adoptLayout(const std::shared_ptr<const Layout> &wanted) {
+bool ParticleSet::adoptLayout(const std::shared_ptr<const Layout> &wanted) {
   const std::shared_ptr<const Layout> present = layout();
-  const std::vector<SlotIndex::Entry> leaving = listMoved(*present, *wanted, view.capacity / kLanes);
+  std::vector<SlotIndex::Entry> leaving = listMoved(*present, *wanted, view.capacity / kLanes), returning;
   std::vector<int32_t> sources, targets;
-  std::vector<SlotIndex::Entry> returning;
   auto next = leaving.begin();
   for (const SlotIndex::Entry particle : listMoved(*wanted, *present, view.capacity / kLanes)) {
     next = std::ranges::find_if(next, leaving.end(), [&](auto other) { return other.id >= particle.id; });
@@ -87,32 +75,39 @@ void ParticleSet::adoptLayout(const std::shared_ptr<const Layout> &wanted) {
       returning.push_back(particle);
       continue;
     }
-    sources.push_back(next->slot);
+    sources.push_back(std::exchange(next++->slot, SlotIndex::kAbsent));
     targets.push_back(particle.slot);
   }
-  const bool hasSameParticles = returning.empty() && sources.size() == leaving.size();
+  std::erase_if(leaving, [](SlotIndex::Entry particle) { return particle.slot == SlotIndex::kAbsent; });
+  const Crossings crossings = findCrossings(leaving, returning);
+  const bool hasSameParticles = !ranks.any(!returning.empty() || !leaving.empty());
   if (!hasSameParticles)
     index.reset();
-  moveParticles(sources, targets);
+  moveParticles(sources, targets, crossings);
   for (const SlotIndex::Entry particle : returning)
     for (size_t number = 0; number < pool.columnCount(); ++number)
       storeBits(pool.column(number)[particle.slot], pool.column(number).size, number == 0 ? particle.id : 0);
 
   bins.clear();
   pool.use(wanted->chunks);
-  view.count = 0;
+  homeOfChunk.resize(view.capacity / kLanes);
+  view.count = wanted->count;
+  looseSlices = wanted->looseSlices;
+  partition = wanted->partition;
+  heldCount = 0;
   for (auto chunk = wanted->chunks.begin(); const Layout::Group &group : wanted->groups) {
     Bin &bin = &group == &wanted->groups.back() ? loose : bins.try_emplace(bins.end(), group.low)->second;
     bin = {.low = group.low, .chunks = {chunk, chunk + ceilDiv(group.count, kLanes)}, .count = group.count};
     chunk += std::ssize(bin.chunks);
-    for (const int32_t own : bin.chunks)
-      binOfChunk[own] = &bin;
-    view.count += group.count;
+    for (int32_t place = 0; const int32_t own : bin.chunks)
+      homeOfChunk[own] = {&bin, place++};
+    heldCount += group.count;
   }
   if (!hasSameParticles)
     removalStamp = membershipStamp = moveStamp;
   knownLayout = wanted;
   layoutMove = moveStamp;
+  return hasSameParticles;
 }
 
 /// A tape is read long after it is written, so it goes past the caches. A fence must follow.
@@ -163,7 +158,7 @@ void ParticleSet::transfer(std::span<const int> columns, std::byte *bytes, bool 
       }
     std::atomic_thread_fence(std::memory_order_seq_cst);
   };
-  team.forEach(std::ssize(all.pieces), team.isWorthSharing(double(count()) * double(columns.size())),
+  team.forEach(std::ssize(all.pieces), team.isWorthSharing(double(held()) * double(columns.size())),
                copyPiece, all.workBefore);
 }
 
@@ -206,7 +201,7 @@ void ParticleSet::bringBack(std::span<const int> columns, const Note &note, cons
 }
 
 SearchTree::Kept SearchTree::keep() {
-  if (!source.set->hasOnlyGrownSince(seenMembership))
+  if (mustRebuild())
     return {source};
   if (!isWaiting && std::exchange(keptOrder, orders) != orders) {
     kept.ids = std::make_shared<std::vector<int32_t>>(ids);
@@ -223,6 +218,8 @@ void SearchTree::bringBack(const Kept &wanted) {
   // Its boxes have yet to follow whatever positions have come back.
   needsFit |= seenWrite != source.set->lastWrite(columns);
   isWaiting |= kept.ids != wanted.ids || keptOrder != orders;
+  if (source.set->hasOneOrder)
+    seenMove = source.set->lastMove();
   kept = wanted;
   waste = wanted.waste;
   seenWrite = wanted.hasSeenPositions ? source.set->lastWrite(columns) : ~uint64_t{0};
@@ -230,9 +227,13 @@ void SearchTree::bringBack(const Kept &wanted) {
 }
 
 void SearchTree::adoptKept() {
-  const SlotIndex &index = source.set->slotIndex();
-  slotList.resize(kept.ids->size());
-  std::ranges::transform(*kept.ids, slotList.begin(), [&](int32_t id) { return index.find(id); });
+  if (source.set->hasOneOrder) {
+    listStoredSlots();
+  } else {
+    const SlotIndex &index = source.set->slotIndex();
+    slotList.resize(kept.ids->size());
+    std::ranges::transform(*kept.ids, slotList.begin(), [&](int32_t id) { return index.find(id); });
+  }
   adoptOrder(0);
   sortedLengths = *kept.sortedLengths;
   keptOrder = orders;
@@ -261,7 +262,7 @@ size_t Neighbours::sizeToKeep(const ParticleSet &set) const {
   for (const abi::Loop &loop : description.loops)
     if (loop.orderColumn >= 0 && sets[loop.owner].get() == &set)
       fields.insert(loop.orderColumn);
-  return fields.size() * (sizeof(KeptTree) + set.count() * sizeof(int32_t) + set.count() / 2);
+  return fields.size() * (sizeof(KeptTree) + set.held() * sizeof(int32_t) + set.held() / 2);
 }
 
 void Neighbours::bringBack(const ParticleSet &set, std::span<const KeptTree> kept, Return what) {
@@ -290,7 +291,7 @@ void Neighbours::bringBack(const ParticleSet &set, std::span<const KeptTree> kep
   }
   for (const std::shared_ptr<SearchTree> &tree : trees)
     if (const auto saved = findKept(*tree);
-        saved != kept.end() && (saved->tree.ids || what == Return::Everything))
+        saved != kept.end() && (saved->tree.ids || what == Return::Everything || set.hasOneOrder))
       tree->bringBack(saved->tree);
 }
 

@@ -12,18 +12,6 @@ namespace {
 /// Longer lists are not kept, or a radius that spans the set would take memory by the square of its size.
 constexpr size_t kMostKeptRows = 512;
 
-/// The length by which a skin counts as thick or thin.
-double typicalRadius(const SearchQuery &query, int realBytes) {
-  const auto inRow = [&](int row) {
-    const int lane = std::countr_zero(query.mask);
-    return realBytes == sizeof(float) ? getLane<float>(query.rows[row], lane)
-                                      : getLane<double>(query.rows[row], lane);
-  };
-  const double radius = inRow(query.search.rank);
-  return query.search.extentColumn < 0 ? radius
-                                       : std::min(radius, 2 * std::abs(inRow(query.search.rank + 1)));
-}
-
 /// A skin makes each use dearer by its volume, and the list last longer by its thickness. The sum is least at
 /// about this root, since making a list costs as much as a few uses.
 double chooseSkin(double radius, double wearPerUse, double lastWear) {
@@ -69,8 +57,18 @@ void Neighbours::prepare(int index, const double *period) {
     search = {search.tree};
   if (std::optional<int32_t> id = search.tree->firstNonFiniteId())
     throw positionNotFinite(description, info, *id);
-  if (info.extentColumn >= 0)
+  if (!set.isSplit())
+    complete(index);
+}
+
+void Neighbours::complete(int index) {
+  const abi::Search &info = description.searches[index];
+  Search &search = searches[index];
+  search.tree->refreshGhosts(info.columns);
+  if (info.extentColumn >= 0) {
+    search.tree->refreshGhosts({&info.extentColumn, 1});
     search.tree->updateExtents(info);
+  }
   pack(info, search);
   if (info.loop >= 0)
     preparedSinceLoop.push_back(index);
@@ -85,7 +83,7 @@ void Neighbours::pack(const abi::Search &info, Search &search) {
   const uint64_t lastOrder = std::exchange(search.packedOrder, tree.orderVersion());
   if (!written && lastOrder == tree.orderVersion())
     return;
-  if (size_t bytes = (tree.slots().size() + kSpareRecords) * info.recordBytes; bytes > search.records.size())
+  if (size_t bytes = (tree.recordCount() + kSpareRecords) * info.recordBytes; bytes > search.records.size())
     search.records.grow(bytes + bytes / 8, purposeOf(info));
   const bool keepsStart = !written && lastOrder + 1 == tree.orderVersion();
   packRecords(info, tree, keepsStart ? tree.firstReordered() : 0, search.records.data(), team);
@@ -103,6 +101,12 @@ std::span<const int32_t> Neighbours::orderFor(int index) {
   SearchTree::Key key{sets[loop.owner].get(), loop.orderColumn, rankOfOrder(loop), {}};
   if (loop.orderSearch >= 0 && searches[loop.orderSearch].tree)
     key.period = searches[loop.orderSearch].tree->key().period;
+  // A second tree would undo the order of the first. This loop's own search has the last word.
+  for (const bool isOwn : {false, true})
+    for (size_t number = 0; key.set->hasOneOrder && number < searches.size(); ++number)
+      if (const SearchTree *tree = searches[number].tree.get();
+          tree && tree->key().set == key.set && (description.searches[number].loop == index) == isOwn)
+        key = tree->key();
   attach(loopOrders[index], key);
   return loopOrders[index]->slots();
 }
@@ -145,7 +149,8 @@ const Neighbours::List *Neighbours::findKept(const SearchQuery &query, const Sea
     for (size_t position = 0; position < std::min(kFirstPositions, list.positions.size());
          position += abi::kChunkLanes)
       __builtin_prefetch(&list.positions[position]);
-    if (const double wear = wearOf(search, query, batch); wear <= list.skin) {
+    if (const double wear = wearOf(search, query, batch);
+        wear <= list.skin && list.madeAt.numbering == tree.odometer().numbering) {
       list.worn = wear;
       ++list.uses;
       return &list;

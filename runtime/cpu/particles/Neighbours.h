@@ -24,9 +24,14 @@ public:
 
   void beginKernel();
   /// See abi::Services::prepareSearch.
+  /// Over a split set, `complete` must follow once the tree has the ghosts that the loop needs.
   void prepare(int search, const double *period);
+  void complete(int search);
+  SearchTree &treeOf(int search) { return *searches[search].tree; }
   /// The slots of a loop's set, in the order that its `orderColumn` asks for.
   std::span<const int32_t> orderFor(int loop);
+  /// Changes with that order.
+  uint64_t orderVersionFor(int loop) const { return loopOrders[loop]->odometer().epoch; }
   /// Lets the searches that were prepared for this loop keep lists for batches below a position.
   void beginLoop(int64_t positions);
 

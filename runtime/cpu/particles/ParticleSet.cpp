@@ -8,8 +8,10 @@ static constexpr int64_t kPieceOverhead = 48;
 static constexpr size_t kMostValuesInFlight = 1 << 18;
 static constexpr int64_t kValuesPerTask = 2048;
 
-ParticleSet::ParticleSet(const abi::Set &description, abi::SetView &view, Team &team)
-    : StoredSet(description, view), team(team), pool(description, view) {
+ParticleSet::ParticleSet(const abi::Set &description, abi::SetView &view, Team &team, Ranks &all,
+                         bool canBeSplit)
+    : StoredSet(description, view), ranks(canBeSplit ? all : Ranks::alone()), hasOneOrder(canBeSplit),
+      team(team), pool(description, view, evenSlices(info.count).size(ranks.rank())) {
   restart(info.count, [](int64_t position) { return int32_t(position); });
 }
 
@@ -18,31 +20,30 @@ void ParticleSet::restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt)
   const bool isZero = membershipStamp == 0;
   releaseSlots();
   view.count = particles;
-  resize(loose, particles);
-  team.forRanges(particles, kMaxPieceParticles, int64_t(pool.columnCount()), [&](int64_t begin, int64_t end) {
-    for (size_t number = 0; number < pool.columnCount(); ++number) {
-      const ColumnView column = pool.column(number);
-      const uint64_t bits = info.record.columns[number].initialBits;
-      if (number == 0 || bits || !isZero)
-        for (int64_t slot = begin; slot < end; ++slot)
-          storeBits(column[int32_t(slot)], column.size, number == 0 ? idAt(slot) : bits);
-    }
-  });
+  looseSlices = evenSlices(particles);
+  resize(loose, looseSlices.size(ranks.rank()));
+  team.forRanges(
+      loose.count, kMaxPieceParticles, int64_t(pool.columnCount()), [&](int64_t begin, int64_t end) {
+        for (size_t number = 0; number < pool.columnCount(); ++number) {
+          const ColumnView column = pool.column(number);
+          const uint64_t bits = info.record.columns[number].initialBits;
+          if (number == 0 || bits || !isZero)
+            for (int64_t slot = begin; slot < end; ++slot)
+              storeBits(column[int32_t(slot)], column.size, number == 0 ? idAt(firstLoose() + slot) : bits);
+        }
+      });
   removalStamp = membershipStamp = moveStamp = ++clock;
 }
 
 void ParticleSet::releaseSlots() {
   bins.clear();
   loose = {};
+  heldCount = 0;
+  partition = nullptr;
   hasStaleBins = false;
   family = -1;
   index.reset();
   pool.releaseAll();
-}
-
-int32_t ParticleSet::appendSlot(Bin &bin) {
-  resize(bin, bin.count + 1);
-  return bin.slotAt(bin.count - 1);
 }
 
 void ParticleSet::resize(Bin &bin, int64_t count) {
@@ -51,43 +52,40 @@ void ParticleSet::resize(Bin &bin, int64_t count) {
     pool.release(bin.chunks.back());
   while (std::ssize(bin.chunks) < chunks) {
     const int32_t chunk = bin.chunks.emplace_back(pool.allocate());
-    binOfChunk.resize(view.capacity / abi::kChunkLanes);
-    binOfChunk[chunk] = &bin;
+    homeOfChunk.resize(view.capacity / abi::kChunkLanes);
+    homeOfChunk[chunk] = {&bin, int32_t(bin.chunks.size() - 1)};
   }
-  bin.count = count;
+  heldCount += count - std::exchange(bin.count, count);
 }
 
-int32_t ParticleSet::emit(std::span<const uint64_t> values) {
-  const int32_t id = takeId(), slot = appendSlot(loose);
+void ParticleSet::fillSlot(int32_t slot, int32_t id, std::span<const uint64_t> values) {
   store(pool.column(0)[slot], id);
   for (size_t column = 1; column < pool.columnCount(); ++column)
     storeBits(pool.column(column)[slot], pool.column(column).size,
               column <= values.size() ? values[column - 1] : info.record.columns[column].initialBits);
-  if (index)
-    index->add(id, slot);
-  ++view.count;
+}
+
+void ParticleSet::noteEmits(int64_t emitted) {
+  view.count += emitted;
   if (moveStamp != emitStamp)
     moveBeforeEmits = moveStamp;
   emitStamp = membershipStamp = moveStamp = ++clock;
-  return id;
 }
 
-void ParticleSet::remove(const Index &element) {
-  const auto id = int32_t(element[0]);
-  int32_t slot = slotIndex().find(id);
-  if (slot == SlotIndex::kAbsent)
-    return;
-  Bin &bin = *binOfChunk[slot / abi::kChunkLanes];
-  if (const int32_t last = bin.slotAt(bin.count - 1); last != slot) {
-    pool.copySlot(last, slot);
-    index->move(pool.idAt(slot), slot);
+int32_t ParticleSet::emit(std::span<const uint64_t> values) {
+  const int32_t id = takeIds(1);
+  if (looseSlices.length() % kMaxPieceParticles == 0)
+    balanceLoose();
+  looseSlices.resize(looseSlices.length() + 1);
+  if (looseSlices.size(ranks.rank()) > loose.count) {
+    resize(loose, loose.count + 1);
+    const int32_t slot = loose.slotAt(loose.count - 1);
+    fillSlot(slot, id, values);
+    if (index)
+      index->add(id, slot);
   }
-  resize(bin, bin.count - 1);
-  if (bin.count == 0 && &bin != &loose)
-    bins.erase(bins.find(bin.low));
-  index->remove(id);
-  --view.count;
-  removalStamp = membershipStamp = moveStamp = ++clock;
+  noteEmits(1);
+  return id;
 }
 
 void ParticleSet::copyColumns(int source, int target, int count) {
@@ -102,27 +100,51 @@ void ParticleSet::copyColumns(int source, int target, int count) {
     noteWrite(column);
 }
 
-void ParticleSet::moveParticles(std::span<const int32_t> sources, std::span<const int32_t> targets) {
+void ParticleSet::moveParticles(std::span<const int32_t> sources, std::span<const int32_t> targets,
+                                const Crossings &crossings) {
   const size_t moves = sources.size(), columns = pool.columnCount();
-  const size_t columnsAtOnce = std::clamp<size_t>(kMostValuesInFlight / (moves + 1), 1, columns);
-  const auto values = std::make_unique_for_overwrite<uint64_t[]>(moves * columnsAtOnce);
+  size_t inFlight = moves;
+  std::vector<int> senders;
+  for (const auto &[rank, slots] : crossings.leaving)
+    inFlight += slots.size();
+  for (const auto &[rank, slots] : crossings.arriving)
+    senders.push_back(rank);
+  const size_t columnsAtOnce =
+      std::clamp<size_t>(kMostValuesInFlight / (ranks.most(inFlight) + 1), 1, columns);
+  const auto values = std::make_unique_for_overwrite<std::byte[]>(moves * columnsAtOnce * sizeof(uint64_t));
   for (size_t first = 0; first < columns; first += columnsAtOnce) {
     const size_t count = std::min(columnsAtOnce, columns - first);
-    const auto forEachValue = [&](std::span<const int32_t> slots, auto visit) {
-      team.forRanges(int64_t(moves), ceilDiv(kValuesPerTask, int64_t(count)), 16 * int64_t(count),
+    const auto forEachValue = [&](std::span<const int32_t> slots, std::byte *kept, auto visit) {
+      team.forRanges(std::ssize(slots), ceilDiv(kValuesPerTask, int64_t(count)), 16 * int64_t(count),
                      [&](int64_t begin, int64_t end) {
+                       std::byte *held = kept;
                        for (size_t number = 0; number < count; ++number) {
                          const ColumnView column = pool.column(first + number);
-                         uint64_t *held = &values[number * moves];
                          for (int64_t move = begin; move < end; ++move)
-                           visit(column[slots[move]], column.size, held[move]);
+                           visit(column[slots[move]], held + move * column.size, column.size);
+                         held += slots.size() * column.size;
                        }
                      });
     };
-    forEachValue(sources,
-                 [](const std::byte *entry, int size, uint64_t &held) { held = loadBits(entry, size); });
-    forEachValue(targets, [](std::byte *entry, int size, uint64_t held) { storeBits(entry, size, held); });
+    const auto lift = [](const std::byte *entry, std::byte *held, int size) {
+      storeBits(held, size, loadBits(entry, size));
+    };
+    const auto drop = [](std::byte *entry, const std::byte *held, int size) {
+      storeBits(entry, size, loadBits(held, size));
+    };
+    const abi::Column &last = info.record.columns[first + count - 1];
+    const size_t bytes = last.offset + abi::sizeOf(last.type) - info.record.columns[first].offset;
+
+    Mail mail;
+    for (const auto &[rank, slots] : crossings.leaving)
+      forEachValue(slots, mail[rank].extend(slots.size() * bytes), lift);
+    forEachValue(sources, values.get(), lift);
+    forEachValue(targets, values.get(), drop);
+    for (auto &[rank, message] : ranks.swap(std::move(mail), senders))
+      forEachValue(crossings.arriving.at(rank), reinterpret_cast<std::byte *>(message.words().data()), drop);
   }
+  if (!crossings.leaving.empty() || !crossings.arriving.empty())
+    index.reset();
   if (index)
     team.forRanges(int64_t(moves), kValuesPerTask, 16, [&](int64_t begin, int64_t end) {
       for (const int32_t slot : targets.subspan(begin, end - begin))
@@ -146,7 +168,7 @@ const ParticleSet::Listing &ParticleSet::listing() {
   listed.workBefore.assign(1, 0);
   auto list = [&](Bin &bin) {
     int64_t size =
-        bin.count <= kMaxPieceParticles
+        bin.count <= kMaxPieceParticles || isLoose(bin)
             ? kMaxPieceParticles
             : roundUp(ceilDiv(bin.count, ceilDiv(bin.count, kMaxPieceParticles)), abi::kChunkLanes);
     for (int64_t done = 0; done < bin.count; done += size) {
@@ -167,7 +189,7 @@ const ParticleSet::Listing &ParticleSet::listing() {
 
 std::vector<SlotIndex::Entry> ParticleSet::listById() {
   std::vector<SlotIndex::Entry> entries;
-  if (nextId <= 2 * count()) {
+  if (nextId <= 2 * held()) {
     entries.assign(nextId, {0, SlotIndex::kAbsent});
     forEachSlot([&](int32_t slot) { entries[pool.idAt(slot)] = {pool.idAt(slot), slot}; });
     std::erase_if(entries, [](SlotIndex::Entry entry) { return entry.slot == SlotIndex::kAbsent; });
@@ -182,6 +204,20 @@ SlotIndex &ParticleSet::slotIndex() {
   if (!index)
     index.emplace(listById());
   return *index;
+}
+
+int32_t ParticleSet::findHeld(int32_t id) {
+  // An index lasts only until the next particle crosses to another rank, and costs as much as this many
+  // scans.
+  constexpr size_t kMostScans = 32;
+  if (std::exchange(foundMove, moveStamp) != moveStamp)
+    foundSlots.clear();
+  if (index || !isSplit() || foundSlots.size() == kMostScans)
+    return slotIndex().find(id);
+  const auto [found, isNew] = foundSlots.try_emplace(id, SlotIndex::kAbsent);
+  if (isNew)
+    forEachSlot([&](int32_t slot) { found->second = pool.idAt(slot) == id ? slot : found->second; });
+  return found->second;
 }
 
 void ParticleSet::shareSlotIndex() {

@@ -1,6 +1,11 @@
 // A set of particles with stable ids, stored bin by bin.
+//
+// If it is split, each bin lies on one rank, and the loose particles are dealt out in whole pieces. So its
+// pieces are those that one process would have.
 #pragma once
 
+#include "runtime/base/Partition.h"
+#include "runtime/base/Slices.h"
 #include "runtime/base/Team.h"
 #include "runtime/core/Arrangement.h"
 #include "runtime/core/Keeping.h"
@@ -47,19 +52,44 @@ public:
     int64_t chunkCount() const { return std::ssize(chunks) - abi::kPrefetchChunks; }
   };
 
-  ParticleSet(const abi::Set &description, abi::SetView &view, Team &team);
+  /// The slots of the particles that go to each other rank, and of those that come from it, in the same order
+  /// at both ends.
+  struct Crossings {
+    std::map<int, std::vector<int32_t>> leaving, arriving;
+  };
+
+  /// Only a set that `canBeSplit` is, and only if there are several ranks.
+  ParticleSet(const abi::Set &description, abi::SetView &view, Team &team, Ranks &all, bool canBeSplit);
+
+  /// Those that hold parts of it.
+  Ranks &ranks;
+  /// Whether it could be split. It is then stored in the order of its search tree.
+  const bool hasOneOrder;
+  bool isSplit() const override { return !ranks.isAlone(); }
+  /// The particles on this rank.
+  int64_t held() const { return heldCount; }
 
   std::future<Snapshot> read(const Fields &fields) override;
   void write(const Incoming &values) override;
   void copyColumns(int source, int target, int count) override;
-  void remove(const Index &element) override;
+  void remove(const Index &element) override { removeAll({&element, 1}); }
+  void removeAll(std::span<const Index> elements) override;
   bool mayHoldNan(std::span<const int> columns) override;
   int32_t emit(std::span<const uint64_t> values) override;
   void replace(const Incoming &particles, int64_t laterId) override;
+  void adoptSlices(const Incoming &slice, int64_t laterId) override;
 
   const ChunkPool &storage() const { return pool; }
   /// If not, every chunk of the listing is full but the last.
-  bool isBinned() const { return !bins.empty(); }
+  bool isBinned() const { return count() > looseSlices.length(); }
+  const std::map<Index, Bin> &heldBins() const { return bins; }
+  const Partition::Pointer &partitionOfBins() const { return partition; }
+  /// The slot of a particle on this rank, or SlotIndex::kAbsent.
+  int32_t findHeld(int32_t id);
+  Bin &binAt(const Index &low) { return bins.at(low); }
+  /// Where this rank's loose particles start among all.
+  int64_t firstLoose() const { return looseSlices.begin(ranks.rank()); }
+  bool isLoose(const Bin &bin) const { return &bin == &loose; }
   const Listing &listing();
 
   /// Stores a set that is not binned in the order of `slots`, which are replaced with the new ones.
@@ -94,9 +124,22 @@ public:
   /// Records what a task has learnt about a bin's keys.
   void noteKeys(Bin &bin, const Box &seen, bool drifted);
 
-  SetArrangement arrangement();
-  /// `keyRank` is that of the saved family's bins.
-  void arrange(const SetArrangement &saved, int keyRank);
+  // Splitting.cpp
+  /// Puts loose particles at places among all the loose ones, which are then dealt out by `wanted`. Those
+  /// that are not listed must be left with the same rank and slot.
+  void placeLoose(std::span<const int32_t> slots, std::span<const int64_t> places, const Slices &wanted);
+  Slices evenSlices(int64_t length) const { return Slices::even(length, ranks.size(), kMaxPieceParticles); }
+  /// Deals the loose particles out anew if a rank has too many, with room for `more` at the end.
+  void balanceLoose(int64_t more = 0);
+  /// Sends the bins to their owners.
+  void moveBins(const Partition::Pointer &wanted);
+  /// Adds `total` particles, of which this rank brings the values of those with the given `numbers`.
+  void emitAll(int64_t total, std::span<const int64_t> numbers,
+               FunctionRef<std::span<const uint64_t>(size_t)> valuesOf);
+
+  /// `keyRank` is that of the family's bins.
+  SetArrangement arrangement(FunctionRef<int(int family)> keyRank);
+  void arrange(SetArrangement saved, int keyRank);
 
   // Keeping.cpp: as in Backend
   KeptSize sizeToKeep(std::span<const int> columns);
@@ -106,11 +149,30 @@ public:
 private:
   friend class Binner;
 
-  struct Layout;
+  struct Layout {
+    /// The loose particles come last.
+    struct Group {
+      Index low;
+      int64_t count;
+    };
+    std::vector<Group> groups;
+    std::vector<int32_t> chunks;
+    /// By lane of those chunks, and SlotIndex::kAbsent in the idle ones.
+    std::vector<int32_t> ids;
+    int64_t count;
+    Slices looseSlices;
+    Partition::Pointer partition;
+  };
   struct Kept;
   /// Which particle is in which slot and bin. It is shared until one moves.
   std::shared_ptr<const Layout> layout();
-  void adoptLayout(const std::shared_ptr<const Layout> &wanted);
+  /// Gives whether it has the same particles.
+  bool adoptLayout(const std::shared_ptr<const Layout> &wanted);
+  /// Pairs the particles that some rank has and another wants, and leaves the rest in the two lists.
+  Crossings findCrossings(std::vector<SlotIndex::Entry> &offered, std::vector<SlotIndex::Entry> &wanted);
+  std::vector<int32_t> slotsToRemove(std::span<const Index> elements);
+  void fillSlot(int32_t slot, int32_t id, std::span<const uint64_t> values);
+  void noteEmits(int64_t emitted);
   void transfer(std::span<const int> columns, std::byte *bytes, bool toBytes);
 
   template <class Visit>
@@ -123,22 +185,28 @@ private:
               std::min<int64_t>(abi::kChunkLanes, piece.count - done));
     });
   }
-  /// Replaces all particles with new ones at their defaults. `idAt` must rise.
+  /// Replaces all particles with new ones at their defaults. `idAt` takes a position among all, and must
+  /// rise.
   void restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt);
-  int32_t appendSlot(Bin &bin);
   /// Takes or gives back chunks, and leaves their contents.
   void resize(Bin &bin, int64_t count);
   /// Forgets which slots are in use, and leaves their contents.
   void releaseSlots();
-  /// The two lists may overlap.
-  void moveParticles(std::span<const int32_t> sources, std::span<const int32_t> targets);
+  /// Any of the lists may overlap.
+  void moveParticles(std::span<const int32_t> sources, std::span<const int32_t> targets,
+                     const Crossings &crossings = {});
 
   Team &team;
   ChunkPool pool;
 
   std::map<Index, Bin> bins;
   Bin loose; ///< The particles that have no bin yet.
-  std::vector<Bin *> binOfChunk;
+  Slices looseSlices = evenSlices(0);
+  /// Where the bins lie, if that is known.
+  Partition::Pointer partition;
+  int64_t heldCount = 0;
+  /// The bin of each chunk in use, and its place there.
+  std::vector<std::pair<Bin *, int32_t>> homeOfChunk;
   int family = -1;
   bool hasStaleBins = false;
   uint64_t sampledWrite = 0, membershipStamp = 0, removalStamp = 0, emitStamp = 0, moveBeforeEmits = 0;
@@ -146,10 +214,13 @@ private:
   std::optional<SlotIndex> index;
   Listing listed;
   uint64_t listedMove = 0, sharedMove = 0;
+  /// What `findHeld` has found without an index, since `foundMove`.
+  std::map<int32_t, int32_t> foundSlots;
+  uint64_t foundMove = 0;
   std::shared_ptr<const Layout> knownLayout;
   uint64_t layoutMove = 0;
   /// Those of which `sampledWrite` is the stamp.
-  std::span<const int> sampledColumns;
+  std::vector<int> sampledColumns;
 };
 
 } // namespace mote::runtime

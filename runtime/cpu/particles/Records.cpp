@@ -33,15 +33,10 @@ void packQuads(QuadSources words, std::span<const int32_t> slots, std::byte *tar
   }
 }
 
-} // namespace
-
-void packRecords(const abi::Search &search, const SearchTree &tree, int64_t first, std::byte *records,
-                 Team &team) {
-  const ChunkPool &storage = tree.key().set->storage();
-  first = roundDown(first, kQuad);
-  const std::span<const int32_t> slots = tree.slots().subspan(first);
+void packSlots(const abi::Search &search, const ChunkPool &storage, std::span<const int32_t> slots,
+               std::byte *records, Team &team) {
   team.forRanges(std::ssize(slots), kRecordsPerTask, search.recordBytes / 2, [&](int64_t begin, int64_t end) {
-    std::byte *target = records + (first + begin) * search.recordBytes;
+    std::byte *target = records + begin * search.recordBytes;
     QuadSources words;
     int count = 0;
     const auto add = [&](ColumnView word) {
@@ -57,11 +52,22 @@ void packRecords(const abi::Search &search, const SearchTree &tree, int64_t firs
     while (count % kQuad)
       add(words.front());
   });
+}
 
+} // namespace
+
+void packRecords(const abi::Search &search, const SearchTree &tree, int64_t first, std::byte *records,
+                 Team &team) {
+  for (const SearchTree::Stretch &stretch : tree.stretches()) {
+    const int64_t done =
+        std::clamp<int64_t>(roundDown(first, kQuad) - stretch.first, 0, std::ssize(stretch.slots));
+    packSlots(search, stretch.storage, stretch.slots.subspan(done),
+              records + (stretch.first + done) * search.recordBytes, team);
+  }
   // Its other columns are zero, which no arithmetic is slow on.
-  std::byte *idle = records + tree.slots().size() * search.recordBytes;
+  std::byte *idle = records + tree.recordCount() * search.recordBytes;
   std::memset(idle, 0, search.recordBytes);
-  std::memset(idle, 0xff, storage.column(search.positionColumn).size);
+  std::memset(idle, 0xff, tree.key().set->storage().column(search.positionColumn).size);
 }
 
 } // namespace mote::runtime

@@ -11,24 +11,55 @@ static constexpr double kWasteWorthSorting = 8;
 /// Beyond this, as after a teleport, one step could waste any amount.
 static constexpr double kMostGrowth = 2;
 
-SearchTree::SearchTree(const Key &key, Team &team) : source(key), team(team), columns(key.rank) {
+/// No two trees share one.
+static uint64_t newEpoch() {
+  static std::atomic<uint64_t> epochs;
+  return ++epochs;
+}
+
+double typicalRadius(const SearchQuery &query, int realBytes) {
+  const auto inRow = [&](int row) {
+    const int lane = std::countr_zero(query.mask);
+    return realBytes == sizeof(float) ? getLane<float>(query.rows[row], lane)
+                                      : getLane<double>(query.rows[row], lane);
+  };
+  const double radius = inRow(query.search.rank);
+  return query.search.extentColumn < 0 ? radius
+                                       : std::min(radius, 2 * std::abs(inRow(query.search.rank + 1)));
+}
+
+SearchTree::SearchTree(const Key &key, Team &team)
+    : source(key), team(team), ghosts(*key.set, team), columns(key.rank) {
   std::iota(columns.begin(), columns.end(), key.positionColumn);
+}
+
+bool SearchTree::mustRebuild() const {
+  const ParticleSet &set = *source.set;
+  return set.hasOneOrder ? seenMembership != set.lastMembershipChange() || seenMove != set.lastMove()
+                         : !set.hasOnlyGrownSince(seenMembership);
+}
+
+bool SearchTree::hasGrown() const {
+  return seenMembership != source.set->lastMembershipChange() ||
+         std::ssize(isWaiting ? *kept.ids : ids) != source.set->held();
 }
 
 void SearchTree::update() {
   ParticleSet &set = *source.set;
   const uint64_t lastWrite = set.lastWrite(columns);
   const bool written = std::exchange(seenWrite, lastWrite) != lastWrite;
-  const bool moved = set.hasMovedSince(std::exchange(seenMove, set.lastMove()));
-  if (!set.hasOnlyGrownSince(std::exchange(seenMembership, set.lastMembershipChange())))
+  const bool isLost = mustRebuild(), moved = set.hasMovedSince(std::exchange(seenMove, set.lastMove()));
+  seenMembership = set.lastMembershipChange();
+  if (isLost)
     return rebuild();
   if (std::exchange(isWaiting, false))
     adoptKept();
   else if (moved)
     findMovedSlots();
+  ghosts.refresh(columns);
   if (std::exchange(needsFit, false) && !written)
     fit();
-  if (set.count() > std::ssize(ids))
+  if (set.held() > std::ssize(ids))
     append();
   if (written) {
     const double growth = fit();
@@ -39,8 +70,7 @@ void SearchTree::update() {
 }
 
 void SearchTree::forgetGrowth() {
-  if (seenMembership != source.set->lastMembershipChange() ||
-      std::ssize(isWaiting ? *kept.ids : ids) != source.set->count())
+  if (hasGrown())
     seenMembership = 0;
 }
 
@@ -53,15 +83,23 @@ void SearchTree::findMovedSlots() {
   std::fill(slotList.begin() + std::ssize(ids), slotList.end(), ids.empty() ? 0 : slotList.front());
 }
 
-void SearchTree::rebuild() {
+void SearchTree::listStoredSlots() {
   slotList.clear();
   source.set->forEachSlot([&](int32_t slot) { slotList.push_back(slot); });
-  sort(0);
-  // Loops in tree order then stream through memory, however well the particles have mixed.
-  if (!source.set->isBinned()) {
-    source.set->reorder(slotList);
-    seenMove = source.set->lastMove();
+}
+
+void SearchTree::rebuild() {
+  listStoredSlots();
+  if (source.set->isSplit()) {
+    sortAcrossRanks();
+    listStoredSlots();
+  } else {
+    sort(0);
+    // Loops in tree order then stream through memory, however well the particles have mixed.
+    if (!source.set->isBinned())
+      source.set->reorder(slotList);
   }
+  seenMove = source.set->lastMove();
   adoptOrder(0);
   waste = 0;
   isWaiting = needsFit = false;
@@ -87,10 +125,22 @@ void SearchTree::adoptOrder(int64_t first) {
     ids[position] = source.set->storage().idAt(slotList[position]);
   slotList.resize(ids.size() + size_t{abi::kChunkLanes} * (1 + abi::kPrefetchChunks),
                   ids.empty() ? 0 : slotList.front());
-  makeBoxes(first);
+  ghosts.clear();
+  makeBoxes(first, /*justSorted=*/true);
   reorderedFrom = first;
   ++orders;
-  travel = {travel.epoch + 1, 0};
+  travel = {newEpoch(), 0};
+}
+
+void SearchTree::sendLeaves(Ghosts::Lists changed) {
+  const bool hasOthers = ghosts.send(std::move(changed));
+  ghosts.refresh(columns);
+  if (!hasOthers)
+    return;
+  makeBoxes(0, /*justSorted=*/false);
+  reorderedFrom = 0;
+  ++travel.numbering;
+  ++ghostChanges;
 }
 
 void SearchTree::addTravel(double distance) {
@@ -103,7 +153,7 @@ void SearchTree::addTravel(double distance) {
   if (std::isfinite(distance) && (distance == 0 || travel.distance <= kLargestRatio * distance))
     travel.distance += distance;
   else
-    travel = {travel.epoch + 1, 0};
+    travel = {newEpoch(), 0};
 }
 
 } // namespace mote::runtime

@@ -1,7 +1,7 @@
 // A spatial index that needs no cell size, so radii may differ per particle and space is unbounded.
 #pragma once
 
-#include "runtime/cpu/particles/ParticleSet.h"
+#include "runtime/cpu/particles/Ghosts.h"
 
 #include <memory>
 
@@ -31,10 +31,16 @@ struct SearchQuery {
   const abi::Row *rows;
 };
 
+/// The length by which a skin counts as thick or thin.
+double typicalRadius(const SearchQuery &query, int realBytes);
+
 /// The set is ordered along a curve, and cut into leaves of 16 particles. Bounding boxes are kept 16 to a
 /// node, and tested at once. As particles move the boxes follow them, and the order is renewed when they have
-/// grown enough to repay it. New particles join at the end, where each run of a power of four is sorted once
-/// it is full.
+/// grown enough to repay it. A set that has one order is sorted whenever particles come or go. In another,
+/// new ones join at the end, where each run of a power of four is sorted once it is full.
+///
+/// Over a split set it has this rank's leaves, between ghosts of those before and after them that are within
+/// reach.
 class SearchTree {
 public:
   struct Key {
@@ -58,10 +64,25 @@ public:
   /// Has the next `update` sort afresh if particles have come since the last, as it would after a checkpoint.
   void forgetGrowth();
 
-  /// The particles in tree order, readable to a whole chunk.
+  /// This rank's particles in tree order, readable to a whole chunk.
   std::span<const int32_t> slots() const { return std::span(slotList).first(ids.size()); }
+  /// The ghosts before those, those, and the ghosts after them. Together they have the positions of records.
+  struct Stretch {
+    const ChunkPool &storage;
+    std::span<const int32_t> slots;
+    int64_t first;
+  };
+  std::array<Stretch, 3> stretches() const {
+    const int64_t own = std::ssize(ghosts.slotsBefore());
+    return {{{ghosts.storage(), ghosts.slotsBefore(), 0},
+             {source.set->storage(), slots(), own},
+             {ghosts.storage(), ghosts.slotsAfter(), own + std::ssize(ids)}}};
+  }
+  int64_t recordCount() const {
+    return std::ssize(ghosts.slotsBefore()) + std::ssize(ids) + std::ssize(ghosts.slotsAfter());
+  }
   /// A counter that rises by one with each new order.
-  uint64_t orderVersion() const { return orders; }
+  uint64_t orderVersion() const { return orders + ghostChanges; }
   /// The positions before this one are as in the order before.
   int64_t firstReordered() const { return reorderedFrom; }
 
@@ -70,6 +91,8 @@ public:
   struct Odometer {
     uint64_t epoch = 0;
     double distance = 0;
+    /// Changes with the ghosts, and so with the positions of records.
+    uint64_t numbering = 0;
   };
   Odometer odometer() const { return travel; }
   /// The least id with a position that is not finite. The tree holds such a particle at 0.
@@ -83,6 +106,20 @@ public:
   virtual void keep(const SearchQuery &query, std::byte *kept) const = 0;
   /// How much farther than a kept query this one reaches in any of its lanes. Infinite if it is much smaller.
   virtual double overreach(const SearchQuery &query, const std::byte *kept) const = 0;
+
+  /// Coordinates are wrapped. With nothing inside, `low` is above `high`.
+  struct Bounds {
+    std::array<double, kMaxSearchRank> low, high;
+  };
+  virtual Bounds boundsOfOwn() const = 0;
+  virtual Bounds boundsOf(const SearchQuery &query, double skin) const = 0;
+  /// Visits those of this rank's leaves from which `find` might list anything.
+  virtual void forEachLeafNear(const SearchQuery &query, double skin, QueryScratch &scratch,
+                               FunctionRef<void(int32_t leaf)> visit) const = 0;
+  const Ghosts::Lists &sentLeaves() const { return ghosts.sent(); }
+  /// See Ghosts::send.
+  void sendLeaves(Ghosts::Lists changed);
+  void refreshGhosts(std::span<const int> wanted) { ghosts.refresh(wanted); }
 
   TreeArrangement arrangement() const;
   /// Takes a new tree.
@@ -106,8 +143,11 @@ protected:
 
   /// Orders `slotList` from a position on.
   virtual void sort(int64_t first) = 0;
-  /// Makes leaves and nodes for `ids`, and fits those from a position on, which have just been sorted.
-  virtual void makeBoxes(int64_t first) = 0;
+  /// Stores a split set in the tree's order.
+  virtual void sortAcrossRanks() = 0;
+  /// Makes leaves and nodes, and fits those from a position on. Unless they have just been sorted, only the
+  /// ghosts are new.
+  virtual void makeBoxes(int64_t first, bool justSorted) = 0;
   /// Fits the boxes, and returns by what factor the leaves have grown, on average, since they were sorted.
   virtual double fit() = 0;
   void addTravel(double distance);
@@ -116,10 +156,14 @@ protected:
   Team &team;
   std::vector<int32_t> slotList;
   std::vector<int32_t> ids;
-  std::vector<double> sortedLengths; ///< Per leaf, the sum of its box's sides.
+  std::vector<double> sortedLengths; ///< Per leaf of this rank, the sum of its box's sides.
+  Ghosts ghosts;
   std::optional<int32_t> nonFiniteId;
 
 private:
+  bool mustRebuild() const;
+  bool hasGrown() const;
+  void listStoredSlots();
   void rebuild();
   void append();
   void findMovedSlots();
@@ -128,7 +172,7 @@ private:
   void adoptOrder(int64_t first);
 
   std::vector<int> columns;
-  uint64_t seenWrite = 0, seenMembership = 0, seenMove = 0, orders = 0;
+  uint64_t seenWrite = 0, seenMembership = 0, seenMove = 0, orders = 0, ghostChanges = 0;
   int64_t reorderedFrom = 0;
   Odometer travel;
   double lastStep = 0;

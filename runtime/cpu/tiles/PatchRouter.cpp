@@ -28,6 +28,11 @@ PatchRouter::Route PatchRouter::routeOf(const abi::Description &description, con
                    !description.grids[column.grid].isSparse();
     for (const abi::Scatter &scatter : loop.scatters)
       isAlone &= scatter.owner != owner;
+    // Sums come in blocks as large as bins, and so may activate more than their patches would.
+    if (const abi::Grid &grid = description.grids[column.grid];
+        grid.isSparse() && grid.activeColumn < 0 &&
+        grid.levelSides.back() % abi::binSide(int(grid.origin.size())) != 0)
+      return Route::ThroughSums;
     // Each list of columns has sums of its own.
     for (const abi::Window &window : loop.windows)
       for (const abi::Tile &other : window.tiles)

@@ -197,13 +197,8 @@ void drainTile(const abi::Tile &tile, const TileRegion &region, std::byte *plane
 void touchPatch(const Patch &patch, Grids grids) {
   forEachGrid(*patch.tile, grids, [&](Grid &grid, int, int) {
     grid.forEachPiece(patch.cells, {}, [&](const Grid::Piece &piece) {
-      if (!piece.hasCells)
-        return;
-      Box cells = Box::around(piece.target);
-      for (int axis = 0; axis < grid.rank(); ++axis)
-        if (piece.strides[axis])
-          cells.high[axis] = cells.low[axis] + piece.box.size(axis);
-      grid.touch(cells);
+      if (piece.hasCells)
+        grid.touch(piece.cells());
     });
   });
 }

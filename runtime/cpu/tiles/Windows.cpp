@@ -4,6 +4,17 @@
 
 namespace mote::runtime {
 
+Box roomOf(const abi::Window &window, const Index &binLow) {
+  Box room;
+  for (size_t axis = 0; axis < window.size.size(); ++axis) {
+    room.low[axis] = binLow[axis] - abi::kBinMargin + window.shiftLow[axis];
+    if (axis + 1 == window.size.size())
+      room.low[axis] = roundDown(room.low[axis], abi::kNodeColumns);
+    room.high[axis] = room.low[axis] + window.size[axis];
+  }
+  return room;
+}
+
 Windows::Windows(const abi::Loop &loop, Grids grids, PatchList &patches)
     : grids(grids), patches(patches), rank(int(loop.windows.front().extent.size())),
       memory(loop.tileBytes + abi::kNodeColumns * abi::kNodeColumns * sizeof(double),
@@ -23,11 +34,11 @@ void Windows::begin(const Index &low, const Box &keys, int64_t particles) {
   for (size_t index = 0; index < windows.size(); ++index) {
     Window &window = windows[index];
     for (int axis = 0; axis < rank; ++axis) {
-      window.origin[axis] = binLow[axis] - abi::kBinMargin + window.info->shiftLow[axis];
+
       window.corners.low[axis] = seen.low[axis] + window.info->shiftLow[axis];
       window.corners.high[axis] = seen.high[axis] + window.info->shiftHigh[axis];
     }
-    window.origin[rank - 1] = roundDown(window.origin[rank - 1], abi::kNodeColumns);
+    window.origin = roomOf(*window.info, binLow).low;
     window.sparesLent = 0;
     publish(index);
   }
@@ -130,6 +141,8 @@ void Windows::transfer(const Window &window, bool adds, int64_t node, const Box 
                       window.strides, cells, rank, packsRows ? 1 : tile.lineCells};
     for (int axis = 0; axis + 1 < rank; ++axis)
       region.strides[axis] *= tile.lineNodes();
+    if (!adds && beforeFilling)
+      (*beforeFilling)(tile, cells);
     if (adds)
       patches.drain(tile, region);
     else

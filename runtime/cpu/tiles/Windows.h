@@ -2,12 +2,19 @@
 #pragma once
 
 #include "runtime/cpu/tiles/Patches.h"
+#include <functional>
 
 namespace mote::runtime {
+
+/// The cells that a window has room for, around a bin.
+Box roomOf(const abi::Window &window, const Index &binLow);
 
 /// Add tiles are zero between tasks.
 class Windows {
 public:
+  /// If set, it is told which cells a tile is about to be filled from.
+  const std::function<void(const abi::Tile &, const Box &)> *beforeFilling = nullptr;
+
   Windows(const abi::Loop &loop, Grids grids, PatchList &patches);
 
   std::byte *tiles() const { return memory.data(); }
