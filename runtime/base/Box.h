@@ -18,6 +18,15 @@ inline constexpr int64_t kLargestIndex = 1 << 30;
 /// Leaves room for the stencil around an index that is not.
 inline constexpr int64_t kIndexLimit = kLargestIndex + (1 << 20);
 
+struct IndexHash {
+  size_t operator()(const Index &index) const {
+    uint64_t hash = 0;
+    for (const int64_t coordinate : index)
+      hash = (std::rotl(hash, 29) ^ uint64_t(coordinate)) * 0x9e3779b97f4a7c15;
+    return hash >> 32;
+  }
+};
+
 inline Index toIndex(std::span<const int64_t> entries) {
   Index index{};
   std::ranges::copy(entries, index.begin());

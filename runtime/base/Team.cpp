@@ -1,6 +1,7 @@
 #include "runtime/base/Team.h"
 
 #include "runtime/base/Allowance.h"
+#include "runtime/base/Stopwatch.h"
 
 #include <fmt/format.h>
 
@@ -27,6 +28,8 @@ Team::Team(int threads) : shares(chooseSize(threads)) {}
 
 void Team::forEach(int64_t count, bool shared, Body body, std::span<const int64_t> workBefore,
                    const std::function<void()> &whileWaiting) {
+  if (profile && shared)
+    return timeEach(count, body);
   int threads = size();
   if (!shared || threads == 1 || count < 2) {
     for (int64_t task = 0; task < count; ++task)
@@ -49,6 +52,21 @@ void Team::forEach(int64_t count, bool shared, Body body, std::span<const int64_
       exception = std::exchange(share.exception, nullptr);
   if (exception)
     std::rethrow_exception(exception);
+}
+
+void Team::timeEach(int64_t count, Body body) {
+  constexpr double kSharingSeconds = 2e-6;
+  const Stopwatch stopwatch;
+  double all = 0, longest = 0;
+  for (int64_t task = 0; task < count; ++task) {
+    body(0, task);
+    const double before = std::exchange(all, stopwatch.seconds());
+    longest = std::max(longest, all - before);
+  }
+  profile->taskSeconds += all;
+  profile->longestSeconds += longest;
+  for (size_t number = 0; const int cores : Profile::kCores)
+    profile->secondsOnCores[number++] += std::max(all / cores, longest) + kSharingSeconds;
 }
 
 void Team::work(int thread, Body body) noexcept {

@@ -3,6 +3,7 @@
 
 #include "runtime/base/Crew.h"
 
+#include <array>
 #include <atomic>
 #include <exception>
 #include <span>
@@ -15,13 +16,25 @@ public:
   using Body = FunctionRef<void(int thread, int64_t task)>;
   static constexpr int kMaxThreads = Crew::kMaxThreads;
 
+  /// What the shared work would take on many cores, if its tasks were as quick there as on one.
+  struct Profile {
+    static constexpr std::array kCores{16, 64};
+    /// Of all tasks, and of the longest in each `forEach`.
+    double taskSeconds = 0, longestSeconds = 0;
+    std::array<double, kCores.size()> secondsOnCores{};
+  };
+
   /// 0 threads means one per core that the process may use.
   explicit Team(int threads);
 
   int size() const { return int(shares.size()); }
+  /// While this is set, the calling thread runs and times all tasks.
+  Profile *profile = nullptr;
+  /// How many threads work should be cut up for.
+  int plannedSize() const { return profile ? Profile::kCores.back() : size(); }
 
   /// Whether work of roughly this many operations repays sharing, which takes a microsecond.
-  bool isWorthSharing(double operations) const { return size() > 1 && operations >= 32768; }
+  bool isWorthSharing(double operations) const { return plannedSize() > 1 && operations >= 32768; }
 
   /// Runs tasks 0 to `count` - 1, fewer than 2^32, on the calling thread or shared among all. Each thread
   /// starts on a range of its own, the same from call to call so that its cache stays warm, and then steals
@@ -45,6 +58,7 @@ private:
   };
 
   void work(int thread, Body body) noexcept;
+  void timeEach(int64_t count, Body body);
 
   std::vector<Share> shares;
 };

@@ -82,6 +82,8 @@ public:
   void restoreState(SavedState &saved);
 
   int threads() const { return setting->team.size(); }
+  /// See Team::profile.
+  void profileWith(Team::Profile *profile) { setting->team.profile = profile; }
   GridUsage gridUsage(int grid) const;
   /// Per loop of the description, if RunOptions::timeLoops is set.
   std::span<LoopTime> loopTimes() const { return setting->times; }

@@ -161,7 +161,7 @@ void LoopRunner::runWave(const Run &run, const TaskPlan &plan, int64_t first, in
 
 void LoopRunner::runWaves(const Run &run, const TaskPlan &plan) {
   const abi::Loop &loop = run.loop;
-  const int64_t threads = run.isShared ? world.team.size() : 1;
+  const int64_t threads = run.isShared ? world.team.plannedSize() : 1;
   const double operations = double(plan.elements()) * double(loop.cost);
   int64_t waveSize = kMaxWaveTasks;
   if (!loop.scatters.empty() && operations > kFirstWaveOperations)

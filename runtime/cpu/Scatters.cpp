@@ -450,7 +450,7 @@ void Scatters::begin(const LoopCall &call, int64_t elements, bool shared) {
   isShared = shared;
   mayBeDirect = true;
   waiting.clear();
-  int64_t wanted = shared ? kStripesPerThread * world.team.size() : 1;
+  int64_t wanted = shared ? kStripesPerThread * world.team.plannedSize() : 1;
   for (const abi::Scatter &scatter : loop.scatters)
     wanted = std::max(wanted, std::min(targetsOf(scatter.owner) * scatter.columnCount / kStripeEntries,
                                        elements / kElementsPerStripe));

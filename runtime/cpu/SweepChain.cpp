@@ -31,7 +31,7 @@ bool SweepChain::add(const LoopCall &call, abi::LoopFunction body) {
     int64_t parts = 1;
     for (int axis = 0; axis < axes; ++axis)
       parts *= mostParts(cells.size(axis), lag[axis] + std::max(reach[axis], farthest[axis]));
-    return std::ranges::max(lag) <= kMaxLag && parts >= world.team.size();
+    return std::ranges::max(lag) <= kMaxLag && parts >= world.team.plannedSize();
   };
 
   if (count > 0) {
@@ -89,7 +89,7 @@ SweepChain::PerAxis SweepChain::chooseParts() const {
     most[axis] = mostParts(bounds.size(axis), lag[axis] + farthest[axis]);
   // Half as many leave at most half the cells to the seams, which fetch them again.
   const auto cut = [&](int axis, int64_t wanted) { parts[axis] = std::min(wanted, ceilDiv(most[axis], 2)); };
-  const int64_t threads = world.team.size(), slicesInFlight = lag[0] + 2 * farthest[0] + 1;
+  const int64_t threads = world.team.plannedSize(), slicesInFlight = lag[0] + 2 * farthest[0] + 1;
   cut(1, ceilDiv(slicesInFlight * (bounds.volume() / bounds.size(0)) * bytesPerCell() + 1, kCacheBytes));
   cut(0, ceilDiv(kPartsPerThread * threads, parts[1]));
   for (const int axis : {0, 1})

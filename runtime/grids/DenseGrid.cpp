@@ -81,9 +81,11 @@ void DenseGrid::beginClear() {
 
 void DenseGrid::finishClear(Slab slab) const {
   for (Box run : runsToClear) {
-    run.low[0] = std::max(run.low[0], slab.low);
-    run.high[0] = std::min(run.high[0], slab.high);
-    if (run.size(0) > 0)
+    for (int axis = 0; axis < Slab::kAxes; ++axis) {
+      run.low[axis] = std::max(run.low[axis], slab.low[axis]);
+      run.high[axis] = std::min(run.high[axis], slab.high[axis]);
+    }
+    if (run.size(0) > 0 && run.size(1) > 0)
       forEachRowIn(run, 0, int(info.record.columns.size()),
                    [&](int column, int64_t position, int64_t length) { zeroRow(column, position, length); });
   }

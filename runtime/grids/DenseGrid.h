@@ -23,6 +23,8 @@ public:
   void forEachWrittenRun(RunVisitor visit) override;
   GridUsage usage() override;
 
+  /// Copies a field of some cells in a row, as a Snapshot holds it.
+  void readRow(const abi::Field &field, int64_t position, int64_t length, std::byte *values) const;
   /// See abi::Services::swap.
   void swapColumns(int first, int second, int count);
 

@@ -7,13 +7,28 @@ namespace mote::runtime {
 
 std::future<Snapshot> DenseGrid::read(const Fields &fields) {
   const Box &cells = bounds();
-  std::byte *storage = find(cells.low).storage;
-  return arrived(copyFields(fields, cells.volume(), [&](auto copy) {
-    forEachRow(rank(), cells, toIndex(info.strides), {}, [&](int64_t row, int64_t) {
-      for (int64_t position = row; position < row + info.shape.back(); ++position)
-        copy([&](int column) { return address({storage, position}, column); });
-    });
-  }));
+  Snapshot snapshot = blankSnapshot(fields, cells.volume());
+  const Box bricksInIt = bricks().numbersIn(cells);
+  team.forRanges(bricksInIt.volume(), 1, cells.volume() / bricksInIt.volume(), [&](int64_t number, int64_t) {
+    const Box brick = bricks().partOf(cells, bricksInIt.at(number));
+    const int64_t first = find(brick.low).position, start = offsetOf(brick.low, cells.low, cells.strides());
+    for (auto &[field, bytes] : snapshot.fields)
+      forEachRow(rank(), brick, cellStrides, cells.strides(), [&](int64_t stored, int64_t listed) {
+        readRow(field, first + stored, brick.size(rank() - 1),
+                bytes.data() + (start + listed) * entryCount(field) * abi::sizeOf(field.type));
+      });
+  });
+  return arrived(std::move(snapshot));
+}
+
+void DenseGrid::readRow(const abi::Field &field, int64_t position, int64_t length, std::byte *values) const {
+  const int64_t entries = entryCount(field);
+  const int size = abi::sizeOf(field.type);
+  for (int entry = 0; entry < entries; ++entry) {
+    const std::byte *cells = address({view.data, position}, field.firstColumn + entry);
+    for (int64_t cell = 0; cell < length; ++cell)
+      storeBits(values + (cell * entries + entry) * size, size, loadBits(cells + cell * size, size));
+  }
 }
 
 std::future<Snapshot> SparseGrid::read(const Fields &fields) {

@@ -14,9 +14,10 @@ namespace mote::runtime {
 class DenseGrid;
 class SparseGrid;
 
-/// A range of a grid's first axis, after the boundary is applied.
+/// Ranges of a grid's first two axes, after the boundary is applied.
 struct Slab {
-  int64_t low = -2 * kIndexLimit, high = 2 * kIndexLimit;
+  static constexpr int kAxes = 2;
+  std::array<int64_t, kAxes> low{-2 * kIndexLimit, -2 * kIndexLimit}, high{2 * kIndexLimit, 2 * kIndexLimit};
 };
 
 /// The cells that may be nonzero. A sparse grid's boxes are its blocks.
@@ -100,7 +101,7 @@ public:
 
   /// Takes an index within the bounds. An inactive cell is found in the block of zeros.
   virtual Cell find(const Index &index) const = 0;
-  /// Announces a write to the cells of a piece.
+  /// Announces a write to the cells of a piece. Threads may do so at once.
   virtual void touch(const Box &cells) = 0;
   /// Visits, on several threads, runs of each column that cover all the cells that may be nonzero.
   using RunVisitor = FunctionRef<void(int column, Cell first, int64_t count)>;
@@ -113,7 +114,7 @@ public:
 
   /// Splits any box at the grid's edges and blocks, in row-major order, leaving out cells beyond the slab.
   template <class Visit>
-  void forEachPiece(const Box &box, Slab slab, Visit visit) const {
+  void forEachPiece(const Box &box, const Slab &slab, Visit visit) const {
     Piece piece{box};
     splitAxis<0>(box, slab, piece, visit);
   }
@@ -167,17 +168,19 @@ private:
   }
 
   template <int Axis, class Visit>
-  void splitAxis(const Box &box, Slab slab, Piece &piece, Visit &visit) const {
+  void splitAxis(const Box &box, const Slab &slab, Piece &piece, Visit &visit) const {
     bool outerHasCells = piece.hasCells;
     for (int64_t index = box.low[Axis]; index < box.high[Axis];) {
       Segment segment = segmentFrom(Axis, index, box.high[Axis]);
       int64_t start = std::exchange(index, index + segment.length), from = 0, to = segment.length;
-      if (Axis == 0 && segment.step) {
-        from = std::max(from, slab.low - segment.target);
-        to = std::min(to, slab.high - segment.target);
+      if constexpr (Axis < Slab::kAxes) {
+        if (segment.step) {
+          from = std::max(from, slab.low[Axis] - segment.target);
+          to = std::min(to, slab.high[Axis] - segment.target);
+        }
+        if (segment.step ? from >= to : segment.target < slab.low[Axis] || segment.target >= slab.high[Axis])
+          continue;
       }
-      if (Axis == 0 && (segment.step ? from >= to : segment.target < slab.low || segment.target >= slab.high))
-        continue;
       piece.box.low[Axis] = start + from;
       piece.box.high[Axis] = start + to;
       piece.target[Axis] = segment.target + from;

@@ -138,10 +138,13 @@ void SparseGrid::releaseBranch(std::byte *&entry, size_t depth, const Index &ind
 }
 
 void SparseGrid::touch(const Box &cells) {
-  const size_t before = blocks.size();
+  if (isActive(cells.low))
+    return;
   activate(cells.low);
-  if (info.activeColumn >= 0 && blocks.size() > before)
+  if (info.activeColumn >= 0) {
+    const std::lock_guard lock(mutex);
     onlyTouched.push_back(cells.low);
+  }
 }
 
 void SparseGrid::releaseUnwritten() {

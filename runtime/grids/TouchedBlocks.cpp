@@ -2,11 +2,27 @@
 
 #include "runtime/base/Partition.h"
 #include "runtime/base/Scalars.h"
+#include <atomic>
 
 namespace mote::runtime {
 namespace {
 
 constexpr int64_t kWordBits = 64;
+/// Threads seldom change what they share, so they look first.
+template <class T, class Update>
+void updateShared(T &shared, Update update) {
+  const std::atomic_ref word(shared);
+  for (T seen = word.load(std::memory_order_relaxed); update(seen) != seen;)
+    if (word.compare_exchange_weak(seen, update(seen), std::memory_order_relaxed))
+      return;
+}
+
+template <class T>
+void widenShared(T &low, T &high, T first, T end) {
+  updateShared(low, [&](T seen) { return std::min(seen, first); });
+  updateShared(high, [&](T seen) { return std::max(seen, end); });
+}
+
 } // namespace
 
 TouchedBlocks::TouchedBlocks(int rank, const Box &shape)
@@ -44,12 +60,13 @@ void TouchedBlocks::mark(const Box &cells) {
   forEachRow(rank, range, blockStrides, {}, [&](int64_t row, int64_t) {
     end = first + row + length;
     for (int64_t block = first + row; block < end; ++block)
-      words[block / kWordBits] |= uint64_t{1} << block % kWordBits;
+      updateShared(words[block / kWordBits],
+                   [&](uint64_t bits) { return bits | uint64_t{1} << block % kWordBits; });
   });
-  firstWord = std::min<size_t>(firstWord, first / kWordBits);
-  endWord = std::max<size_t>(endWord, ceilDiv(end, kWordBits));
-  marked.include(cells);
-  listed = false;
+  widenShared<size_t>(firstWord, endWord, first / kWordBits, ceilDiv(end, kWordBits));
+  for (int axis = 0; axis < abi::kMaxRank; ++axis)
+    widenShared(marked.low[axis], marked.high[axis], cells.low[axis], cells.high[axis]);
+  updateShared(listed, [](bool) { return false; });
 }
 
 void TouchedBlocks::include(const TouchedBlocks &other) {

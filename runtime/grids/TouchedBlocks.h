@@ -12,6 +12,7 @@ class TouchedBlocks {
 public:
   TouchedBlocks(int rank, const Box &shape);
 
+  /// Threads may mark at once.
   void mark(const Box &cells);
   /// Marks what is marked in a grid of the same shape.
   void include(const TouchedBlocks &other);

@@ -1,5 +1,6 @@
 // The members of a split grid that turn bricks into slices in row-major order, and back.
 #include "runtime/base/Slices.h"
+#include "runtime/grids/DenseGrid.h"
 #include "runtime/ranks/SplitGrid.h"
 
 namespace mote::runtime {
@@ -21,22 +22,15 @@ Snapshot SplitGrid::readDense(const Fields &fields) {
 
   const std::vector<Box> boxes = ownWrittenCells();
   for (auto &[field, bytes] : slice.fields) {
-    const int64_t entries = entryCount(field), cellBytes = entries * abi::sizeOf(field.type);
-    const int size = abi::sizeOf(field.type);
+    const int64_t cellBytes = entryCount(field) * abi::sizeOf(field.type);
     Mail mail;
     for (const Box &box : boxes) {
-      const Grid::Cell first = local.find(box.low);
+      const int64_t first = local.find(box.low).position;
       const int64_t start = offsetOf(box.low, bounds.low, bounds.strides()), length = box.size(last);
       forEachRow(local.rank(), box, local.strides(), bounds.strides(), [&](int64_t stored, int64_t listed) {
         Message &message = mail[slices.holderOf(start + listed)];
         message.put(std::array{start + listed, length});
-        std::byte *const row = message.extend(length * cellBytes);
-        for (int entry = 0; entry < entries; ++entry) {
-          const std::byte *cells =
-              local.address({first.storage, first.position + stored}, field.firstColumn + entry);
-          for (int64_t cell = 0; cell < length; ++cell)
-            storeBits(row + (cell * entries + entry) * size, size, loadBits(cells + cell * size, size));
-        }
+        local.asDense()->readRow(field, first + stored, length, message.extend(length * cellBytes));
       });
     }
     for (auto &[from, message] : ranks.exchange(std::move(mail)))

@@ -26,19 +26,10 @@ public:
   static void forEachForeign(const Grid &grid, const Box &indices, FunctionRef<void(const Box &)> visit);
 
 private:
-  struct Hash {
-    size_t operator()(const Index &low) const {
-      uint64_t hash = 0;
-      for (const int64_t coordinate : low)
-        hash = (std::rotl(hash, 29) ^ uint64_t(coordinate)) * 0x9e3779b97f4a7c15;
-      return hash >> 32;
-    }
-  };
-
   void include(const Box &cells);
 
   const Grid *grid;
-  tsl::robin_map<Index, Box, Hash> boxes;
+  tsl::robin_map<Index, Box, IndexHash> boxes;
   bool isEverything = false;
 };
 

@@ -5,6 +5,7 @@
 #include "tools/session/Session.h"
 
 #include <cmath>
+#include <fmt/format.h>
 #include <numeric>
 #include <sys/resource.h>
 #include <thread>
@@ -100,10 +101,60 @@ Json gridsOf(const runtime::Program &program) {
   return grids;
 }
 
+Json scalingOf(const runtime::Team::Profile &profile, double seconds) {
+  const double serial = seconds - profile.taskSeconds;
+  Json speedUps = Json::object();
+  for (size_t number = 0; const int cores : runtime::Team::Profile::kCores)
+    speedUps[std::to_string(cores)] = seconds / (serial + profile.secondsOnCores[number++]);
+  return {{"serial_share", serial / seconds},
+          {"critical_path_share", (serial + profile.longestSeconds) / seconds},
+          {"speed_up_on_cores", speedUps}};
+}
+
+/// Runs one more frame, cut up for many cores. Gives null if that might leave a trace, or fails.
+Json measureScaling(Session &session) {
+  runtime::Program &program = session.program();
+  if (!session.isSimulation() || !session.gpuName().empty() || program.isStopped() ||
+      !program.ranks().isAlone() ||
+      std::ranges::count(program.description().events, abi::Event::Kind::Save, &abi::Event::kind) > 0)
+    return nullptr;
+  runtime::Team::Profile profile;
+  program.profileWith(&profile);
+  Json scaling;
+  try {
+    scaling = scalingOf(profile, timeCall(session, "frame"));
+  } catch (const runtime::RunError &) {
+    // The frames that were asked for have run.
+  }
+  program.profileWith(nullptr);
+  return scaling;
+}
+
+/// The traffic is that of the rank with the most, per frame.
+Json ranksOf(const runtime::Program &program, runtime::Ranks::Traffic before, int64_t frames) {
+  runtime::Ranks &ranks = program.ranks();
+  const runtime::Ranks::Traffic now = ranks.traffic();
+  double work = 0;
+  for (size_t index = 0; const runtime::LoopTime &time : program.loopTimes())
+    work += double(time.elements) * double(program.description().loops[index++].cost);
+  const auto perFrame = [&](int64_t count) { return double(ranks.most(count)) / double(frames); };
+  return {{"count", ranks.size()},
+          {"bytes", perFrame(now.bytes - before.bytes)},
+          {"messages", perFrame(now.messages - before.messages)},
+          {"collectives", perFrame(now.collectives - before.collectives)},
+          {"busiest_over_mean",
+           ranks.most(work) * ranks.size() / std::max(ranks.reduce(work, std::plus()), 1.0)}};
+}
+
 } // namespace
 
 Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
   runOptions.timeLoops = true;
+  bool isQuiet = false;
+  runOptions.print = [&, print = runOptions.print](std::string_view line) {
+    if (!isQuiet)
+      print ? print(line) : fmt::print("{}\n", line);
+  };
   Session session(options, std::move(runOptions));
   const char *kernel = session.isSimulation() ? "frame" : "main";
   int64_t frames = session.isSimulation() ? session.frames() : 1;
@@ -117,6 +168,7 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
 
   runtime::Program &program = session.program();
   std::ranges::fill(program.loopTimes(), runtime::LoopTime{});
+  const runtime::Ranks::Traffic traffic = program.ranks().traffic();
   Samples whole;
   std::vector<Samples> loops(program.loopTimes().size());
   for (int64_t frame = 0; frame < frames; ++frame) {
@@ -126,25 +178,30 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
     if (program.isStopped())
       frames = frame + 1;
   }
+  const Json ranks = ranksOf(program, traffic, frames);
   session.refuseNan(1 + frames);
   kernels.push_back(
       {{"name", kernel}, {"calls", frames}, {"seconds", whole.total()}, {"spread", whole.spread()}});
 
-  return {{"program", options.compile.path},
-          {"cpu", session.code().cpu},
-          {"gpu", session.gpuName()},
-          {"lanes", session.code().lanes},
-          {"threads", program.threads()},
-          {"frames", frames},
-          {"seconds_per_frame", whole.total() / static_cast<double>(frames)},
-          {"fastest_frame_seconds", whole.fastest()},
-          {"compile_seconds", session.compileSeconds()},
-          {"cached", session.code().fromCache},
-          {"peak_bytes", peakResidentBytes()},
-          {"kernels", kernels},
-          {"loops", loopsOf(program, loops)},
-          {"sets", setsOf(program)},
-          {"grids", gridsOf(program)}};
+  Json report{{"program", options.compile.path},
+              {"cpu", session.code().cpu},
+              {"gpu", session.gpuName()},
+              {"lanes", session.code().lanes},
+              {"threads", program.threads()},
+              {"frames", frames},
+              {"seconds_per_frame", whole.total() / static_cast<double>(frames)},
+              {"fastest_frame_seconds", whole.fastest()},
+              {"compile_seconds", session.compileSeconds()},
+              {"cached", session.code().fromCache},
+              {"peak_bytes", program.ranks().most(peakResidentBytes())},
+              {"ranks", ranks},
+              {"kernels", kernels},
+              {"loops", loopsOf(program, loops)},
+              {"sets", setsOf(program)},
+              {"grids", gridsOf(program)}};
+  isQuiet = true;
+  report["scaling"] = measureScaling(session);
+  return report;
 }
 
 double measureBandwidth(int threads) {

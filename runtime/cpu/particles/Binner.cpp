@@ -55,10 +55,10 @@ Box findOutsiders(const int32_t *keys, int rank, int64_t count, const Box &home,
 }
 
 /// The least key of a key's bin.
-Index lowOfBin(int rank, const auto &key) {
+Index lowOfBin(int rank, const Index &key) {
   Index low{};
   for (int axis = 0; axis < rank; ++axis)
-    low[axis] = roundDown(int64_t{key[axis]} - abi::kBinShift, abi::binSide(rank)) + abi::kBinShift;
+    low[axis] = roundDown(key[axis] - abi::kBinShift, abi::binSide(rank)) + abi::kBinShift;
   return low;
 }
 
@@ -114,7 +114,7 @@ Partition::Pointer Binner::balance(const Pass &pass) {
             pass, thread, std::span(all.chunks).subspan(piece.firstChunk, ceilDiv(piece.count, kLanes)),
             piece.count);
         for (int64_t particle = 0; particle < piece.count; particle += kStride) {
-          Key key{};
+          Index key{};
           for (int axis = 0; axis < pass.rank; ++axis)
             key[axis] = keys[(particle / kLanes * pass.rank + axis) * kLanes + particle % kLanes];
           counts[thread][lowOfBin(pass.rank, key)] += double(std::min(kStride, piece.count - particle));
@@ -174,7 +174,7 @@ void Binner::findLeavers(const Pass &pass) {
                     nullptr);
   for (std::span<const ParticleSet::Piece> left = sources; !left.empty();) {
     int64_t size = 0, particles = 0;
-    while (size < std::ssize(left) && particles < kWaveParticles * team.size())
+    while (size < std::ssize(left) && particles < kWaveParticles * team.plannedSize())
       particles += left[size++].count;
     if (std::ssize(departures) < size)
       departures.resize(size);
@@ -184,16 +184,19 @@ void Binner::findLeavers(const Pass &pass) {
     for (int64_t source = 0; source < size; ++source) {
       const Departures &from = departures[source];
       left[source].bin->seen.include(from.stayers);
-      std::ranges::transform(from.leavers, std::back_inserter(changeOf(*left[source].bin).vacancies),
-                             &Departures::Leaver::position);
-      for (const Departures::Leaver &leaver : from.leavers) {
-        const int owner =
-            pass.set.isSplit() ? pass.set.partition->ownerOf(lowOfBin(pass.rank, leaver.key)) : 0;
+      std::vector<int32_t> &vacancies = changeOf(*left[source].bin).vacancies;
+      vacancies.insert(vacancies.end(), from.vacancies.begin(), from.vacancies.end());
+      for (size_t first = 0; const Departures::Party &party : from.parties) {
+        const std::span leavers(from.leavers.begin() + ptrdiff_t(std::exchange(first, party.end)),
+                                from.leavers.begin() + ptrdiff_t(party.end));
+        const int owner = pass.set.isSplit() ? pass.set.partition->ownerOf(party.low) : 0;
         if (owner == pass.set.ranks.rank()) {
-          admit(pass, leaver.key, leaver.particle);
+          std::vector<SlotIndex::Entry> &arrivals = admit(pass, party.low, party.seen).arrivals;
+          arrivals.insert(arrivals.end(), leavers.begin(), leavers.end());
         } else {
-          emigrants[owner].push_back({leaver.key, leaver.particle.id});
-          crossings.leaving[owner].push_back(leaver.particle.slot);
+          Emigrants &bound = emigrants[owner][party.low];
+          bound.seen.include(party.seen);
+          bound.leavers.insert(bound.leavers.end(), leavers.begin(), leavers.end());
         }
       }
     }
@@ -201,20 +204,34 @@ void Binner::findLeavers(const Pass &pass) {
   }
 }
 
-void Binner::admit(const Pass &pass, const Key &key, SlotIndex::Entry particle) {
-  Bin &bin = binAt(pass, lowOfBin(pass.rank, key));
-  bin.seen.include(Box::around({key[0], key[1], key[2], key[3]}));
-  changeOf(bin).arrivals.push_back(particle);
+Binner::Change &Binner::admit(const Pass &pass, const Index &low, const Box &seen) {
+  Bin &bin = binAt(pass, low);
+  bin.seen.include(seen);
+  return changeOf(bin);
 }
 
 void Binner::exchangeLeavers(const Pass &pass) {
-  int32_t number = 0;
-  for (auto &[from, message] : pass.set.ranks.exchange(mailOf(std::exchange(emigrants, {})))) {
-    const std::span<const Emigrant> come = message.takeAll<Emigrant>();
-    crossings.arriving[from].resize(come.size());
-    for (const Emigrant &particle : come)
-      admit(pass, particle.key, {particle.id, ~number++});
-    message = {};
+  Mail mail;
+  for (auto &[owner, bins] : std::exchange(emigrants, {}))
+    for (auto &[low, party] : bins) {
+      std::vector<int32_t> ids;
+      for (const SlotIndex::Entry particle : std::exchange(party.leavers, {})) {
+        ids.push_back(particle.id);
+        crossings.leaving[owner].push_back(particle.slot);
+      }
+      mail[owner].put(low);
+      mail[owner].put(party.seen);
+      mail[owner].putAll(ids);
+    }
+  for (int32_t number = 0; auto &[from, message] : pass.set.ranks.exchange(std::move(mail))) {
+    const int32_t first = number;
+    while (message.hasMore()) {
+      const auto low = message.take<Index>();
+      Change &change = admit(pass, low, message.take<Box>());
+      for (const int32_t id : message.takeAll<int32_t>())
+        change.arrivals.push_back({id, ~number++});
+    }
+    crossings.arriving[from].resize(number - first);
   }
 }
 
@@ -232,16 +249,32 @@ void Binner::sift(const Pass &pass, int thread, const ParticleSet::Piece &piece,
     const Box home = Box::cube(piece.bin->low, pass.rank, abi::binSide(pass.rank));
     out.stayers = findOutsiders(keys, pass.rank, piece.count, home, outsiders);
   }
-  out.leavers.clear();
+  out.vacancies.clear();
+  out.parties.clear();
+  KeyBuffer &buffer = keyBuffers[thread];
+  buffer.partyOfBin.clear();
+  buffer.leavers.clear();
   for (int chunk = 0; chunk < std::ssize(chunks); ++chunk)
     forEachBit(uint32_t(outsiders[chunk]), [&](int lane) {
       const int32_t slot = chunks[chunk] * kLanes + lane;
-      Departures::Leaver leaver{.position = int32_t(piece.firstInBin + int64_t{chunk} * kLanes + lane),
-                                .particle = {pass.set.pool.idAt(slot), slot}};
+      Index key{};
       for (int axis = 0; axis < pass.rank; ++axis)
-        leaver.key[axis] = keys[(chunk * pass.rank + axis) * kLanes + lane];
-      out.leavers.push_back(leaver);
+        key[axis] = keys[(chunk * pass.rank + axis) * kLanes + lane];
+      const auto [party, isNew] = buffer.partyOfBin.try_emplace(lowOfBin(pass.rank, key), out.parties.size());
+      if (isNew)
+        out.parties.push_back({party->first, Box::around(key), 0});
+      out.parties[party->second].seen.include(Box::around(key));
+      ++out.parties[party->second].end;
+      out.vacancies.push_back(int32_t(piece.firstInBin + int64_t{chunk} * kLanes + lane));
+      buffer.leavers.push_back({party->second, {pass.set.pool.idAt(slot), slot}});
     });
+
+  // A counting sort, which moves each party's `end` from its start to its end.
+  for (size_t start = 0; Departures::Party &party : out.parties)
+    start += std::exchange(party.end, start);
+  out.leavers.resize(buffer.leavers.size());
+  for (const auto &[party, particle] : buffer.leavers)
+    out.leavers[out.parties[party].end++] = particle;
 }
 
 /// Makes as many vacancies as arrivals. The particles beyond a bin's new end count as arrivals.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/cpu/particles/ParticleSet.h"
+#include <tsl/robin_map.h>
 
 namespace mote::runtime {
 
@@ -19,8 +20,6 @@ public:
                Partition::Pointer *partition);
 
 private:
-  using Key = std::array<int32_t, abi::kMaxRank>;
-
   struct Pass {
     ParticleSet &set;
     int rank;
@@ -30,12 +29,15 @@ private:
 
   /// What a look at one piece has found.
   struct alignas(kCacheLineBytes) Departures {
-    struct Leaver {
-      Key key;
-      int32_t position;
-      SlotIndex::Entry particle;
+    /// The leavers for one bin, which end at `end`.
+    struct Party {
+      Index low;
+      Box seen;
+      size_t end;
     };
-    std::vector<Leaver> leavers;
+    std::vector<int32_t> vacancies;
+    std::vector<SlotIndex::Entry> leavers;
+    std::vector<Party> parties;
     Box stayers;
   };
 
@@ -51,7 +53,7 @@ private:
   void markDispersedBins(const Pass &pass);
   Partition::Pointer balance(const Pass &pass);
   void findLeavers(const Pass &pass);
-  void admit(const Pass &pass, const Key &key, SlotIndex::Entry particle);
+  Change &admit(const Pass &pass, const Index &low, const Box &seen);
   void exchangeLeavers(const Pass &pass);
   void sift(const Pass &pass, int thread, const ParticleSet::Piece &piece, Departures &out);
   static void closeGaps(Change &change, const ChunkPool &pool);
@@ -67,17 +69,20 @@ private:
   size_t changeCount = 0;
   std::vector<Bin *> recentBins; ///< A direct-mapped cache in front of the set's map.
 
-  /// The particles that go to other ranks. One that comes has the complement of its number for a slot.
-  struct Emigrant {
-    Key key;
-    int32_t id;
+  /// The particles that go to other ranks, by rank and bin. One that comes has the complement of its number
+  /// for a slot.
+  struct Emigrants {
+    Box seen = Box::nothing();
+    std::vector<SlotIndex::Entry> leavers;
   };
-  std::map<int, std::vector<Emigrant>> emigrants;
+  std::map<int, std::map<Index, Emigrants>> emigrants;
   ParticleSet::Crossings crossings;
 
   struct alignas(kCacheLineBytes) KeyBuffer {
     std::vector<int32_t> chunks;
     Buffer<int32_t> keys;
+    tsl::robin_map<Index, uint32_t, IndexHash> partyOfBin;
+    std::vector<std::pair<uint32_t, SlotIndex::Entry>> leavers;
   };
   std::vector<KeyBuffer> keyBuffers;
 };

@@ -191,7 +191,10 @@ std::vector<SlotIndex::Entry> ParticleSet::listById() {
   std::vector<SlotIndex::Entry> entries;
   if (nextId <= 2 * held()) {
     entries.assign(nextId, {0, SlotIndex::kAbsent});
-    forEachSlot([&](int32_t slot) { entries[pool.idAt(slot)] = {pool.idAt(slot), slot}; });
+    forEachChunk(team.isWorthSharing(4 * double(held())), [&](int32_t first, int64_t lanes) {
+      for (int32_t slot = first; slot < first + lanes; ++slot)
+        entries[pool.idAt(slot)] = {pool.idAt(slot), slot};
+    });
     std::erase_if(entries, [](SlotIndex::Entry entry) { return entry.slot == SlotIndex::kAbsent; });
   } else {
     forEachSlot([&](int32_t slot) { entries.push_back({pool.idAt(slot), slot}); });

@@ -84,8 +84,16 @@ void SearchTree::findMovedSlots() {
 }
 
 void SearchTree::listStoredSlots() {
-  slotList.clear();
-  source.set->forEachSlot([&](int32_t slot) { slotList.push_back(slot); });
+  const ParticleSet::Listing &all = source.set->listing();
+  std::vector<int64_t> starts{0};
+  for (const ParticleSet::Piece &piece : all.pieces)
+    starts.push_back(starts.back() + piece.count);
+  slotList.resize(starts.back());
+  team.forEach(std::ssize(all.pieces), team.isWorthSharing(double(starts.back())), [&](int, int64_t number) {
+    const ParticleSet::Piece &piece = all.pieces[number];
+    for (int64_t done = 0; done < piece.count; ++done)
+      slotList[starts[number] + done] = piece.bin->slotAt(piece.firstInBin + done);
+  });
 }
 
 void SearchTree::rebuild() {
@@ -121,8 +129,10 @@ void SearchTree::append() {
 
 void SearchTree::adoptOrder(int64_t first) {
   ids.resize(slotList.size());
-  for (size_t position = first; position < ids.size(); ++position)
-    ids[position] = source.set->storage().idAt(slotList[position]);
+  team.forRanges(std::ssize(ids) - first, kSearchParticlesPerTask, 4, [&](int64_t begin, int64_t end) {
+    for (int64_t position = first + begin; position < first + end; ++position)
+      ids[position] = source.set->storage().idAt(slotList[position]);
+  });
   slotList.resize(ids.size() + size_t{abi::kChunkLanes} * (1 + abi::kPrefetchChunks),
                   ids.empty() ? 0 : slotList.front());
   ghosts.clear();

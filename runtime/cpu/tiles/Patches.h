@@ -41,14 +41,19 @@ private:
   /// The bins that start at one place on the first axis.
   struct Layer {
     int64_t low, cells;
+    size_t endPatch;
+    Box around;
   };
 
-  void cutSlabs(int count, int64_t binSide);
+  void cutSlabs(int count, int rank);
+  void addSlab(const Slab &slab, Grids grids) const;
 
   Buffer<Patch> patches;
   std::vector<Layer> layers;
   std::vector<Slab> slabs;
   std::vector<DenseGrid *> clearedBySlab;
+  /// No boundary takes what lands in here elsewhere.
+  Box unfolded;
 };
 
 } // namespace mote::runtime

@@ -203,7 +203,7 @@ void touchPatch(const Patch &patch, Grids grids) {
   });
 }
 
-void addPatch(const Patch &patch, Slab slab, Grids grids) {
+void addPatch(const Patch &patch, const Slab &slab, Grids grids) {
   const abi::Scalar type = patch.tile->type;
   forEachGrid(*patch.tile, grids, [&](const Grid &grid, int begin, int end) {
     const bool isSame = grid.columnSize(patch.tile->columns[begin].column) == abi::sizeOf(type);

@@ -41,6 +41,6 @@ void drainTile(const abi::Tile &tile, const TileRegion &region, std::byte *plane
 void touchPatch(const Patch &patch, Grids grids);
 
 /// Adds the part of a touched patch that lands in the slab. Floats may have the other width.
-void addPatch(const Patch &patch, Slab slab, Grids grids);
+void addPatch(const Patch &patch, const Slab &slab, Grids grids);
 
 } // namespace mote::runtime
