@@ -6,7 +6,7 @@ namespace mote::runtime {
 namespace {
 
 template <class Items>
-auto *findNamed(const Items &items, const std::string &name) {
+auto *findNamed(Items &items, const std::string &name) {
   const auto found = std::ranges::find_if(items, [&](const auto &item) { return item.name == name; });
   return found == items.end() ? nullptr : &*found;
 }
@@ -101,12 +101,14 @@ Checkpoint takeCheckpoint(Life &life) {
                         .globals = life.read({}, life.description.globals.fields).get(),
                         .arrangement = life.backend().arrangement()};
   for (const abi::OwnerView &owner : life.description.owners()) {
-    Snapshot contents = life.read(owner.id, chooseFields(*owner.record, {})).get();
+    if (owner.id == abi::OwnerId())
+      continue;
+    Snapshot contents = life.requestSlice(owner.id, chooseFields(*owner.record, {})).get();
     if (owner.grid)
       checkpoint.grids.push_back({owner.name, owner.grid->origin, owner.grid->shape, std::move(contents)});
-    else if (const int number = owner.id.number; owner.id.isSet())
-      checkpoint.sets.push_back({owner.name, life.description.sets[number].count,
-                                 life.backend().set(number).firstUnusedId(), std::move(contents)});
+    else
+      checkpoint.sets.push_back({owner.name, life.description.sets[owner.id.number].count,
+                                 life.backend().set(owner.id.number).firstUnusedId(), std::move(contents)});
   }
   for (size_t table = 0; table < life.description.tables.size(); ++table)
     checkpoint.tables.push_back({life.description.tables[table].name, life.setting.tables[table]});
@@ -141,27 +143,27 @@ std::string findMisfit(const Checkpoint &checkpoint, const abi::Description &des
   return {};
 }
 
-void restoreCheckpoint(Life &life, Checkpoint &checkpoint) {
-  // A loop that no longer draws random numbers has no counter. An extent is set by resizing its grid.
-  const auto isExtent = [&](const abi::Field &global) {
-    return std::ranges::count(life.description.grids, global.firstColumn, &abi::Grid::extentColumn) > 0;
-  };
+bool isExtent(const abi::Field &global, const abi::Description &description) {
+  return std::ranges::count(description.grids, global.firstColumn, &abi::Grid::extentColumn) > 0;
+}
+
+void restoreCheckpoint(Life &life, Checkpoint checkpoint) {
+  // A loop that no longer draws random numbers has no counter.
   std::erase_if(checkpoint.globals.fields, [&](const FieldData &data) {
     const abi::Field *global = findNamed(life.description.globals.fields, data.field.name);
-    return !global || isExtent(*global);
+    return !global || isExtent(*global, life.description);
   });
   checkpoint.globals.count = 1;
   life.write({}, {life.description.view({}), checkpoint.globals});
   for (const abi::OwnerView &owner : life.description.owners()) {
     if (owner.grid) {
-      const Checkpoint::Grid &saved = *findNamed(checkpoint.grids, owner.name);
+      Checkpoint::Grid &saved = *findNamed(checkpoint.grids, owner.name);
       if (owner.grid->isResizable())
         life.resize(owner.id.number, saved.origin, saved.shape);
-      // A checkpoint may list the whole of a block that reaches past the largest index.
-      life.write(owner.id, Incoming::withElements(owner, saved.cells, boundsOf(*owner.grid)));
+      life.replaceBySlices(owner.id, std::move(saved.cells));
     } else if (owner.id.isSet()) {
-      const Checkpoint::Set &saved = *findNamed(checkpoint.sets, owner.name);
-      life.replace(owner.id, Incoming::withElements(owner, saved.particles), saved.nextId);
+      Checkpoint::Set &saved = *findNamed(checkpoint.sets, owner.name);
+      life.replaceBySlices(owner.id, std::move(saved.particles), saved.nextId);
     }
   }
   life.backend().arrange(checkpoint.arrangement);

@@ -5,6 +5,7 @@
 
 namespace mote::runtime {
 
+/// Each rank has a slice of the sets and grids, and all of the globals and tables.
 struct Checkpoint {
   struct Set {
     std::string name;
@@ -30,6 +31,7 @@ struct Checkpoint {
   std::vector<Grid> grids;
   std::vector<Table> tables;
   Arrangement arrangement;
+  /// Only the first rank has it.
   std::string attachment;
 };
 
@@ -38,13 +40,17 @@ Checkpoint takeCheckpoint(Life &life);
 /// The first difference that keeps a checkpoint from a program, or nothing.
 std::string findMisfit(const Checkpoint &checkpoint, const abi::Description &description);
 
+/// Such a global is set by resizing its grid.
+bool isExtent(const abi::Field &global, const abi::Description &description);
+
 /// Takes a new life, and a checkpoint that fits.
-void restoreCheckpoint(Life &life, Checkpoint &checkpoint);
+void restoreCheckpoint(Life &life, Checkpoint checkpoint);
 /// The rows of each of the program's tables, which are none unless they were saved. They must fit.
 std::vector<Snapshot> tablesFrom(std::vector<Checkpoint::Table> saved, const abi::Description &description);
 
 /// The files are described in docs/checkpoints.md.
-void writeCheckpoint(const std::filesystem::path &path, const Checkpoint &checkpoint);
-Checkpoint readCheckpoint(const std::filesystem::path &path);
+void writeCheckpoint(const std::filesystem::path &path, const Checkpoint &checkpoint, Ranks &ranks,
+                     Team &team);
+Checkpoint readCheckpoint(const std::filesystem::path &path, Ranks &ranks, Team &team);
 
 } // namespace mote::runtime

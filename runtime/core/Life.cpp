@@ -99,14 +99,17 @@ void Life::replace(abi::OwnerId owner, const Incoming &values, int64_t nextId) {
 
 void Life::save(abi::OwnerId owner, const std::filesystem::path &path) {
   const abi::OwnerView now = view(owner);
-  io::save(path, now, read(owner, chooseFields(*now.record, {})).get(), setting.options.beforeReplacing);
+  io::save(ranks, path, now, requestSlice(owner, chooseFields(*now.record, {})).get(),
+           setting.options.beforeReplacing);
 }
 
 Snapshot Life::readFile(abi::OwnerId owner, const std::filesystem::path &path,
                         const abi::ColumnNames &names) {
   if (setting.options.beforeLoad)
     setting.options.beforeLoad(path);
-  return io::load(path, description.view(owner), names);
+  Snapshot contents;
+  ranks.together([&] { contents = io::load(path, description.view(owner), names); });
+  return contents;
 }
 
 } // namespace mote::runtime

@@ -1,6 +1,8 @@
 #include "runtime/core/Program.h"
 
+#include "runtime/base/Agreement.h"
 #include "runtime/base/FloatSettings.h"
+#include "runtime/core/Bookmark.h"
 #include "runtime/core/Checkpoint.h"
 
 #include <fmt/format.h>
@@ -11,6 +13,8 @@ Setting::Setting(SymbolFinder finder, RunOptions given)
     : findSymbol(std::move(finder)), options(std::move(given)), team(options.threads),
       description(abi::fromJson(require<const char *>(abi::kDescriptionSymbol))),
       times(options.timeLoops ? description.loops.size() : 0) {
+  if (!options.ranks->isFirst())
+    options.print = [](std::string_view) {};
   if (!options.print)
     options.print = [](std::string_view line) { fmt::print("{}\n", line); };
   for (const abi::Field &global : description.globals.fields)
@@ -29,11 +33,22 @@ Program::Program(SymbolFinder findSymbol, BackendFactory startBackend, RunOption
 }
 
 template <class Action>
-auto Program::use(Action action) const {
+auto Program::useAlone(Action action) const {
   if (!life)
     throw RunError("the program's state is invalid after an error; call `init` or load a checkpoint", {});
   const DefaultFloatSettings floats;
   return action(*life);
+}
+
+template <class Action>
+auto Program::use(Action action) const {
+  if constexpr (std::is_void_v<decltype(action(*life))>) {
+    ranks().together([&] { useAlone(action); });
+  } else {
+    std::optional<decltype(action(*life))> result;
+    ranks().together([&] { result.emplace(useAlone(action)); });
+    return std::move(result).value();
+  }
 }
 
 void Program::change(FunctionRef<void(Life &)> action) {
@@ -51,22 +66,25 @@ void Program::startAfresh() {
   life.reset();
   setting->options.seed = firstSeed;
   setting->tables = tablesFrom({}, description());
-  auto fresh = std::make_unique<Life>(*setting, startBackend);
-  for (const auto &[name, value] : hostsGlobals)
-    fresh->write({}, {description().view({}), value});
-  fresh->followShapeFormulas();
+  std::unique_ptr<Life> fresh;
+  ranks().together([&] {
+    fresh = std::make_unique<Life>(*setting, startBackend);
+    for (const auto &[name, value] : hostsGlobals)
+      fresh->write({}, {description().view({}), value});
+    fresh->followShapeFormulas();
+  });
   life = std::move(fresh);
 }
 
 abi::OwnerView Program::view(abi::OwnerId owner) const {
-  return life ? use([&](Life &life) { return life.view(owner); }) : description().view(owner);
+  return life ? useAlone([&](Life &life) { return life.view(owner); }) : description().view(owner);
 }
 
 bool Program::isStopped() const {
   const Fields &globals = description().globals.fields;
   const auto flag = std::ranges::find(globals, abi::kStopGlobal, &abi::Field::name);
   return flag != globals.end() &&
-         use([&](Life &life) { return entryAt(life.read({}, {*flag}).get().fields[0], 0) != 0; });
+         useAlone([&](Life &life) { return entryAt(life.read({}, {*flag}).get().fields[0], 0) != 0; });
 }
 
 const abi::Kernel &Program::kernel(std::string_view name) const {
@@ -77,6 +95,7 @@ const abi::Kernel &Program::kernel(std::string_view name) const {
 }
 
 void Program::call(std::string_view name, std::span<const uint64_t> arguments, std::span<uint64_t> results) {
+  Agreement(ranks()).add(name).add(arguments).require("kernels or arguments");
   const abi::Kernel &called = kernel(name);
   const size_t argumentCount = entryCount(called.arguments), resultCount = entryCount(called.results);
   if (arguments.size() != argumentCount || (!results.empty() && results.size() != resultCount))
@@ -87,19 +106,21 @@ void Program::call(std::string_view name, std::span<const uint64_t> arguments, s
     startAfresh();
   isAsMade = false;
   allResults.assign(resultCount, 0);
-  try {
-    change([&](Life &life) {
+  change([&](Life &life) {
+    try {
       life.runKernel(kernels[&called - description().kernels.data()], arguments.data(), allResults.data());
-    });
-  } catch (const std::bad_alloc &) {
-    throw RunError(fmt::format("out of memory in kernel `{}`", name), {});
-  }
+    } catch (const std::bad_alloc &) {
+      throw RunError(fmt::format("out of memory in kernel `{}`", name), {});
+    }
+  });
   std::copy_n(allResults.begin(), results.size(), results.begin());
 }
 
 std::future<Snapshot> Program::request(abi::OwnerId owner, std::span<const std::string> fields) const {
-  return use(
-      [&](Life &life) { return life.read(owner, chooseFields(*description().view(owner).record, fields)); });
+  const auto read = [&](Life &life) {
+    return life.read(owner, chooseFields(*description().view(owner).record, fields));
+  };
+  return owner == abi::OwnerId() ? useAlone(read) : use(read);
 }
 
 std::future<Snapshot> Program::requestSlice(abi::OwnerId owner, std::span<const std::string> fields) const {
@@ -115,8 +136,9 @@ std::vector<int32_t> Program::indices(abi::OwnerId owner) const {
 int64_t Program::count(abi::OwnerId owner) const {
   // A dense grid's size is known even after an error.
   if (const abi::OwnerView now = view(owner); now.grid)
-    return now.grid->isSparse() ? std::ssize(indices(owner)) / std::ssize(now.grid->origin)
-                                : abi::entryCount(now.grid->shape);
+    return now.grid->isSparse()
+               ? use([&](Life &life) { return life.requestSlice(owner, {}).get().wholeCount(); })
+               : abi::entryCount(now.grid->shape);
   return owner.isSet() ? use([&](Life &life) { return life.backend().set(owner.number).count(); }) : 1;
 }
 
@@ -129,8 +151,18 @@ GridUsage Program::gridUsage(int grid) const {
   return use([&](Life &life) { return life.backend().grid(grid).usage(); });
 }
 
+/// Ranks that stored different values would go different ways.
+static void requireSameValues(Ranks &ranks, const abi::OwnerView &owner, const Snapshot &values) {
+  Agreement agreement(ranks);
+  agreement.add(owner.name).add(std::span(&values.count, 1)).add(values.indices);
+  for (const FieldData &data : values.fields)
+    agreement.add(data.field.name).add(data.bytes);
+  agreement.require("values for " + owner.title());
+}
+
 void Program::write(abi::OwnerId owner, const Snapshot &values) {
   const abi::OwnerView view = this->view(owner);
+  requireSameValues(ranks(), view, values);
   if (!view.grid && values.count != count(owner))
     throw std::invalid_argument(
         owner.isSet() ? fmt::format("{} has {} particles, not {}", view.title(), count(owner), values.count)
@@ -152,12 +184,14 @@ void Program::write(abi::OwnerId owner, const Snapshot &values) {
 void Program::replace(abi::OwnerId owner, const Snapshot &values, int64_t nextId) {
   if (owner == abi::OwnerId())
     return write(owner, values);
+  requireSameValues(ranks(), description().view(owner), values);
   const Incoming incoming = Incoming::withElements(view(owner), values);
   change([&](Life &life) { life.replace(owner, incoming, nextId); });
 }
 
 int32_t Program::emit(abi::OwnerId set, const Snapshot &values) {
   const abi::OwnerView view = description().view(set);
+  requireSameValues(ranks(), view, values);
   if (!set.isSet())
     throw std::invalid_argument(fmt::format("`{}` is not a set of particles", view.name));
   const Incoming incoming(view, values);
@@ -176,6 +210,7 @@ int32_t Program::emit(abi::OwnerId set, const Snapshot &values) {
 }
 
 void Program::save(abi::OwnerId owner, const std::filesystem::path &path) const {
+  Agreement(ranks()).add(path.native()).require("paths");
   use([&](Life &life) { life.save(owner, path); });
 }
 
@@ -194,6 +229,7 @@ std::optional<Nan> Program::findUnwantedNan() const {
 }
 
 void Program::saveCheckpoint(const std::filesystem::path &path, std::string_view attachment) const {
+  Agreement(ranks()).add(path.native()).require("paths");
   if (const std::optional<Nan> nan = findUnwantedNan())
     throw std::runtime_error(fmt::format(
         "{}, so the checkpoint {} is not written; `check_finite` or --check-finite finds where it "
@@ -201,74 +237,39 @@ void Program::saveCheckpoint(const std::filesystem::path &path, std::string_view
         nan->description, path.string()));
   Checkpoint checkpoint = use(takeCheckpoint);
   checkpoint.attachment = attachment;
-  use([&](Life &) { writeCheckpoint(path, checkpoint); });
+  use([&](Life &) { writeCheckpoint(path, checkpoint, ranks(), setting->team); });
 }
 
 std::string Program::loadCheckpoint(const std::filesystem::path &path) {
   const DefaultFloatSettings floats;
-  Checkpoint checkpoint = readCheckpoint(path);
+  Checkpoint checkpoint = readCheckpoint(path, ranks(), setting->team);
   if (const std::string misfit = findMisfit(checkpoint, description()); !misfit.empty())
     throw std::runtime_error(
         fmt::format("the checkpoint {} does not fit the program: {}", path.string(), misfit));
+  std::string attachment = std::move(checkpoint.attachment);
   try {
-    restore(checkpoint);
+    restore(std::move(checkpoint));
   } catch (const std::invalid_argument &error) {
     throw std::runtime_error(fmt::format("the checkpoint {} is damaged: {}", path.string(), error.what()));
   }
   isAsMade = false;
   hasStarted = true;
-  return std::move(checkpoint.attachment);
+  return attachment;
 }
 
-void Program::restore(Checkpoint &checkpoint) {
-  std::vector<Snapshot> tables = tablesFrom(checkpoint.tables, description());
-  auto restored = std::make_unique<Life>(*setting, startBackend);
-  restoreCheckpoint(*restored, checkpoint);
+void Program::restore(Checkpoint checkpoint) {
+  std::vector<Snapshot> tables = tablesFrom(std::move(checkpoint.tables), description());
+  const uint64_t seed = checkpoint.seed;
+  std::unique_ptr<Life> restored;
+  ranks().together([&] {
+    restored = std::make_unique<Life>(*setting, startBackend);
+    restoreCheckpoint(*restored, std::move(checkpoint));
+  });
   life = std::move(restored);
-  setting->options.seed = checkpoint.seed;
+  setting->options.seed = seed;
   setting->tables = std::move(tables);
   isFreeOfNan = false;
 }
-
-namespace {
-
-/// A grid's hidden fields mark its active cells, and hidden globals count random draws.
-bool isState(const abi::Field &field, const abi::OwnerView &owner, const abi::Description &description) {
-  if (owner.id.isSet())
-    return !field.hidden;
-  // An extent is set by resizing its grid.
-  return owner.grid ||
-         std::ranges::count(description.grids, field.firstColumn, &abi::Grid::extentColumn) == 0;
-}
-
-/// Brings a state back into the life that it came from, many times faster than a checkpoint makes a new one.
-class Bookmark {
-public:
-  explicit Bookmark(const std::shared_ptr<Life> &life) : origin(life), tape(*life) {
-    const abi::Description &description = life->setting.description;
-    for (const abi::OwnerView &owner : description.owners()) {
-      std::vector<int> &columns = parts.emplace_back(abi::Part{owner.id, {}}).columns;
-      for (const abi::Field &field : owner.record->fields)
-        if (isState(field, owner, description))
-          for (int entry = 0; entry < entryCount(field); ++entry)
-            columns.push_back(field.firstColumn + entry);
-      std::ranges::sort(columns);
-    }
-    tape.push(parts);
-  }
-
-  bool isIn(const std::shared_ptr<Life> &life) const { return life && origin.lock() == life; }
-  void bringBack() const {
-    tape.read({}, parts, [](const abi::Part &) { return Return::Everything; });
-  }
-
-private:
-  std::weak_ptr<Life> origin;
-  abi::Parts parts;
-  Tape tape;
-};
-
-} // namespace
 
 struct Program::SavedState {
   Checkpoint checkpoint;
@@ -292,7 +293,7 @@ void Program::restoreState(SavedState &saved) {
   } else {
     life.reset();
     restore(saved.checkpoint);
-    saved.bookmark = std::make_unique<Bookmark>(life);
+    saved.bookmark = use([&](Life &) { return std::make_unique<Bookmark>(life); });
   }
   hostsGlobals = saved.hostsGlobals;
   hasStarted = saved.hasStarted;

@@ -1,5 +1,6 @@
 // A compiled program with its state: the one way in for tools, Python and C. It checks what they give, and
-// does its work with the default float settings.
+// does its work with the default float settings. Where there are several ranks, all make the same calls, with
+// the same arguments, and an error on one is thrown on all.
 #pragma once
 
 #include "runtime/core/Nans.h"
@@ -71,8 +72,8 @@ public:
   /// Writes all state and the seed, atomically, with some bytes of the caller's. Later results do not change.
   /// An unwanted NaN is an std::runtime_error, which leaves the file and the state as they are.
   void saveCheckpoint(const std::filesystem::path &path, std::string_view attachment = {}) const;
-  /// Replaces all state, even after an error, and gives the attachment. If the file is damaged or does not
-  /// fit the program, it throws and changes nothing.
+  /// Replaces all state, even after an error, and gives the first rank the attachment. If the file is damaged
+  /// or does not fit the program, it throws and changes nothing.
   std::string loadCheckpoint(const std::filesystem::path &path);
 
   /// A copy of all state in memory, with what a later `init` would start from. It may hold NaN.
@@ -92,11 +93,14 @@ private:
   /// Gives `action` the life, and throws if an error has ended that.
   template <class Action>
   auto use(Action action) const;
-  /// Likewise, for something that ends the life if it throws.
+  /// Likewise, for what takes no other rank.
+  template <class Action>
+  auto useAlone(Action action) const;
+  /// As `use`, for something that ends the life if it throws.
   void change(FunctionRef<void(Life &)> action);
   void startAfresh();
   /// Changes nothing if it throws.
-  void restore(Checkpoint &checkpoint);
+  void restore(Checkpoint checkpoint);
 
   std::unique_ptr<Setting> setting;
   BackendFactory startBackend;

@@ -7,6 +7,8 @@
 
 namespace mote::io {
 
+class SharedFile;
+
 /// Reads any table in text. The path only says what columns without names are.
 runtime::Snapshot readCsv(std::string_view bytes, const ColumnMap &columnMap,
                           const std::filesystem::path &path);
@@ -19,8 +21,9 @@ runtime::Snapshot readNumpy(std::string_view bytes, const ColumnMap &columnMap, 
 
 void writeCsvHeader(File &file, const Table &table);
 void writeCsvRows(File &file, const Table &table, int64_t first, int64_t end);
-void writeCsv(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
-void writePly(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
-void writeNpz(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
+/// These take each rank's slice.
+void writeCsv(SharedFile &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
+void writePly(SharedFile &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
+void writeNpz(SharedFile &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
 
 } // namespace mote::io

@@ -1,5 +1,6 @@
 #include "runtime/formats/Codecs.h"
 #include "runtime/formats/Numbers.h"
+#include "runtime/formats/SharedFile.h"
 #include "runtime/formats/Table.h"
 
 #include <charconv>
@@ -17,18 +18,17 @@ void append(std::string &text, abi::Scalar type, const std::byte *value) {
   text.append(digits, end - digits);
 }
 
-} // namespace
-
-void writeCsvHeader(File &file, const Table &table) {
+std::string headerOf(const Table &table) {
   // Names are identifiers with subscripts, so none needs quotes.
   std::string text;
   for (const Table::Column &column : table.columns)
     text += column.name + ',';
   text.back() = '\n';
-  file.write(text);
+  return text;
 }
 
-void writeCsvRows(File &file, const Table &table, int64_t first, int64_t end) {
+void spellRows(const Table &table, int64_t first, int64_t end,
+               runtime::FunctionRef<void(std::string_view)> take) {
   std::string text;
   for (int64_t row = first; row < end; ++row) {
     for (const Table::Column &column : table.columns) {
@@ -37,17 +37,31 @@ void writeCsvRows(File &file, const Table &table, int64_t first, int64_t end) {
     }
     text.back() = '\n';
     if (text.size() >= kChunkBytes) {
-      file.write(text);
+      take(text);
       text.clear();
     }
   }
-  file.write(text);
+  take(text);
 }
 
-void writeCsv(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
+} // namespace
+
+void writeCsvHeader(File &file, const Table &table) { file.write(headerOf(table)); }
+
+void writeCsvRows(File &file, const Table &table, int64_t first, int64_t end) {
+  spellRows(table, first, end, [&](std::string_view text) { file.write(text); });
+}
+
+void writeCsv(SharedFile &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
   const Table table(owner, snapshot);
-  writeCsvHeader(file, table);
-  writeCsvRows(file, table, 0, snapshot.count);
+  // The rows are spelled twice, since their text would take several times the memory of the state. Nothing
+  // follows the last rank's.
+  int64_t bytes = 0;
+  if (snapshot.after > 0)
+    spellRows(table, 0, snapshot.count, [&](std::string_view text) { bytes += std::ssize(text); });
+  const std::vector<int64_t> starts = file.ranks.startsOf(bytes);
+  file.writeOnce(headerOf(table));
+  writeCsvRows(file.section(starts[file.ranks.rank()], starts.back()), table, 0, snapshot.count);
 }
 
 } // namespace mote::io

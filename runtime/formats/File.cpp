@@ -60,6 +60,15 @@ File::File(fs::path target) : path(std::move(target)) {
     fs::permissions(partial, earlier.permissions() & fs::perms::all, ignored);
 }
 
+File::File(fs::path target, const fs::path &begun) : path(std::move(target)) {
+  const int descriptor = open(begun.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor < 0 && errno == ENOENT)
+    throw std::runtime_error("cannot write " + path.string() +
+                             ": it must be on a file system that all ranks share");
+  check(descriptor >= 0 && (stream = fdopen(descriptor, "wb")));
+  std::setvbuf(stream, nullptr, _IONBF, 0);
+}
+
 File::~File() {
   if (stream)
     std::fclose(stream);
@@ -69,10 +78,10 @@ File::~File() {
 
 void File::write(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const size_t size = std::min<size_t>(bytes.size(), kWindowBytes - written % kWindowBytes);
+    const size_t size = std::min<size_t>(bytes.size(), kWindowBytes - position % kWindowBytes);
     check(std::fwrite(bytes.data(), 1, size, stream) == size);
     bytes = bytes.subspan(size);
-    if ((written += int64_t(size)) % kWindowBytes == 0)
+    if ((position += int64_t(size)) % kWindowBytes == 0)
       releaseCache();
   }
 }
@@ -81,7 +90,7 @@ void File::write(std::span<const std::byte> bytes) {
 /// user's. So each window starts for the disk, and the one before it is dropped once it is there.
 void File::releaseCache() const {
   const int descriptor = fileno(stream);
-  const int64_t last = written - kWindowBytes, earlier = last - kWindowBytes;
+  const int64_t last = position - kWindowBytes, earlier = last - kWindowBytes;
   sync_file_range(descriptor, last, kWindowBytes, SYNC_FILE_RANGE_WRITE);
   if (earlier < 0)
     return;
@@ -93,7 +102,11 @@ void File::releaseCache() const {
   posix_fadvise(descriptor, earlier, kWindowBytes, POSIX_FADV_DONTNEED);
 }
 
-void File::seek(int64_t offset) { check(std::fseek(stream, offset, SEEK_SET) == 0); }
+void File::seek(int64_t offset) {
+  // A pipe cannot seek even to where it is.
+  if (std::exchange(position, offset) != offset)
+    check(std::fseek(stream, offset, SEEK_SET) == 0);
+}
 
 void File::synchronize() {
   check(flush(fileno(stream)));

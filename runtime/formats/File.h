@@ -15,9 +15,14 @@ namespace mote::io {
 class File {
 public:
   explicit File(std::filesystem::path path);
+  /// Joins in a file that another process has begun, and that is that one's to publish or remove.
+  File(std::filesystem::path path, const std::filesystem::path &begun);
   File(const File &) = delete;
   File &operator=(const File &) = delete;
   ~File();
+
+  /// Where it is until it is published, from the root.
+  std::filesystem::path presentPath() const { return absolute(partial.empty() ? path : partial); }
 
   /// Writes are not buffered.
   void write(std::span<const std::byte> bytes);
@@ -35,7 +40,7 @@ private:
 
   std::filesystem::path path, partial;
   std::FILE *stream = nullptr;
-  int64_t written = 0;
+  int64_t position = 0;
   bool isDurable = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include "runtime/formats/Codecs.h"
 #include "runtime/formats/CsvLayout.h"
+#include "runtime/formats/SharedFile.h"
 #include "runtime/formats/Text.h"
 #include "runtime/formats/Vtk.h"
 
@@ -35,13 +36,21 @@ Format formatToSave(const std::filesystem::path &path, const abi::OwnerView &own
 
 void save(const std::filesystem::path &path, const abi::OwnerView &owner, const runtime::Snapshot &snapshot,
           const BeforeReplacing &beforeReplacing) {
+  save(runtime::Ranks::alone(), path, owner, snapshot, beforeReplacing);
+}
+
+void save(runtime::Ranks &ranks, const std::filesystem::path &path, const abi::OwnerView &owner,
+          const runtime::Snapshot &slice, const BeforeReplacing &beforeReplacing) {
   const auto write = kWriters[static_cast<size_t>(formatToSave(path, owner))];
-  try {
-    writeAtomically(path, [&](File &file) { write(file, owner, snapshot); }, beforeReplacing);
-  } catch (const FormatError &error) {
-    throw std::runtime_error(
-        fmt::format("cannot save `{}` as {}: {}", owner.name, path.string(), error.what()));
-  }
+  const auto fill = [&](SharedFile &file) {
+    try {
+      write(file, owner, slice);
+    } catch (const FormatError &error) {
+      throw std::runtime_error(
+          fmt::format("cannot save `{}` as {}: {}", owner.name, path.string(), error.what()));
+    }
+  };
+  writeTogether(ranks, path, fill, beforeReplacing);
 }
 
 runtime::Snapshot load(const std::filesystem::path &path, const abi::OwnerView &owner,

@@ -17,6 +17,9 @@ Format formatToSave(const std::filesystem::path &path, const abi::OwnerView &own
 /// Writes the snapshot's fields, atomically, in the format that the path's ending names.
 void save(const std::filesystem::path &path, const abi::OwnerView &owner, const runtime::Snapshot &snapshot,
           const BeforeReplacing &beforeReplacing = {});
+/// Likewise, where each rank has a slice. The file's bytes do not depend on the slices.
+void save(runtime::Ranks &ranks, const std::filesystem::path &path, const abi::OwnerView &owner,
+          const runtime::Snapshot &slice, const BeforeReplacing &beforeReplacing = {});
 
 /// Reads the owner's fields that the file has, converted to their types, for
 /// Program::replace. `indices` has the file's ids, or its cells, if it lists them. They are valid, and no two

@@ -1,5 +1,6 @@
 #include "runtime/formats/Codecs.h"
 #include "runtime/formats/Numbers.h"
+#include "runtime/formats/SharedFile.h"
 #include "runtime/formats/Table.h"
 #include "runtime/formats/Text.h"
 
@@ -72,10 +73,10 @@ std::vector<Table::Column> withThreeAxes(const Table &table, const abi::OwnerVie
 
 } // namespace
 
-void writePly(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
+void writePly(SharedFile &shared, const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
   const Table table(owner, snapshot);
   std::string header =
-      fmt::format("ply\nformat binary_little_endian 1.0\nelement vertex {}\n", snapshot.count);
+      fmt::format("ply\nformat binary_little_endian 1.0\nelement vertex {}\n", snapshot.wholeCount());
   std::vector<Property> properties;
   int64_t rowBytes = 0;
   for (const Table::Column &column : withThreeAxes(table, owner)) {
@@ -83,7 +84,8 @@ void writePly(File &file, const abi::OwnerView &owner, const runtime::Snapshot &
     header += fmt::format("property {} {}\n", property.typeName, column.name);
     rowBytes += property.bytes;
   }
-  file.write(header + "end_header\n");
+  shared.writeOnce(header + "end_header\n");
+  File &file = shared.section(snapshot.before * rowBytes, snapshot.wholeCount() * rowBytes);
 
   const int64_t chunkRows = kChunkBytes / rowBytes + 1;
   std::vector<std::byte> chunk;

@@ -1,5 +1,8 @@
 #include "runtime/formats/Vtk.h"
 
+#include "runtime/formats/ImageOrder.h"
+#include "runtime/formats/SharedFile.h"
+
 #include <fmt/format.h>
 #include <pugixml.hpp>
 
@@ -38,20 +41,13 @@ std::string toText(const pugi::xml_document &document) {
   return text.str();
 }
 
-/// Elements are listed last axis first in a snapshot, and first axis first in an image.
-int64_t fromImageOrder(const std::vector<int64_t> &shape, int64_t position) {
-  int64_t cell = 0;
-  for (const int64_t side : shape) {
-    cell = cell * side + position % side;
-    position /= side;
-  }
-  return cell;
-}
-
 /// A document whose arrays are produced one at a time as it is written, so that they take little memory.
 class Document {
 public:
-  Document(const char *type, int64_t count) : count(count), root(document.append_child("VTKFile")) {
+  /// It has the elements of all ranks' slices. Those of this rank count from 0.
+  Document(const char *type, const Snapshot &slice)
+      : count(slice.count), before(slice.before), wholeCount(slice.wholeCount()),
+        root(document.append_child("VTKFile")) {
     root.append_attribute("type") = type;
     root.append_attribute("version") = "1.0";
     root.append_attribute("byte_order") =
@@ -69,10 +65,11 @@ public:
     array.append_attribute("NumberOfComponents") = components;
     array.append_attribute("format") = "appended";
     array.append_attribute("offset") = appendedBytes;
-    const int64_t elementBytes = components * abi::sizeOf(type), size = count * elementBytes;
+    const int64_t elementBytes = components * abi::sizeOf(type), size = wholeCount * elementBytes;
     appendedBytes += sizeof(size) + size;
-    writers.emplace_back([=, this](File &file) {
-      file.write(std::as_bytes(std::span(&size, 1)));
+    writers.emplace_back([=, this](SharedFile &shared) {
+      shared.writeOnce(std::as_bytes(std::span(&size, 1)));
+      File &file = shared.section(before * elementBytes, size);
       const int64_t batch = std::max<int64_t>(1, kBufferBytes / elementBytes);
       std::vector<std::byte> bytes(std::min(batch, count) * elementBytes);
       for (int64_t first = 0; first < count; first += batch) {
@@ -120,40 +117,44 @@ public:
              });
   }
 
-  void write(File &file) {
+  void write(SharedFile &file) {
     pugi::xml_node appended = root.append_child("AppendedData");
     appended.append_attribute("encoding") = "raw";
     appended.text() = "_";
     const std::string text = toText(document);
     const size_t dataStart = text.rfind('_') + 1;
-    file.write(text.substr(0, dataStart));
+    file.writeOnce(text.substr(0, dataStart));
     for (const auto &writer : writers)
       writer(file);
-    file.write("\n" + text.substr(dataStart));
+    file.writeOnce("\n" + text.substr(dataStart));
   }
 
   pugi::xml_node dataSet;
 
 private:
-  int64_t count;
+  int64_t count, before, wholeCount;
   pugi::xml_document document;
   pugi::xml_node root;
   uint64_t appendedBytes = 0;
-  std::vector<std::function<void(File &)>> writers;
+  std::vector<std::function<void(SharedFile &)>> writers;
 };
 
 bool isImage(const abi::OwnerView &owner) {
   return owner.grid && owner.grid->levelSides.empty() && owner.grid->shape.size() <= 3;
 }
 
-void writeImage(File &file, const abi::Grid &grid, const Snapshot &snapshot) {
+void writeImage(SharedFile &file, const abi::Grid &grid, const Snapshot &snapshot) {
   std::array<int64_t, 6> bounds{};
   for (size_t axis = 0; axis < grid.shape.size(); ++axis) {
     bounds[2 * axis] = grid.origin[axis];
     bounds[2 * axis + 1] = grid.origin[axis] + grid.shape[axis] - 1;
   }
   const std::string extent = fmt::format("{}", fmt::join(bounds, " "));
-  Document document("ImageData", snapshot.count);
+  // One process reorders the cells as it writes them.
+  const bool isReordered = !file.ranks.isAlone() && grid.shape.size() > 1;
+  const Snapshot reordered = isReordered ? toImageOrder(file.ranks, grid.shape, snapshot) : Snapshot();
+  const Snapshot &cells = isReordered ? reordered : snapshot;
+  Document document("ImageData", cells);
   document.dataSet.append_attribute("WholeExtent") = extent.c_str();
   document.dataSet.append_attribute("Origin") = "0 0 0";
   document.dataSet.append_attribute("Spacing") =
@@ -161,8 +162,8 @@ void writeImage(File &file, const abi::Grid &grid, const Snapshot &snapshot) {
   pugi::xml_node piece = document.dataSet.append_child("Piece");
   piece.append_attribute("Extent") = extent.c_str();
   const pugi::xml_node values = piece.append_child("PointData");
-  for (const FieldData &data : snapshot.fields)
-    document.addField(values, data, 1, &grid.shape);
+  for (const FieldData &data : cells.fields)
+    document.addField(values, data, 1, isReordered ? nullptr : &grid.shape);
   document.write(file);
 }
 
@@ -201,13 +202,13 @@ void addParticles(Document &document, pugi::xml_node points, pugi::xml_node valu
   });
 }
 
-void writePoints(File &file, const abi::OwnerView &owner, const Snapshot &snapshot) {
-  if (snapshot.count > std::numeric_limits<int32_t>::max())
+void writePoints(SharedFile &file, const abi::OwnerView &owner, const Snapshot &snapshot) {
+  if (snapshot.wholeCount() > std::numeric_limits<int32_t>::max())
     throw std::runtime_error(fmt::format("`{}` has too many elements for a .vtp file", owner.name));
-  Document document("PolyData", snapshot.count);
+  Document document("PolyData", snapshot);
   pugi::xml_node piece = document.dataSet.append_child("Piece");
-  piece.append_attribute("NumberOfPoints") = snapshot.count;
-  piece.append_attribute("NumberOfVerts") = snapshot.count;
+  piece.append_attribute("NumberOfPoints") = snapshot.wholeCount();
+  piece.append_attribute("NumberOfVerts") = snapshot.wholeCount();
   const pugi::xml_node points = piece.append_child("Points"), values = piece.append_child("PointData");
   if (owner.grid)
     addCells(document, points, values, *owner.grid, snapshot);
@@ -216,9 +217,10 @@ void writePoints(File &file, const abi::OwnerView &owner, const Snapshot &snapsh
   // ParaView shows only the points that belong to a cell.
   const pugi::xml_node vertices = piece.append_child("Verts");
   document.addComputed(vertices, "connectivity", 1,
-                       [](int64_t point, int64_t) { return static_cast<int32_t>(point); });
-  document.addComputed(vertices, "offsets", 1,
-                       [](int64_t point, int64_t) { return static_cast<int32_t>(point + 1); });
+                       [&](int64_t point, int64_t) { return static_cast<int32_t>(snapshot.before + point); });
+  document.addComputed(vertices, "offsets", 1, [&](int64_t point, int64_t) {
+    return static_cast<int32_t>(snapshot.before + point + 1);
+  });
   document.write(file);
 }
 
@@ -226,7 +228,7 @@ void writePoints(File &file, const abi::OwnerView &owner, const Snapshot &snapsh
 
 const char *vtkExtension(const abi::OwnerView &owner) { return isImage(owner) ? ".vti" : ".vtp"; }
 
-void writeVtk(File &file, const abi::OwnerView &owner, const Snapshot &snapshot) {
+void writeVtk(SharedFile &file, const abi::OwnerView &owner, const Snapshot &snapshot) {
   if (isImage(owner))
     writeImage(file, *owner.grid, snapshot);
   else

@@ -3,14 +3,15 @@
 #pragma once
 
 #include "runtime/base/Snapshot.h"
-#include "runtime/formats/File.h"
 
 namespace mote::io {
+
+class SharedFile;
 
 /// ".vti" for a dense grid of up to three dimensions, and otherwise ".vtp".
 const char *vtkExtension(const abi::OwnerView &owner);
 
 /// Particles lie at their position, or else along the x axis by id. Cells lie at their index.
-void writeVtk(File &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
+void writeVtk(SharedFile &file, const abi::OwnerView &owner, const runtime::Snapshot &snapshot);
 
 } // namespace mote::io

@@ -24,18 +24,20 @@ ZipHandle open(zip_source_t *source, int flags) {
   return archive;
 }
 
+/// An exception cannot pass through libzip, so it is kept in `failure`.
+template <class Source>
+zip_int64_t callback(void *self, void *data, zip_uint64_t size, zip_source_cmd_t command) {
+  auto &source = *static_cast<Source *>(self);
+  try {
+    return source.obey(command, data, size);
+  } catch (...) {
+    source.failure = std::current_exception();
+    return -1;
+  }
+}
+
 /// A File as libzip's destination. It gathers libzip's small writes.
 struct Sink {
-  static zip_int64_t callback(void *self, void *data, zip_uint64_t size, zip_source_cmd_t command) {
-    auto &sink = *static_cast<Sink *>(self);
-    try {
-      return sink.obey(command, data, size);
-    } catch (...) {
-      sink.failure = std::current_exception();
-      return -1;
-    }
-  }
-
   int64_t obey(zip_source_cmd_t command, void *data, uint64_t size) {
     switch (command) {
     case ZIP_SOURCE_SUPPORTS:
@@ -71,18 +73,52 @@ struct Sink {
   File &file;
   std::string buffer;
   int64_t offset = 0;
-  std::exception_ptr failure; ///< An exception cannot pass through libzip.
+  std::exception_ptr failure;
 };
 
-bool add(zip_t *archive, const ZipEntry &entry) {
-  const auto fragmentOf = [](std::span<const std::byte> bytes) {
-    return zip_buffer_fragment_t{reinterpret_cast<uint8_t *>(const_cast<std::byte *>(bytes.data())),
-                                 bytes.size()};
-  };
-  const zip_buffer_fragment_t parts[] = {fragmentOf(std::as_bytes(std::span(entry.header))),
-                                         fragmentOf(entry.data)};
-  zip_source_t *source = zip_source_buffer_fragment(archive, parts, entry.data.empty() ? 1 : 2, /*freep=*/0);
-  const int64_t index = source ? zip_file_add(archive, entry.name.c_str(), source, 0) : -1;
+/// An entry as libzip's source, which can be read once.
+struct Content {
+  int64_t obey(zip_source_cmd_t command, void *data, uint64_t size) {
+    switch (command) {
+    case ZIP_SOURCE_SUPPORTS:
+      return ZIP_SOURCE_SUPPORTS_READABLE;
+    case ZIP_SOURCE_STAT: {
+      auto &facts = *static_cast<zip_stat_t *>(data);
+      facts.size = facts.comp_size = entry.header.size() + entry.data.size() + entry.laterBytes;
+      facts.comp_method = ZIP_CM_STORE;
+      facts.valid |= ZIP_STAT_SIZE | ZIP_STAT_COMP_SIZE | ZIP_STAT_COMP_METHOD;
+      return sizeof facts;
+    }
+    case ZIP_SOURCE_READ:
+      return read({static_cast<std::byte *>(data), size});
+    case ZIP_SOURCE_ERROR:
+      return -1;
+    default:
+      return 0;
+    }
+  }
+
+  int64_t read(std::span<std::byte> bytes) {
+    if (piece.empty())
+      piece = std::exchange(nextPiece, {});
+    for (; piece.empty() && fetched < entry.laterBytes; fetched += std::ssize(piece))
+      piece = fetch();
+    const size_t size = std::min(bytes.size(), piece.size());
+    std::copy_n(piece.begin(), size, bytes.begin());
+    piece = piece.subspan(size);
+    return int64_t(size);
+  }
+
+  const ZipEntry &entry;
+  const ZipFetcher &fetch;
+  std::exception_ptr &failure;
+  std::span<const std::byte> piece = std::as_bytes(std::span(entry.header)), nextPiece = entry.data;
+  int64_t fetched = 0;
+};
+
+bool add(zip_t *archive, Content &content) {
+  zip_source_t *source = zip_source_function(archive, callback<Content>, &content);
+  const int64_t index = source ? zip_file_add(archive, content.entry.name.c_str(), source, 0) : -1;
   if (index < 0)
     zip_source_free(source);
   return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
@@ -134,15 +170,18 @@ std::string ZipReader::read(const Member &member, uint64_t limit) {
   return bytes;
 }
 
-void writeZip(File &file, std::span<const ZipEntry> entries) {
+void writeZip(File &file, std::span<const ZipEntry> entries, const ZipFetcher &fetch) {
   Sink sink{file};
+  std::vector<Content> contents;
+  for (const ZipEntry &entry : entries)
+    contents.push_back({entry, fetch, sink.failure});
   ZipHandle archive =
-      open(zip_source_function_create(Sink::callback, &sink, nullptr), ZIP_CREATE | ZIP_TRUNCATE);
+      open(zip_source_function_create(callback<Sink>, &sink, nullptr), ZIP_CREATE | ZIP_TRUNCATE);
   if (!archive)
     throw std::bad_alloc();
-  for (const ZipEntry &entry : entries)
-    if (!add(archive.get(), entry))
-      refuse("{}: {}", entry.name, zip_strerror(archive.get()));
+  for (Content &content : contents)
+    if (!add(archive.get(), content))
+      refuse("{}: {}", content.entry.name, zip_strerror(archive.get()));
   // Closing writes everything, and frees the archive only if that succeeds.
   if (zip_close(archive.get()) == 0)
     std::ignore = archive.release();

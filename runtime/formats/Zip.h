@@ -30,13 +30,18 @@ private:
   std::vector<Member> listed;
 };
 
-/// A member to write, in two parts so that large data need not be copied.
+/// A member to write, in parts so that large data need not be copied.
 struct ZipEntry {
   std::string name, header;
   std::span<const std::byte> data;
+  /// How many more bytes follow, which are not at hand yet.
+  int64_t laterBytes = 0;
 };
 
+/// Gives the next piece of the entries' later bytes, which may be empty, and lasts until the next call.
+using ZipFetcher = std::function<std::span<const std::byte>()>;
+
 /// Members are stored uncompressed and with a fixed date, so equal data gives equal files.
-void writeZip(File &file, std::span<const ZipEntry> entries);
+void writeZip(File &file, std::span<const ZipEntry> entries, const ZipFetcher &fetch);
 
 } // namespace mote::io

@@ -1,4 +1,6 @@
 # Mote loads this under a launcher. `mote mpi-source` gives the same code, for a site to build.
+# The tests use Open MPI, which Debian may have beside MPICH.
+find_program(MPI_C_COMPILER NAMES mpicc.openmpi mpicc)
 find_package(MPI COMPONENTS C)
 if(MPI_C_FOUND)
   add_library(MoteMpi MODULE Link.c)

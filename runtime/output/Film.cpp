@@ -12,8 +12,9 @@ static int pictureRank(std::span<const Subject> subjects) {
   return int(rank);
 }
 
-Film::Film(std::span<const Subject> subjects, const FilmOptions &options)
-    : sampler(options, pictureRank(subjects)), up(options.upAxis), field(options.colorField), label(field) {
+Film::Film(std::span<const Subject> subjects, const FilmOptions &options, runtime::Ranks &ranks)
+    : sampler(options, pictureRank(subjects), ranks), up(options.upAxis), field(options.colorField),
+      label(field) {
   for (const Subject &subject : subjects) {
     if (!subject.drawn)
       continue;
@@ -45,7 +46,7 @@ void Film::add(std::span<const Subject> subjects, std::span<const runtime::Snaps
     return;
   int64_t elements = 1;
   for (size_t index = 0; index < subjects.size(); ++index)
-    elements += subjects[index].drawn ? snapshots[index].count : 0;
+    elements += subjects[index].drawn ? snapshots[index].wholeCount() : 0;
   const double share = double(kMaxDots + 1) / double(elements);
 
   Shot shot{.caption = std::move(caption)};
@@ -58,7 +59,7 @@ void Film::add(std::span<const Subject> subjects, std::span<const runtime::Snaps
       shot.layers.push_back(sampler.particles(*subject.record, snapshots[index], field, share));
     for (const std::string &name : subject.obstacles) {
       const auto relief =
-          std::make_shared<const Relief>(sampler.relief(*subject.grid, *findField(snapshots[index], name)));
+          std::make_shared<const Relief>(sampler.relief(*subject.grid, snapshots[index], name));
       const size_t number = shot.obstacles.size();
       const Shot *last = shots().empty() ? nullptr : &shots().back();
       const bool isUnchanged = last && number < last->obstacles.size() && *last->obstacles[number] == *relief;

@@ -29,10 +29,11 @@ public:
   };
 
   /// Takes those of the subjects that are in the picture.
-  Film(std::span<const Subject> subjects, const FilmOptions &options);
+  Film(std::span<const Subject> subjects, const FilmOptions &options,
+       runtime::Ranks &ranks = runtime::Ranks::alone());
 
-  /// Takes the same subjects as they are now, and a snapshot of each. A long run is thinned evenly, but keeps
-  /// its first and last frame.
+  /// Takes the same subjects as they are now, and this rank's slice of each. A long run is thinned evenly,
+  /// but keeps its first and last frame.
   void add(std::span<const Subject> subjects, std::span<const runtime::Snapshot> snapshots,
            std::string caption);
 
@@ -41,6 +42,7 @@ public:
   const Reel &reel() const { return taken; }
   /// Starts from an earlier film's reel. Its shots are dropped if they are of other subjects.
   void resume(Reel earlier);
+  void clear() { taken = {}; }
 
   const std::vector<Shot> &shots() const { return taken.shots; }
   const std::vector<std::string> &layerNames() const { return names; }

@@ -20,7 +20,7 @@ std::string captionOf(const runtime::Snapshot &globals, const std::string &other
 Film takeShot(const runtime::Program &program, const FilmOptions &options,
               const std::string &untimedCaption) {
   std::vector<Subject> subjects = chooseDrawn(program.description(), options);
-  Film film(subjects, options);
+  Film film(subjects, options, program.ranks());
   std::vector<runtime::Snapshot> snapshots;
   for (Subject &subject : subjects) {
     static_cast<abi::OwnerView &>(subject) = program.view(subject.id);
@@ -28,7 +28,7 @@ Film takeShot(const runtime::Program &program, const FilmOptions &options,
     for (const abi::Field &field : subject.record->fields)
       if (film.shows(subject, field))
         fields.push_back(field.name);
-    snapshots.push_back(program.read(subject.id, fields));
+    snapshots.push_back(program.requestSlice(subject.id, fields).get());
   }
   film.add(subjects, snapshots, captionOf(program.read({}), untimedCaption));
   return film;

@@ -1,5 +1,6 @@
 #include "runtime/output/Recorder.h"
 
+#include "runtime/formats/Pages.h"
 #include "runtime/output/Image.h"
 #include "runtime/output/OutputFolder.h"
 #include "runtime/output/Painter.h"
@@ -15,30 +16,39 @@
 
 namespace mote::io {
 
-static std::array<uint64_t, 2> digestOf(const Subject &subject, const runtime::Snapshot &snapshot) {
-  XXH3_state_t state;
-  XXH3_128bits_reset(&state);
-  const auto add = [&](const auto &items) {
-    const size_t bytes = std::span(items).size_bytes();
-    XXH3_128bits_update(&state, &bytes, sizeof bytes);
-    XXH3_128bits_update(&state, items.data(), bytes);
+using Digest = std::array<uint64_t, 2>;
+
+static Digest sumOf(const Digest &a, const Digest &b) { return {a[0] + b[0], a[1] + b[1]}; }
+
+/// A sum over pages, each hashed with its place as the seed, so that it is the same for any slices.
+static Digest digestOf(runtime::Ranks &ranks, const Subject &subject, const runtime::Snapshot &slice) {
+  Digest digest{};
+  uint64_t arrays = 0;
+  const auto add = [&](const auto &items, bool isSlice) {
+    const Pages pages(isSlice ? ranks : runtime::Ranks::alone(), std::as_bytes(std::span(items)));
+    const uint64_t firstSeed = (++arrays << 40) + pages.before();
+    for (int64_t page = 0; (isSlice || ranks.isFirst()) && page < pages.count(); ++page) {
+      const XXH128_hash_t hash =
+          XXH3_128bits_withSeed(pages[page].data(), pages[page].size(), firstSeed + page);
+      digest = sumOf(digest, {hash.low64, hash.high64});
+    }
   };
   if (subject.grid) {
-    add(subject.grid->origin);
-    add(subject.grid->shape);
-    add(subject.grid->spacing);
+    add(subject.grid->origin, false);
+    add(subject.grid->shape, false);
+    add(subject.grid->spacing, false);
   }
-  add(snapshot.indices);
-  for (const auto &[field, bytes] : snapshot.fields) {
-    add(field.name + abi::spellType(field));
-    add(bytes);
+  add(slice.indices, true);
+  for (const auto &[field, bytes] : slice.fields) {
+    add(field.name + abi::spellType(field), false);
+    add(bytes, true);
   }
-  const XXH128_hash_t digest = XXH3_128bits_digest(&state);
-  return {digest.low64, digest.high64};
+  return ranks.reduce(digest, sumOf);
 }
 
-Recorder::Recorder(const abi::Description &description, const RecorderOptions &options)
-    : options(options), chosen(chooseSubjects(description, options)), film(chosen, options.film) {}
+Recorder::Recorder(const abi::Description &description, const RecorderOptions &options, runtime::Ranks &ranks)
+    : ranks(ranks), options(options), chosen(chooseSubjects(description, options)),
+      film(chosen, options.film, ranks) {}
 
 std::vector<std::string> Recorder::fieldsOf(const Subject &subject) const {
   std::vector<std::string> names;
@@ -67,6 +77,8 @@ RunFiles Recorder::filesUpTo(int64_t lastFrame) const {
 
 void Recorder::open(const std::filesystem::path &claimed, History earlier) {
   folder = claimed;
+  if (!ranks.isFirst())
+    return;
   frames = std::move(earlier.frames);
   film.resume(std::move(earlier.reel));
   repeats = std::move(earlier.repeats);
@@ -86,6 +98,8 @@ void Recorder::open(const std::filesystem::path &claimed, History earlier) {
 }
 
 void Recorder::add(Frame frame) {
+  if (!ranks.isAlone())
+    return ranks.together([&] { write(std::move(frame)); });
   wait();
   writing = std::async(std::launch::async, [this, frame = std::move(frame)]() mutable {
     // The future would otherwise keep the snapshots until the next frame's have been taken.
@@ -110,34 +124,42 @@ void Recorder::write(Frame frame) {
                   [&](const runtime::FieldData &data) { return !isWritten(subject, data.field, options); });
     writeFile(subject, snapshot, frame.number);
   }
+  if (!ranks.isFirst())
+    return film.clear();
   frames.push_back({frame.number, timeOf(frame.globals).value_or(frame.number)});
   for (const std::unique_ptr<Series> &listing : series)
     listing->add(frames.back());
 }
 
+std::filesystem::path Recorder::pathOf(const Subject &subject, int64_t frame) const {
+  return folder / framePath(subject.name, frame, extensionOf(options.format, subject));
+}
+
+void Recorder::writeFile(const Subject &subject, const runtime::Snapshot &snapshot, int64_t frame) {
+  const Digest digest = digestOf(ranks, subject, snapshot);
+  if (ranks.any(ranks.isFirst() && repeat(subject, frame, digest)))
+    return;
+  save(ranks, pathOf(subject, frame), subject, snapshot);
+  unsynchronized.insert(pathOf(subject, frame));
+  repeats[subject.name].lastWritten = frame;
+  repeats[subject.name].lastDigest = digest;
+}
+
 /// A `.pvd` series can name an earlier file. The other formats have only the files' names, so they get a hard
 /// link.
-void Recorder::writeFile(const Subject &subject, const runtime::Snapshot &snapshot, int64_t frame) {
-  const auto pathOf = [&](int64_t number) {
-    return folder / framePath(subject.name, number, extensionOf(options.format, subject));
-  };
+bool Recorder::repeat(const Subject &subject, int64_t frame, const Digest &digest) {
   Repeats &earlier = repeats[subject.name];
-  const std::array<uint64_t, 2> digest = digestOf(subject, snapshot);
-  if (earlier.lastWritten >= 0 && digest == earlier.lastDigest && exists(pathOf(earlier.lastWritten))) {
-    if (options.format == Format::Vtk) {
-      earlier.frames[frame] = earlier.lastWritten;
-      return;
-    }
-    std::error_code refused;
-    if (create_hard_link(pathOf(earlier.lastWritten), pathOf(frame), refused); !refused) {
-      unsynchronized.insert(pathOf(frame));
-      return;
-    }
+  if (earlier.lastWritten < 0 || digest != earlier.lastDigest ||
+      !exists(pathOf(subject, earlier.lastWritten)))
+    return false;
+  if (options.format == Format::Vtk) {
+    earlier.frames[frame] = earlier.lastWritten;
+    return true;
   }
-  save(pathOf(frame), subject, snapshot);
-  unsynchronized.insert(pathOf(frame));
-  earlier.lastWritten = frame;
-  earlier.lastDigest = digest;
+  std::error_code refused;
+  if (create_hard_link(pathOf(subject, earlier.lastWritten), pathOf(subject, frame), refused); !refused)
+    unsynchronized.insert(pathOf(subject, frame));
+  return !refused;
 }
 
 Recorder::History Recorder::history() {

@@ -1,4 +1,5 @@
-// Turns a simulation's frames into files and a preview, on a thread of its own.
+// Turns a simulation's frames into files and a preview, on a thread of its own. Several ranks instead do so
+// at once and together, and only the first keeps the history, the series and the preview.
 #pragma once
 
 #include "runtime/output/Film.h"
@@ -14,7 +15,7 @@ namespace mote::io {
 struct Frame {
   int64_t number = 0;
   runtime::Snapshot globals;
-  /// One for each of the recorder's subjects.
+  /// This rank's slice of each of the recorder's subjects.
   std::vector<runtime::Snapshot> snapshots;
   /// The subjects with the shapes and spacings of this frame. Empty if those are as declared.
   std::vector<Subject> subjects;
@@ -43,7 +44,8 @@ public:
   };
 
   /// The description must outlive the recorder.
-  Recorder(const abi::Description &description, const RecorderOptions &options);
+  Recorder(const abi::Description &description, const RecorderOptions &options,
+           runtime::Ranks &ranks = runtime::Ranks::alone());
 
   const std::vector<Subject> &subjects() const { return chosen; }
   /// What a subject's snapshots must hold.
@@ -67,8 +69,12 @@ public:
 private:
   void write(Frame frame);
   void writeFile(const Subject &subject, const runtime::Snapshot &snapshot, int64_t frame);
+  /// Lets the last file that was written serve for this frame too, if it can.
+  bool repeat(const Subject &subject, int64_t frame, const std::array<uint64_t, 2> &digest);
+  std::filesystem::path pathOf(const Subject &subject, int64_t frame) const;
   void wait();
 
+  runtime::Ranks &ranks;
   RecorderOptions options;
   std::vector<Subject> chosen;
   Film film;

@@ -69,7 +69,8 @@ double spacingOf(std::span<const Dot> dots) {
   return spacings.empty() ? 0 : nth(spacings, (spacings.size() - 1) / 2);
 }
 
-Sampler::Sampler(const FilmOptions &options, int rank) : slice(options.slice), rank(rank) {
+Sampler::Sampler(const FilmOptions &options, int rank, runtime::Ranks &ranks)
+    : slice(options.slice), rank(rank), ranks(&ranks) {
   const int up = options.upAxis;
   if (slice) {
     const int across = slice->axis, first = across == 0 ? 1 : 0, second = across == 2 ? 1 : 2;
@@ -97,7 +98,7 @@ Layer Sampler::particles(const abi::Record &record, const Snapshot &snapshot, co
   if (slice) {
     share = std::min(share, 1.0);
     const double spacing =
-        spacingOf(Sampler({}, rank).particles(record, snapshot, "", share).dots) * std::cbrt(share);
+        spacingOf(Sampler({}, rank, *ranks).particles(record, snapshot, "", share).dots) * std::cbrt(share);
     halfThickness = spacing > 0 ? 0.55 * spacing : INFINITY;
   }
   const auto isInSlice = [&](int64_t particle) {
@@ -105,10 +106,10 @@ Layer Sampler::particles(const abi::Record &record, const Snapshot &snapshot, co
                          (radii ? entryAt(*radii, particle) : halfThickness);
   };
   if (slice) {
-    int64_t inside = 1;
+    int64_t inside = 0;
     for (int64_t particle = 0; particle < snapshot.count; ++particle)
       inside += isInSlice(particle);
-    share *= double(snapshot.count + 1) / double(inside);
+    share *= double(snapshot.wholeCount() + 1) / double(ranks->sum(inside) + 1);
   }
 
   Layer layer;
@@ -127,7 +128,10 @@ Layer Sampler::particles(const abi::Record &record, const Snapshot &snapshot, co
     if (radii)
       layer.radii.push_back(valueOf(*radii, particle));
   }
+  layer.dots = ranks->join(std::move(layer.dots));
   layer.dots.shrink_to_fit();
+  if (radii)
+    layer.radii = ranks->join(std::move(layer.radii));
   return layer;
 }
 
@@ -145,7 +149,7 @@ std::pair<Layer, Point> Sampler::cells(const abi::Grid &grid, const Snapshot &sn
     int64_t active = 0;
     for (int64_t cell = 0; cell < snapshot.count; ++cell)
       active += isInSlice(cell);
-    shape.assign(dimensions(), std::llround(std::pow(active, 1.0 / dimensions())));
+    shape.assign(dimensions(), std::llround(std::pow(ranks->sum(active), 1.0 / dimensions())));
   } else if (slice) {
     shape[slice->axis] = 1;
   }
@@ -167,11 +171,14 @@ std::pair<Layer, Point> Sampler::cells(const abi::Grid &grid, const Snapshot &sn
   }
   for (int axis = 0; axis < rank; ++axis)
     sides[axis] = float(double(stride) * std::abs(grid.spacingAlong(axis)));
+  const int64_t room = kMaxDots - ranks->startsOf(std::ssize(layer.dots))[ranks->rank()];
+  layer.dots.resize(std::clamp<int64_t>(room, 0, std::ssize(layer.dots)));
+  layer.dots = ranks->join(std::move(layer.dots));
   layer.dots.shrink_to_fit();
   return {std::move(layer), isFinite(sides) ? toPicture(sides) : Point{}};
 }
 
-Relief Sampler::relief(const abi::Grid &grid, const FieldData &distances) const {
+Relief Sampler::relief(const abi::Grid &grid, const Snapshot &snapshot, const std::string &field) const {
   constexpr double kFarthest = 1e30;
   std::array<int64_t, 3> shape{1, 1, 1};
   std::ranges::copy(grid.shape, shape.begin());
@@ -193,14 +200,24 @@ Relief Sampler::relief(const abi::Grid &grid, const FieldData &distances) const 
   }
   if (!isFinite(sampled.origin) || !isFinite(sampled.spacing) || !(std::ranges::min(sampled.spacing) > 0))
     return {.distances = {1}};
+  const FieldData &distances = *findField(snapshot, field);
+  // A sample has no bit set but on the rank that holds its cell.
+  const size_t count = sampled.counts[0] * sampled.counts[1] * sampled.counts[2];
+  std::vector<uint64_t> words((count + 1) / 2);
+  auto *next = reinterpret_cast<std::byte *>(words.data());
   for (int64_t i = 0; i < sampled.counts[0]; ++i)
     for (int64_t j = 0; j < sampled.counts[1]; ++j)
-      for (int64_t k = 0; k < sampled.counts[2]; ++k) {
-        const int64_t cell =
-            first + stride * (i * strides[axes[0]] + j * strides[axes[1]] + k * strides[axes[2]]);
-        sampled.distances.push_back(
-            float(std::fmax(std::fmin(entryAt(distances, cell), kFarthest), -kFarthest)));
+      for (int64_t k = 0; k < sampled.counts[2]; ++k, next += sizeof(float)) {
+        const int64_t cell = first - snapshot.before +
+                             stride * (i * strides[axes[0]] + j * strides[axes[1]] + k * strides[axes[2]]);
+        if (cell >= 0 && cell < snapshot.count)
+          runtime::store(next, float(std::fmax(std::fmin(entryAt(distances, cell), kFarthest), -kFarthest)));
       }
+  ranks->reduce({words, [&](const uint64_t *from, uint64_t *into) {
+                   std::transform(from, from + words.size(), into, into, std::bit_or());
+                 }});
+  sampled.distances.resize(count);
+  std::memcpy(sampled.distances.data(), words.data(), count * sizeof(float));
   return sampled;
 }
 

@@ -1,6 +1,7 @@
 // Turns a snapshot into what a picture draws, in the picture's axes: right, up, and towards the viewer.
 #pragma once
 
+#include "runtime/base/Ranks.h"
 #include "runtime/base/Snapshot.h"
 #include "runtime/output/Relief.h"
 #include "runtime/output/Selection.h"
@@ -25,10 +26,11 @@ inline constexpr int64_t kMaxDots = 65536;
 /// The usual distance between neighbours, or zero if there are no two separate dots.
 double spacingOf(std::span<const Dot> dots);
 
+/// Each rank samples its slice of the elements, and gets the samples of all.
 class Sampler {
 public:
   /// `rank` is that of the program's space.
-  Sampler(const FilmOptions &options, int rank);
+  Sampler(const FilmOptions &options, int rank, runtime::Ranks &ranks);
 
   /// Takes that share of the particles, or of a slice as many as that share of all would be.
   Layer particles(const abi::Record &record, const runtime::Snapshot &snapshot, const std::string &field,
@@ -36,7 +38,7 @@ public:
   /// Also gives the sides of the rectangle that a dot stands for.
   std::pair<Layer, Point> cells(const abi::Grid &grid, const runtime::Snapshot &snapshot,
                                 const std::string &field) const;
-  Relief relief(const abi::Grid &grid, const runtime::FieldData &distances) const;
+  Relief relief(const abi::Grid &grid, const runtime::Snapshot &snapshot, const std::string &field) const;
 
   int dimensions() const { return slice ? 2 : rank; }
 
@@ -47,6 +49,7 @@ private:
 
   std::optional<Slice> slice;
   int rank;
+  runtime::Ranks *ranks;
   /// The program's axis for each of the picture's.
   std::array<int, 3> axes{0, 1, 2};
 };

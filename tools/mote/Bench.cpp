@@ -142,7 +142,8 @@ Json ablate(const Options &options, double secondsPerFrame) {
 
 void bench(const Options &options) {
   const Times before = options.comparePath ? readTimes(*options.comparePath) : Times();
-  const fs::path reportPath = options.jsonPath ? placeOfReport(*options.jsonPath) : "";
+  const bool writesReport = options.jsonPath && isFirstLaunched();
+  const fs::path reportPath = writesReport ? placeOfReport(*options.jsonPath) : "";
   Json report = measureProgram(options, {});
   report["bytes_per_second"] = measureBandwidth(report["threads"]);
   printSummary(report);
@@ -151,7 +152,7 @@ void bench(const Options &options) {
     printComparison(before, timesOf(report));
   if (options.ablate)
     report["seconds_per_frame_without"] = ablate(options, report["seconds_per_frame"]);
-  if (options.jsonPath)
+  if (writesReport)
     io::writeAtomically(reportPath, [&](io::File &file) {
       // A path need not be valid UTF-8.
       file.write(report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");

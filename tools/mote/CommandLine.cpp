@@ -1,9 +1,12 @@
 #include "tools/mote/CommandLine.h"
 
+#include "runtime/base/Agreement.h"
 #include "runtime/core/Program.h"
 #include "tools/lsp/Server.h"
 #include "tools/mote/Commands.h"
 #include "tools/mote/Excerpts.h"
+#include "tools/mote/StopSignals.h"
+#include "tools/session/Launch.h"
 
 #include "llvm/Support/raw_os_ostream.h"
 
@@ -39,14 +42,44 @@ void dispatch(const Options &options) {
     return listExamples();
   case Command::Lsp:
     return lsp::serve();
+  case Command::MpiSource:
+    return fmt::print("{}", kMpiSource);
   }
+}
+
+void carryOut(const Options &options) {
+  dispatch(options);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout))
+    throw std::runtime_error("cannot write to standard output");
+}
+
+void carryOutTogether(const Options &options, runtime::Ranks &ranks) {
+  runtime::Agreement agreement(ranks);
+  for (std::string_view last; const std::string &word : options.commandLine)
+    if (std::exchange(last, word) != "--threads" && !word.starts_with("--threads"))
+      agreement.add(word);
+  agreement.require("command lines");
+  if (!ranks.isAlone() && (options.verify || options.show))
+    throw std::runtime_error(
+        fmt::format("{} takes one process, and not several ranks", options.verify ? "--verify" : "--show"));
+  carryOut(options);
+}
+
+/// All that the other ranks would print, the first does.
+void silence() {
+  std::ignore = std::freopen("/dev/null", "w", stdout);
+  std::cerr.setstate(std::ios::badbit);
 }
 
 int execute(const Options &options) {
   try {
-    dispatch(options);
-    if (std::fflush(stdout) != 0 || std::ferror(stdout))
-      throw std::runtime_error("cannot write to standard output");
+    if (options.command == Command::Run || options.command == Command::Bench) {
+      runtime::Ranks &ranks = launchedRanks();
+      ranks.together([&] { carryOutTogether(options, ranks); });
+      raiseDeferredSignal();
+    } else if (isFirstLaunched()) {
+      carryOut(options);
+    }
     return 0;
   } catch (const CompileError &error) {
     std::cerr << error.what();
@@ -65,10 +98,13 @@ int execute(const Options &options) {
 int runCommandLine(int argc, const char *const *argv) {
   // A limit on file size then fails like a full disk, with a message.
   std::signal(SIGXFSZ, SIG_IGN);
+  if (!isFirstLaunched())
+    silence();
   const auto parsed = parseCommandLine(argc, argv);
   if (const auto *options = std::get_if<Options>(&parsed))
     return execute(*options);
-  return *std::get_if<int>(&parsed);
+  // Another rank's failure would have the launcher end the first before that has said why.
+  return isFirstLaunched() ? *std::get_if<int>(&parsed) : 0;
 }
 
 } // namespace mote::tool

@@ -141,12 +141,19 @@ void addPassOptions(CLI::App &command, CompileOptions &options) {
       ->group(group);
 }
 
+void addCpuOption(CLI::App &command, CompileOptions &options) {
+  command.add_option("--cpu", options.cpu, "The processor, such as x86-64-v3 (default: this one)")
+      ->check(checkNotEmpty)
+      ->type_name("NAME");
+}
+
 void addRunOptions(CLI::App &command, Options &options, int64_t minFrames) {
   addInteger<int64_t>(command, "--frames", options.frames, minFrames, std::numeric_limits<int64_t>::max(),
                       "Frames to run (default: `param frames`, else 100)");
   addInteger(command, "--threads", options.threads, 1, kMaxThreads, "Threads (default: one per core)");
   addInteger<uint64_t>(command, "--seed", options.seed, 0, std::numeric_limits<uint64_t>::max(),
                        "The seed of random() (default: 0)");
+  addCpuOption(command, options.compile);
   command.add_flag("--allow-nan", options.allowNan, "Go on with a simulation whose state holds NaN");
   command.add_flag_callback(
       "--no-cache", [&options] { options.compile.useCache = false; }, "Neither read nor write compiled code");
@@ -257,9 +264,7 @@ void addLibraryOptions(CLI::App &command, Options &options) {
                   "Names the files and starts every C name (default: the program's)")
       ->check(checkNotEmpty)
       ->type_name("NAME");
-  command.add_option("--cpu", options.compile.cpu, "The processor, such as x86-64-v3 (default: this one)")
-      ->check(checkNotEmpty)
-      ->type_name("NAME");
+  addCpuOption(command, options.compile);
   command.add_option("--depfile", options.library.dependencyFile, "List the source files here, for make")
       ->type_name("FILE");
 }
@@ -357,6 +362,8 @@ void addCommands(CLI::App &app, Options &options) {
   addPlain(Command::Lsp, "lsp", "Serve an editor by the Language Server Protocol", "")
       .add_flag("--stdio")
       ->description("Has no effect, since standard input and output are always used");
+  addPlain(Command::MpiSource, "mpi-source", "Print the C source of the library that links Mote to MPI",
+           "| mpicc -shared -fPIC -O2 -x c - -o libmote_mpi.so");
   app.footer(kFooter);
 }
 

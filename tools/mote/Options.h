@@ -11,7 +11,19 @@
 
 namespace mote::tool {
 
-enum class Command : uint8_t { Run, Check, Explain, Emit, Bench, Build, Sample, New, Examples, Lsp };
+enum class Command : uint8_t {
+  Run,
+  Check,
+  Explain,
+  Emit,
+  Bench,
+  Build,
+  Sample,
+  New,
+  Examples,
+  Lsp,
+  MpiSource
+};
 
 inline constexpr int kProgramErrorStatus = 1, kUsageErrorStatus = 2;
 

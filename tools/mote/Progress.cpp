@@ -89,7 +89,7 @@ void Progress::show(double share, const std::string &status) {
 
 void Progress::hide() {
   if (std::exchange(visible, false))
-    std::fputs(kEraseLine, stderr);
+    tell("{}", kEraseLine);
 }
 
 } // namespace mote::tool

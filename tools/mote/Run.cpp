@@ -77,7 +77,9 @@ private:
       session.call("init");
       afterFrame();
     }
-    while (done < session.frames() && !hasEnded && !isStopRequested() && !(window && window->isClosed())) {
+    runtime::Ranks &ranks = session.program().ranks();
+    while (done < session.frames() && !hasEnded && !ranks.any(isStopRequested()) &&
+           !(window && window->isClosed())) {
       session.call("frame");
       ++done;
       afterFrame();
@@ -128,7 +130,6 @@ void run(const Options &given) {
   // What has been printed then survives a signal, and shows at once through a pipe.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   Run(options).run();
-  raiseDeferredSignal();
 }
 
 } // namespace mote::tool

@@ -35,7 +35,9 @@ void addSourceNames(std::set<std::string> &names, const auto &state) {
 std::set<std::string> earlierSourceNames(const fs::path &folder, const abi::Description &description) {
   std::set<std::string> names;
   try {
-    addSourceNames(names, runtime::readCheckpoint(folder / io::kCheckpointName));
+    runtime::Team team(1);
+    addSourceNames(names,
+                   runtime::readCheckpoint(folder / io::kCheckpointName, runtime::Ranks::alone(), team));
   } catch (const std::runtime_error &) {
     addSourceNames(names, description);
   }
@@ -64,16 +66,14 @@ RunFolder::RunFolder(const Options &options, const Session &session, io::RunFile
     findEarlierFiles({});
 }
 
-std::optional<RunPosition> RunFolder::resume(runtime::Program &program, int64_t frames) {
+void RunFolder::startAgain(const Session &session) const {
+  refuseToErase(std::nullopt, session);
+  tell("The run was cut short before its first checkpoint, so it starts again.\n");
+}
+
+void RunFolder::resume(const Session &session, const RunPosition &position, runtime::Snapshot &globals) {
   RunRecord &before = earlier.value();
-  const fs::path checkpoint = path() / io::kCheckpointName;
-  if (!fs::exists(checkpoint)) {
-    refuseToErase(std::nullopt, frames, program.description().frames);
-    tell("The run was cut short before its first checkpoint, so it starts again.\n");
-    return std::nullopt;
-  }
-  RunPosition position = RunPosition::decode(program.loadCheckpoint(checkpoint), checkpoint);
-  refuseToErase(position.frame, frames, program.description().frames);
+  refuseToErase(position.frame, session);
   // The checkpoint vouches for itself and its frames, even if a series has not outlived a power cut.
   before.files.names.insert(io::kCheckpointName);
   if (!before.listsFiles)
@@ -89,15 +89,13 @@ std::optional<RunPosition> RunFolder::resume(runtime::Program &program, int64_t 
   if (before.programHash != record.programHash)
     tell("mote: note: the program or a -D has changed, and goes on from the old one's state\n");
   record.variables = before.variables;
-  record.variables.resume(program, position.frame,
+  record.variables.resume(session.program().description(), globals, position.frame,
                           overrideOptions({}, options.commandLine).compile.definitions);
-  return position;
 }
 
 /// Frames after the checkpoint are computed again. That loses nothing only if the run was cut short while it
 /// was taking checkpoints; without any, it must also be the same run, and get as far again.
-void RunFolder::refuseToErase(std::optional<int64_t> checkpointedFrame, int64_t frames,
-                              int64_t programsFrames) const {
+void RunFolder::refuseToErase(std::optional<int64_t> checkpointedFrame, const Session &session) const {
   const RunRecord &before = earlier.value();
   std::optional<int64_t> last;
   for (const Found &file : before.files.findIn(path()))
@@ -106,7 +104,8 @@ void RunFolder::refuseToErase(std::optional<int64_t> checkpointedFrame, int64_t 
     return;
   const Options started = before.options();
   const bool repeats = before.programHash == record.programHash &&
-                       *last < started.frames.value_or(programsFrames) && *last <= frames;
+                       *last < started.frames.value_or(session.program().description().frames) &&
+                       *last <= session.frames();
   if (std::isfinite(started.checkpointSeconds) && (checkpointedFrame || repeats))
     return;
   throw std::runtime_error(fmt::format(

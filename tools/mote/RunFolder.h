@@ -6,7 +6,7 @@
 
 namespace mote::tool {
 
-/// Nothing in the folder changes until `begin`.
+/// Only the first rank has one. Nothing in the folder changes until `begin`.
 class RunFolder {
 public:
   /// `planned` is all that this command may write. Throws if a file that no run recorded is in its way.
@@ -16,8 +16,13 @@ public:
   bool holdsEarlierRun() const { return earlier.has_value(); }
   bool holdsSameProgram() const { return earlier && earlier->programHash == record.programHash; }
 
-  /// Loads the checkpoint if there is one, and gives where the run goes on. Throws if results would be lost.
-  std::optional<RunPosition> resume(runtime::Program &program, int64_t frames);
+  // A resumed run calls one of these two, which throw if results would be lost.
+
+  /// For a run that has no checkpoint.
+  void startAgain(const Session &session) const;
+  /// Changes those of the checkpoint's globals that are to go on from another value.
+  void resume(const Session &session, const RunPosition &position, runtime::Snapshot &globals);
+
   /// Removes the earlier run's files, except `inputs` and those that a resumed run goes on with.
   void begin(const std::set<std::filesystem::path> &inputs);
   /// Must come before a frame is written.
@@ -27,7 +32,7 @@ public:
 
 private:
   std::vector<io::RunFiles::Found> findEarlierFiles(const std::set<std::filesystem::path> &inputs) const;
-  void refuseToErase(std::optional<int64_t> checkpointedFrame, int64_t frames, int64_t programsFrames) const;
+  void refuseToErase(std::optional<int64_t> checkpointedFrame, const Session &session) const;
 
   const Options &options;
   io::OutputFolder folder;

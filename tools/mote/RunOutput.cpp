@@ -1,5 +1,6 @@
 #include "tools/mote/RunOutput.h"
 
+#include "runtime/base/Agreement.h"
 #include "tools/mote/Progress.h"
 
 #include <cmath>
@@ -24,40 +25,58 @@ static void keepFreedMemory() {
 }
 
 RunOutput::RunOutput(const Options &options, Session &session)
-    : options(options), session(session), program(session.program()),
-      recorder(program.description(), options.recorder),
-      folder(options, session, plannedFiles(options, recorder, session)) {
+    : options(options), session(session), program(session.program()), ranks(program.ranks()),
+      recorder(program.description(), options.recorder, ranks) {
+  ranks.onFirst([&] { folder.emplace(options, session, plannedFiles(options, recorder, session)); });
+  path = fromFirst(ranks, folder ? folder->path().string() : "");
   keepFreedMemory();
-  std::optional<RunPosition> position =
-      options.resumeFolder ? folder.resume(program, session.frames()) : std::nullopt;
-  if (position) {
-    lastCheckpoint = position->frame;
-    begin(std::move(position->history));
-  } else if (!folder.holdsEarlierRun()) {
-    // An earlier run's files stay until `init` has succeeded, and has shown which of them are its input.
+  if (options.resumeFolder)
+    resume();
+  // An earlier run's files stay until `init` has succeeded, and has shown which of them are its input.
+  if (!hasBegun && !ranks.any(folder && folder->holdsEarlierRun()))
     begin({});
-  }
+}
+
+void RunOutput::resume() {
+  const std::filesystem::path checkpoint = path / io::kCheckpointName;
+  if (!ranks.any(folder && exists(checkpoint)))
+    return ranks.onFirst([&] { folder->startAgain(session); });
+  const std::string attachment = program.loadCheckpoint(checkpoint);
+  RunPosition position;
+  runtime::Snapshot globals = program.read({});
+  ranks.onFirst([&] {
+    position = RunPosition::decode(attachment, checkpoint);
+    folder->resume(session, position, globals);
+  });
+  for (runtime::FieldData &data : globals.fields)
+    data.bytes = fromFirst(ranks, std::move(data.bytes));
+  program.write({}, globals);
+  const std::vector<io::Series::Entry> &recorded = position.history.frames;
+  const std::vector frames =
+      fromFirst(ranks, std::vector{position.frame, recorded.empty() ? -1 : recorded.back().frame});
+  lastCheckpoint = frames[0];
+  lastRecorded = frames[1];
+  isAsItWas = ranks.any(folder && folder->holdsSameProgram()) &&
+              overrideOptions({}, options.commandLine).compile.definitions.empty();
+  begin(std::move(position.history));
 }
 
 void RunOutput::begin(io::Recorder::History history) {
-  folder.begin(session.loadedFiles());
-  if (!history.frames.empty())
-    lastRecorded = history.frames.back().frame;
-  if (session.isSimulation())
-    recorder.open(folder.path(), std::move(history));
-  tables.emplace(program, folder.path());
+  ranks.onFirst([&] { folder->begin(session.loadedFiles()); });
+  ranks.together([&] {
+    if (session.isSimulation())
+      recorder.open(path, std::move(history));
+    if (folder)
+      tables.emplace(program, path);
+  });
   hasBegun = true;
-}
-
-bool RunOutput::isUnchanged() const {
-  return folder.holdsSameProgram() && overrideOptions({}, options.commandLine).compile.definitions.empty();
 }
 
 void RunOutput::afterRecord() {
   constexpr double kSecondsBetweenWrites = 0.2;
   if (!hasBegun && !session.isSimulation())
     begin({});
-  if (hasBegun && sinceRows.seconds() > kSecondsBetweenWrites) {
+  if (tables && sinceRows.seconds() > kSecondsBetweenWrites) {
     tables->addNewRows();
     sinceRows = runtime::Stopwatch();
   }
@@ -66,9 +85,9 @@ void RunOutput::afterRecord() {
 void RunOutput::afterFrame(int64_t frame) {
   if (frame % options.recorder.every == 0)
     record(frame);
-  if (hasBegun)
+  if (tables)
     tables->addNewRows();
-  if (wantsCheckpoint(frame) && sinceCheckpoint.seconds() >= options.checkpointSeconds)
+  if (wantsCheckpoint(frame) && ranks.any(sinceCheckpoint.seconds() >= options.checkpointSeconds))
     checkpoint(frame, prepareCheckpoint(frame));
 }
 
@@ -76,15 +95,15 @@ void RunOutput::record(int64_t frame) {
   session.refuseNan(frame);
   if (!hasBegun)
     begin({});
-  folder.announce(frame);
+  ranks.onFirst([&] { folder->announce(frame); });
   lastRecorded = frame;
   handOver();
-  pending = {frame, program.read({})};
-  pending->subjects = recorder.subjects();
-  for (io::Subject &subject : pending->subjects) {
+  io::Frame next{frame, program.read({}), {}, recorder.subjects()};
+  for (io::Subject &subject : next.subjects) {
     static_cast<abi::OwnerView &>(subject) = program.view(subject.id);
-    arriving.push_back(program.request(subject.id, recorder.fieldsOf(subject)));
+    arriving.push_back(program.requestSlice(subject.id, recorder.fieldsOf(subject)));
   }
+  pending = std::move(next);
   // A GPU copies this frame while it computes the next.
   if (!options.compile.gpu)
     handOver();
@@ -106,13 +125,16 @@ bool RunOutput::wantsCheckpoint(int64_t frame) const {
 std::string RunOutput::prepareCheckpoint(int64_t frame) {
   session.refuseNan(frame);
   handOver();
-  recorder.synchronize();
-  io::synchronizeFiles(session.takeSavedFiles());
+  // Each rank's machine has its own share of these files in its cache.
+  ranks.together([&] {
+    recorder.synchronize();
+    io::synchronizeFiles(session.takeSavedFiles());
+  });
   return RunPosition{frame, recorder.history()}.encode();
 }
 
 void RunOutput::checkpoint(int64_t frame, const std::string &attachment) {
-  program.saveCheckpoint(folder.path() / io::kCheckpointName, attachment);
+  program.saveCheckpoint(path / io::kCheckpointName, attachment);
   lastCheckpoint = frame;
   sinceCheckpoint = runtime::Stopwatch();
 }
@@ -130,14 +152,16 @@ void RunOutput::finish(std::optional<int64_t> lastFrame, bool isComplete) {
   std::future preview = std::async(std::launch::async, [this] { return recorder.finish(options.view); });
   if (lastFrame && !attachment.empty())
     checkpoint(*lastFrame, attachment);
-  for (const auto &[purpose, path] : preview.get())
-    tell("  {:<12}{}\n", purpose, path.string());
-  for (const std::filesystem::path &path : tables->finish())
-    tell("  {:<12}{}\n", path.extension() == ".csv" ? "Table" : "Plot", path.string());
+  if (!folder)
+    return;
+  for (const auto &[purpose, result] : preview.get())
+    tell("  {:<12}{}\n", purpose, result.string());
+  for (const std::filesystem::path &result : tables->finish())
+    tell("  {:<12}{}\n", result.extension() == ".csv" ? "Table" : "Plot", result.string());
   if (lastCheckpoint)
     tell("  {:<12}{}, after frame {}; --resume with its folder goes on\n", "Checkpoint",
-         (folder.path() / io::kCheckpointName).string(), *lastCheckpoint);
-  folder.end(lastRecorded);
+         (path / io::kCheckpointName).string(), *lastCheckpoint);
+  folder->end(lastRecorded);
 }
 
 } // namespace mote::tool

@@ -1,4 +1,5 @@
-// A run's frames, tables and checkpoints, in its folder. A program with `main` has only tables.
+// A run's frames, tables and checkpoints, in its folder. A program with `main` has only tables. All ranks
+// write the frames and checkpoints, and the first all else.
 #pragma once
 
 #include "runtime/output/TableFiles.h"
@@ -15,7 +16,7 @@ public:
   /// The frame that the checkpoint was taken after, if there is one.
   std::optional<int64_t> checkpointedFrame() const { return lastCheckpoint; }
   /// Whether a resumed run has the program and the `-D`s that it had.
-  bool isUnchanged() const;
+  bool isUnchanged() const { return isAsItWas; }
 
   /// Writes the tables' new rows now and then, so that a long kernel's are not lost with the process.
   void afterRecord();
@@ -26,6 +27,7 @@ public:
   void finish(std::optional<int64_t> lastFrame, bool isComplete = false);
 
 private:
+  void resume();
   void begin(io::Recorder::History history);
   void record(int64_t frame);
   void handOver();
@@ -38,9 +40,11 @@ private:
   const Options &options;
   Session &session;
   runtime::Program &program;
+  runtime::Ranks &ranks;
   io::Recorder recorder;
-  RunFolder folder;
-  bool hasBegun = false;
+  std::optional<RunFolder> folder;
+  std::filesystem::path path;
+  bool hasBegun = false, isAsItWas = false;
   std::optional<io::TableFiles> tables;
   runtime::Stopwatch sinceRows;
   int64_t lastRecorded = -1;

@@ -1,5 +1,7 @@
 #include "tools/mote/StopSignals.h"
 
+#include "tools/session/Launch.h"
+
 #include <atomic>
 #include <cerrno>
 #include <chrono>
@@ -16,6 +18,7 @@ using Clock = std::chrono::steady_clock;
 /// `timeout` signals its child and then their group, so one request can arrive twice.
 constexpr std::chrono::milliseconds kEchoTime{50};
 
+std::atomic<bool> answers;
 std::atomic<int> firstSignal;
 std::atomic<Clock::time_point> firstArrival = Clock::time_point::max();
 
@@ -39,7 +42,8 @@ void handle(int signal) {
     firstArrival = Clock::now();
     // The same signal may have ended the reader of a pipe, as in `mote run ... | tee log`.
     std::signal(SIGPIPE, SIG_IGN);
-    answer();
+    if (answers)
+      answer();
   } else if (signal != SIGHUP && Clock::now() - kEchoTime > firstArrival.load()) {
     // A terminal and its shell each send SIGHUP, so that never counts as a second.
     dieOf(signal);
@@ -50,6 +54,7 @@ void handle(int signal) {
 } // namespace
 
 void deferStopSignals() {
+  answers = isFirstLaunched();
   std::signal(SIGINT, handle);
   std::signal(SIGTERM, handle);
   // `nohup` has had it ignored.
@@ -60,8 +65,10 @@ void deferStopSignals() {
 bool isStopRequested() { return firstSignal != 0; }
 
 void raiseDeferredSignal() {
-  if (isStopRequested())
-    dieOf(firstSignal);
+  if (!isStopRequested())
+    return;
+  launchedRanks().leave();
+  dieOf(firstSignal);
 }
 
 } // namespace mote::tool

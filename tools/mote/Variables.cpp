@@ -38,11 +38,11 @@ Variables Variables::atStart(const abi::Description &description) {
   return variables;
 }
 
-void Variables::resume(runtime::Program &program, int64_t frame, std::span<const std::string> definitions) {
-  const auto earlierBits = std::exchange(firstBits, atStart(program.description()).firstBits);
+void Variables::resume(const abi::Description &description, runtime::Snapshot &globals, int64_t frame,
+                       std::span<const std::string> definitions) {
+  const auto earlierBits = std::exchange(firstBits, atStart(description).firstBits);
   if (std::exchange(restartedAfterFrame, frame) != frame)
     restarted.clear();
-  runtime::Snapshot globals = program.read({});
   for (runtime::FieldData &data : globals.fields) {
     const std::string &name = data.field.name;
     const std::vector<uint64_t> saved = bitsOf(data), &first = firstBits[name];
@@ -61,7 +61,6 @@ void Variables::resume(runtime::Program &program, int64_t frame, std::span<const
            name);
     }
   }
-  program.write({}, globals);
 }
 
 } // namespace mote::tool

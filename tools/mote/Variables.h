@@ -1,7 +1,7 @@
 // What a resumed run does with the global `var`s that `-D` or an edit gives a new first value.
 #pragma once
 
-#include "runtime/core/Program.h"
+#include "runtime/base/Snapshot.h"
 
 #include <map>
 #include <set>
@@ -11,10 +11,11 @@ namespace mote::tool {
 struct Variables {
   static Variables atStart(const abi::Description &description);
 
-  /// Takes a program that has loaded the checkpoint after `frame`, and the `-D`s of the command that resumes.
+  /// Takes the globals of the checkpoint after `frame`, and the `-D`s of the command that resumes.
   /// A `var` that one of those names goes on from that value. So does one that had kept its first value, if
   /// that is now another.
-  void resume(runtime::Program &program, int64_t frame, std::span<const std::string> definitions);
+  void resume(const abi::Description &description, runtime::Snapshot &globals, int64_t frame,
+              std::span<const std::string> definitions);
 
   /// Each one's first value, entry by entry.
   std::map<std::string, std::vector<uint64_t>> firstBits;

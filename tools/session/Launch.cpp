@@ -2,31 +2,92 @@
 
 #include <cstdlib>
 #include <dlfcn.h>
+#include <filesystem>
 #include <fmt/format.h>
+#include <link.h>
 #include <malloc.h>
 #include <unistd.h>
 
 namespace mote::tool {
 namespace {
 
-/// How many processes the launcher has started, by what Open MPI, MPICH and its kin, and Slurm tell them.
-int launchedCount() {
-  for (const char *name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})
-    if (const char *count = std::getenv(name))
-      return std::atoi(count);
-  return 1;
+namespace fs = std::filesystem;
+
+constexpr const char *kLibraryName = "libmote_mpi.so";
+
+/// What a launcher tells a process.
+struct Seat {
+  int count = 1, rank = 0, rankOnMachine = 0;
+};
+
+Seat findSeat() {
+  // Open MPI, MPICH and its kin, and Slurm. The first two may run within the last.
+  constexpr std::array<std::array<const char *, 3>, 3> kVariables{
+      {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"},
+       {"PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID"},
+       {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID"}}};
+  const auto numberIn = [](const char *variable, int otherwise) {
+    const char *text = std::getenv(variable);
+    return text ? int(std::strtol(text, nullptr, 10)) : otherwise;
+  };
+  if (const char *library = std::getenv("MOTE_MPI"); library && std::string_view(library) == "off")
+    return {};
+  for (const auto &[count, rank, rankOnMachine] : kVariables)
+    if (std::getenv(count))
+      return numberIn(count, 1) > 1 ? Seat{numberIn(count, 1), numberIn(rank, 0), numberIn(rankOnMachine, 1)}
+                                    : Seat();
+  return {};
+}
+
+const Seat &seat() {
+  static const Seat found = findSeat();
+  return found;
+}
+
+/// Beside the runtime library: in `../lib` from `mote`, or in the folder of Python's extension module.
+fs::path findLibrary() {
+  if (const char *given = std::getenv("MOTE_MPI"); given && *given)
+    return fs::absolute(given);
+  Dl_info info{};
+  link_map *object = nullptr;
+  dladdr1(&kMpiSource, &info, reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP);
+  // The loader has no name for the executable.
+  return (*object->l_name ? fs::canonical(object->l_name).parent_path()
+                          : fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib") /
+         kLibraryName;
+}
+
+/// Without MPI the ranks cannot wait for each other, and a launcher ends them all once one has failed. So the
+/// others leave the first time to say why. If they outlive that, the cause may be on their machine alone.
+[[noreturn]] void refuse(const fs::path &library, const std::string &cause) {
+  constexpr unsigned kPatientSeconds = 3;
+  const std::string message =
+      fmt::format("Mote was started as {} ranks, but {}\n"
+                  "Build the library with the `mpicc` of the launcher's MPI:\n"
+                  "  mote mpi-source | mpicc -shared -fPIC -O2 -x c - -o {}\n"
+                  "MOTE_MPI can name another place for it, and MOTE_MPI=off runs independent copies.",
+                  seat().count, cause, library.string());
+  if (seat().rank > 0) {
+    sleep(kPatientSeconds);
+    if (seat().rankOnMachine == 0)
+      fmt::print(stderr, "mote: error: on rank {}: {}\n", seat().rank, message);
+  }
+  throw std::runtime_error(message);
 }
 
 runtime::Ranks &start() {
-  const char *given = std::getenv("MOTE_MPI");
-  if (launchedCount() <= 1 || (given && std::string_view(given) == "off"))
+  if (seat().count == 1)
     return runtime::Ranks::alone();
+  const fs::path path = findLibrary();
   // MPI's own plug-ins look for its symbols among the global ones.
-  void *library = dlopen(given ? given : "libmote_mpi.so", RTLD_NOW | RTLD_GLOBAL);
+  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
   const void *link = library ? dlsym(library, MOTE_MPI_SYMBOL) : nullptr;
   if (!link)
-    throw std::runtime_error(fmt::format("cannot load Mote's MPI library: {}", dlerror()));
+    refuse(path, fmt::format("cannot load its MPI library: {}", dlerror()));
+  // It lasts as long as the process, and so through all that runs at exit.
   static runtime::Ranks &ranks = *new runtime::Ranks(*static_cast<const MoteMpiLink *>(link));
+  if (ranks.size() != seat().count)
+    refuse(path, fmt::format("its MPI library sees {}, so that is built with another MPI", ranks.size()));
   static const pid_t starter = getpid();
   std::atexit([] { getpid() == starter ? ranks.leave() : void(); });
   // Each step's messages are as large as the last one's, and fresh pages cost more than the copying.
@@ -36,6 +97,8 @@ runtime::Ranks &start() {
 }
 
 } // namespace
+
+bool isFirstLaunched() { return seat().rank == 0; }
 
 runtime::Ranks &launchedRanks() {
   static runtime::Ranks &ranks = start();

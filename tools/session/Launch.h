@@ -5,8 +5,14 @@
 
 namespace mote::tool {
 
+/// Whether this process is alone, or the first of the ranks. It takes no MPI to tell.
+bool isFirstLaunched();
+
 /// Starts MPI on the first call, if there is a launcher. Throws if that has started several processes, and
 /// they cannot reach each other.
 runtime::Ranks &launchedRanks();
+
+/// The library that Mote reaches MPI through, as one C file.
+extern const std::string_view kMpiSource;
 
 } // namespace mote::tool

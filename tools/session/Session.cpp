@@ -1,5 +1,7 @@
 #include "tools/session/Session.h"
 
+#include "runtime/base/Agreement.h"
+#include "runtime/base/Allowance.h"
 #include "runtime/base/FloatSettings.h"
 #include "runtime/cpu/CpuBackend.h"
 #include "runtime/gpu/GpuBackend.h"
@@ -38,16 +40,46 @@ std::vector<std::string> findEntryPoints(const Compilation &compilation, const s
   return names;
 }
 
+/// 0 leaves it to the runtime.
+int defaultThreads(const runtime::Ranks &ranks) {
+  return ranks.isAlone() || std::getenv("OMP_NUM_THREADS")
+             ? 0
+             : std::clamp(runtime::allowedCores() / ranks.sharingCores(), 1, runtime::Team::kMaxThreads);
+}
+
 } // namespace
 
 Session::Session(const SessionOptions &options, runtime::RunOptions runOptions, Kernels kernels) {
+  runtime::Ranks &ranks = launchedRanks();
+  runOptions.ranks = &ranks;
+  runtime::BackendFactory startBackend;
+  ranks.together([&] { startBackend = compile(options, runOptions, kernels); });
+  requireSameOnAllRanks(options, ranks);
+  if (kernels == Kernels::ToRun)
+    watchFiles(runOptions, options.overwrite);
+  runOptions.allowNan = options.allowNan;
+  runOptions.threads = options.threads ? options.threads : defaultThreads(ranks);
+  runOptions.seed = options.seed;
+  ranks.together([&] {
+    loaded = std::make_unique<runtime::Program>([this](const std::string &name) { return jit->find(name); },
+                                                std::move(startBackend), std::move(runOptions));
+  });
+  frameCount = options.frames.value_or(loaded->description().frames);
+}
+
+runtime::BackendFactory Session::compile(const SessionOptions &options, runtime::RunOptions &runOptions,
+                                         Kernels kernels) {
   // The compiler folds constants.
   const runtime::DefaultFloatSettings floats;
   CompileOptions compile = options.compile;
   runtime::BackendFactory startBackend = runtime::startOnCpu;
-  compile.forRanks = !launchedRanks().isAlone();
+  compile.forRanks = !runOptions.ranks->isAlone();
   if (compile.forRanks)
     startBackend = runtime::startOnRanks;
+  if (!isFirstLaunched())
+    compile.printIrAfterAll = compile.timePasses = false;
+  if (compile.gpu && compile.forRanks)
+    throw std::runtime_error("several ranks can only run on the CPU; start one process for a GPU");
   if (compile.gpu) {
     const runtime::gpu::Driver &driver =
         compile.gpu->emulated ? emulator::driver() : runtime::gpu::loadCuda();
@@ -60,10 +92,10 @@ Session::Session(const SessionOptions &options, runtime::RunOptions runOptions, 
   const runtime::Stopwatch stopwatch;
   {
     Compilation compilation(compile);
-    if (kernels == Kernels::ToRun) {
+    if (kernels == Kernels::ToRun)
       entryPoints = findEntryPoints(compilation, options.compile.path);
+    if (kernels == Kernels::ToRun || !runOptions.ranks->isAlone())
       hash = compilation.fingerprint();
-    }
     derived = compilation.derivedKernels();
     runOptions.firstValues = compilation.takeFirstValues();
     compiled = std::move(compilation).compile(entryPoints);
@@ -73,22 +105,28 @@ Session::Session(const SessionOptions &options, runtime::RunOptions runOptions, 
   secondsToLink = stopwatch.seconds();
   if (options.perfMap)
     jit->writePerfMap(compiled.object);
+  return startBackend;
+}
 
-  if (kernels == Kernels::ToRun)
-    watchFiles(runOptions, options.overwrite);
-  runOptions.allowNan = options.allowNan;
-  runOptions.threads = options.threads;
-  runOptions.seed = options.seed;
-  runOptions.ranks = &launchedRanks();
-  loaded = std::make_unique<runtime::Program>([this](const std::string &name) { return jit->find(name); },
-                                              std::move(startBackend), std::move(runOptions));
-  frameCount = options.frames.value_or(loaded->description().frames);
+void Session::requireSameOnAllRanks(const SessionOptions &options, runtime::Ranks &ranks) const {
+  using runtime::Agreement;
+  const CompileOptions &given = options.compile;
+  // The fingerprint covers the globals' first values.
+  Agreement(ranks).add(hash).require("programs or params");
+  Agreement(ranks).add(std::span(&options.seed, 1)).require("seeds");
+  Agreement(ranks)
+      .add(given.disabled)
+      .add(std::array{given.strictMath, given.checkFinite, options.allowNan})
+      .require("options");
+  if (!Agreement(ranks).add(compiled.cpu).add(std::span(&compiled.lanes, 1)).holds())
+    throw std::runtime_error("the ranks have different processors, and would not compute the same bits; name "
+                             "one that all can run, as in --cpu x86-64-v3");
 }
 
 void Session::watchFiles(runtime::RunOptions &runOptions, bool overwrite) {
   runOptions.beforeLoad = [this](const std::filesystem::path &path) { inputs.insert(identityOf(path)); };
   runOptions.beforeReplacing = [this, overwrite](const std::filesystem::path &path) {
-    if (!overwrite)
+    if (!overwrite && isFirstLaunched())
       moveEarlierFileAside(path);
     outputs.insert(identityOf(path));
   };

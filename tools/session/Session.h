@@ -39,7 +39,7 @@ public:
   runtime::Program &program() { return *loaded; }
   const CompiledCode &code() const { return compiled; }
   const std::vector<DerivedKernel> &derivedKernels() const { return derived; }
-  /// With the kernels to run: see Compilation::fingerprint.
+  /// With the kernels to run, or on several ranks: see Compilation::fingerprint.
   const std::string &fingerprint() const { return hash; }
   /// The device that runs the loops, or nothing for the CPU.
   const std::string &gpuName() const { return gpu; }
@@ -52,6 +52,10 @@ public:
   std::set<std::filesystem::path> takeSavedFiles() { return std::exchange(outputs, {}); }
 
 private:
+  /// Compiles and links the program, and gives what is to run it.
+  runtime::BackendFactory compile(const SessionOptions &options, runtime::RunOptions &runOptions,
+                                  Kernels kernels);
+  void requireSameOnAllRanks(const SessionOptions &options, runtime::Ranks &ranks) const;
   void watchFiles(runtime::RunOptions &runOptions, bool overwrite);
 
   std::set<std::filesystem::path> inputs, outputs;
