@@ -43,6 +43,7 @@ class Program:
         definitions: Sequence[str],
         gpu: bool,
         emulated: bool,
+        cpu: str,
         threads: int,
         seed: int,
         real_bits: int | None,
@@ -95,3 +96,5 @@ class Program:
     def extent(self, grid: Owner, /) -> tuple[list[int], list[int], list[float]]: ...
 
 def main() -> int: ...
+def is_first_rank() -> bool: ...
+def leave_ranks() -> None: ...

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from mote._errors import CompileError, Error, Place, RunError
 from mote._kernel import Kernel
 from mote._loading import Options, compile, examples, load
+from mote._ranks import take_seat
 from mote._simulation import Module, Simulation
 from mote._state import Field, Grid, Particles, SparseGrid
 
@@ -34,6 +35,8 @@ __all__ = [
     "load",
 ]
 __version__ = version("mote-lang")
+
+take_seat()
 
 # A type checker would take this to mean that the package has every name.
 if not TYPE_CHECKING:

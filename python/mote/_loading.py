@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
 
     params: Mapping[str, object] | None
     target: Literal["cpu", "cuda", "cuda-emulated"]
+    cpu: str | None
     threads: int | None
     seed: int
     real: Literal["f32", "f64"] | None
@@ -75,6 +76,7 @@ def _start(name: str, text: str | None, options: Options) -> Simulation:
             definitions,
             gpu=gpu,
             emulated=emulated,
+            cpu=options.get("cpu") or "",
             threads=0 if threads is None else _integer("threads", threads, 1, _MAX_THREADS),
             seed=_integer("seed", options.get("seed", 0), 0, 2**64 - 1),
             real_bits=_choose("real", options.get("real"), {"f32": 32, "f64": 64, None: None}),

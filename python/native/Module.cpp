@@ -2,6 +2,7 @@
 #include "python/native/GuardedSession.h"
 #include "runtime/output/Picture.h"
 #include "tools/mote/CommandLine.h"
+#include "tools/session/Launch.h"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
@@ -42,9 +43,9 @@ int runCommand() {
 }
 
 void compile(GuardedSession *self, const Path &path, std::optional<std::string> text,
-             const std::vector<Path> &definitions, bool gpu, bool emulated, int threads, uint64_t seed,
-             std::optional<unsigned> realBits, bool strictMath, bool checkFinite, bool allowNan,
-             bool useCache) {
+             const std::vector<Path> &definitions, bool gpu, bool emulated, const std::string &cpu,
+             int threads, uint64_t seed, std::optional<unsigned> realBits, bool strictMath, bool checkFinite,
+             bool allowNan, bool useCache) {
   new (self)
       GuardedSession({.compile = {.path = path,
                                   .text = std::move(text),
@@ -52,6 +53,7 @@ void compile(GuardedSession *self, const Path &path, std::optional<std::string> 
                                   .realBits = realBits,
                                   .strictMath = strictMath,
                                   .checkFinite = checkFinite,
+                                  .cpu = cpu,
                                   .gpu = gpu ? std::optional(GpuTarget{.emulated = emulated}) : std::nullopt,
                                   .useCache = useCache},
                       .threads = threads,
@@ -154,6 +156,8 @@ void define(nb::module_ &module) {
   nb::register_exception_translator(translate, module.ptr());
 
   module.def("main", runCommand);
+  module.def("is_first_rank", tool::isFirstLaunched);
+  module.def("leave_ranks", tool::leaveRanks);
   nb::enum_<Kind>(module, "Kind")
       .value("SET", Kind::Set)
       .value("GRID", Kind::Grid)
@@ -173,7 +177,7 @@ void define(nb::module_ &module) {
 
   using namespace nb::literals;
   nb::class_<GuardedSession>(module, "Program")
-      .def("__init__", compile, "path"_a, "text"_a.none(), "definitions"_a, "gpu"_a, "emulated"_a,
+      .def("__init__", compile, "path"_a, "text"_a.none(), "definitions"_a, "gpu"_a, "emulated"_a, "cpu"_a,
            "threads"_a, "seed"_a, "real_bits"_a.none(), "strict_math"_a, "check_finite"_a, "allow_nan"_a,
            "cache"_a)
       .def("describe", [](const GuardedSession &self) { return abi::toJson(self.description()); })
@@ -219,8 +223,11 @@ void define(nb::module_ &module) {
       .def("picture", picture)
       .def_static("save_picture",
                   [](const nb::bytes &png, const Path &path) {
-                    io::writeAtomically(
-                        path, [&](io::File &file) { file.write(std::string_view(png.c_str(), png.size())); });
+                    tool::launchedRanks().onFirst([&] {
+                      io::writeAtomically(path, [&](io::File &file) {
+                        file.write(std::string_view(png.c_str(), png.size()));
+                      });
+                    });
                   })
       .def("table", readTable)
       .def("is_stopped",

@@ -36,10 +36,10 @@ public:
         Ends{hash, hash}, [](Ends a, Ends b) { return Ends{std::min(a[0], b[0]), std::max(a[1], b[1])}; });
     return least == most;
   }
-  /// Throws std::invalid_argument unless it holds. `what` is a plural, such as "programs".
+  /// Throws unless it holds. `what` is a plural, such as "programs".
   void require(const std::string &what) const {
     if (!holds())
-      throw std::invalid_argument(
+      throw std::runtime_error(
           "the ranks were given different " + what +
           ", but they run one simulation together; with MOTE_MPI=off each runs one of its own");
   }

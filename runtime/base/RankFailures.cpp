@@ -158,7 +158,9 @@ void Ranks::leave() {
   if (isAlone() || hasLostOne || mpi->hasEnded())
     return;
   // No rank goes, and so has the launcher end the others, before the first has had its say.
-  agree(/*hasFailed=*/false, /*isLeaving=*/true);
+  if (agree(/*hasFailed=*/false, /*isLeaving=*/true).anyStays && isFirst())
+    std::fputs("mote: error: the first rank has ended while others go on; all must make the same calls\n",
+               stderr);
   if (!isBroken)
     mpi->end();
 }

@@ -14,8 +14,8 @@ namespace {
 
 using runtime::ceilDiv;
 
-/// Of a frame with a checksum.
-constexpr int64_t kLeastFrameBytes = 13;
+/// Of a Zstandard frame that holds anything. It keeps a small file from declaring a vast part.
+constexpr int64_t kLeastFrameBytes = 10;
 
 class PagedArchive : public Archive {
 public:

@@ -1,6 +1,7 @@
 #include "runtime/mpi/Link.h"
 
 #include <mpi.h>
+#include <stddef.h>
 
 enum { kChannels = 2, kKeptTypes = 64 };
 

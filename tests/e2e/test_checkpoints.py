@@ -262,6 +262,7 @@ def test_damaged_checkpoint_is_refused(once):
     once.prints(DRIFT, "--out", "run")
     path = once.folder / "run/checkpoint.ckpt"
     whole = path.read_bytes()
+    older = (Path(__file__).parent / "stored/version-3/checkpoint.ckpt").read_bytes()
     flipped = bytearray(whole)
     flipped[len(whole) // 2] ^= 1
     for contents, cause in [
@@ -269,8 +270,11 @@ def test_damaged_checkpoint_is_refused(once):
         (whole[:12], "is damaged: it is cut short"),
         (flipped, "is damaged"),
         (b"", "is not a Mote checkpoint"),
-        (whole[:8] + b"\x03" + whole[9:], "has format version 3, and this Mote reads"),
-        (whole[:8] + b"\x01" + whole[9:], "has a bad manifest"),
+        (whole[:-33] + b"\x01" + whole[-32:], "is damaged: its index is wrong"),
+        (whole[:8] + b"\x04" + whole[9:], "has format version 4, and this Mote reads"),
+        (whole[:8] + b"\x02" + whole[9:], "is damaged"),
+        (older[:-1], "is damaged: it is cut short"),
+        (older[:8] + b"\x01" + older[9:], "has a bad manifest"),
     ]:
         path.write_bytes(contents)
         assert f"run/checkpoint.ckpt {cause}" in once("run", "--resume", "run", status=1).stderr
@@ -304,7 +308,7 @@ def test_two_runs_cannot_share_a_folder(once):
         process.kill()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_stored_run_opens(once, version):
     """Its program uses only exact arithmetic, so it ends the same on any processor."""
     shutil.copytree(Path(__file__).parent / f"stored/version-{version}", once.folder / "run")

@@ -67,7 +67,7 @@ bool isStopRequested() { return firstSignal != 0; }
 void raiseDeferredSignal() {
   if (!isStopRequested())
     return;
-  launchedRanks().leave();
+  leaveRanks();
   dieOf(firstSignal);
 }
 

@@ -15,6 +15,9 @@ namespace fs = std::filesystem;
 
 constexpr const char *kLibraryName = "libmote_mpi.so";
 
+/// The process that has started MPI. One that is forked from it is no rank.
+pid_t starter = 0;
+
 /// What a launcher tells a process.
 struct Seat {
   int count = 1, rank = 0, rankOnMachine = 0;
@@ -88,8 +91,8 @@ runtime::Ranks &start() {
   static runtime::Ranks &ranks = *new runtime::Ranks(*static_cast<const MoteMpiLink *>(link));
   if (ranks.size() != seat().count)
     refuse(path, fmt::format("its MPI library sees {}, so that is built with another MPI", ranks.size()));
-  static const pid_t starter = getpid();
-  std::atexit([] { getpid() == starter ? ranks.leave() : void(); });
+  starter = getpid();
+  std::atexit(leaveRanks);
   // Each step's messages are as large as the last one's, and fresh pages cost more than the copying.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
@@ -99,6 +102,11 @@ runtime::Ranks &start() {
 } // namespace
 
 bool isFirstLaunched() { return seat().rank == 0; }
+
+void leaveRanks() {
+  if (getpid() == starter)
+    launchedRanks().leave();
+}
 
 runtime::Ranks &launchedRanks() {
   static runtime::Ranks &ranks = start();

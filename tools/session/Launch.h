@@ -12,6 +12,9 @@ bool isFirstLaunched();
 /// they cannot reach each other.
 runtime::Ranks &launchedRanks();
 
+/// Waits until all ranks are at their end, if they have been started. It is also done at exit.
+void leaveRanks();
+
 /// The library that Mote reaches MPI through, as one C file.
 extern const std::string_view kMpiSource;
 

@@ -2,6 +2,7 @@
 
 #include "runtime/core/Program.h"
 #include "runtime/cpu/CpuBackend.h"
+#include "runtime/formats/ArchiveLayout.h"
 
 #include <fmt/format.h>
 #include <zstd.h>
@@ -14,9 +15,7 @@
 namespace mote {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::string_view kSeparator = "\xfe\xfd\xfc", kHeader = "MOTECKPT\1\0\0\0"sv;
+constexpr std::string_view kSeparator = "\xfe\xfd\xfc";
 
 runtime::Program &program() {
   static std::string description = (std::ostringstream() << std::ifstream("description.json").rdbuf()).str();
@@ -26,14 +25,31 @@ runtime::Program &program() {
   return loaded;
 }
 
+/// No part is longer than a page.
 std::string toArchive(std::string_view bytes) {
-  std::string parts;
+  std::string archive;
+  const auto append = [&](auto items) {
+    archive.append(reinterpret_cast<const char *>(items.data()), items.size_bytes());
+  };
+  const io::ArchiveHeader header{.version = io::kFirstPagedVersion};
+  append(io::one(header));
+  std::vector<int64_t> index, pageSizes;
   for (size_t end = 0; (end = bytes.find(kSeparator)) != std::string_view::npos;
-       bytes.remove_prefix(end + kSeparator.size()))
-    parts.append(reinterpret_cast<const char *>(&end), sizeof end).append(bytes.substr(0, end));
-  std::string frame(ZSTD_compressBound(parts.size()), 0);
-  frame.resize(ZSTD_compress(frame.data(), frame.size(), parts.data(), parts.size(), 1));
-  return std::string(kHeader) + frame;
+       bytes.remove_prefix(end + kSeparator.size())) {
+    index.push_back(int64_t(end));
+    if (end == 0)
+      continue;
+    std::string frame(ZSTD_compressBound(end), 0);
+    frame.resize(ZSTD_compress(frame.data(), frame.size(), bytes.data(), end, 1));
+    archive += frame;
+    pageSizes.push_back(std::ssize(frame));
+  }
+  const size_t parts = index.size();
+  index.insert(index.end(), pageSizes.begin(), pageSizes.end());
+  const io::ArchiveTrailer trailer{parts, pageSizes.size(), io::checksumOfIndex(index)};
+  append(std::span(index));
+  append(io::one(trailer));
+  return archive;
 }
 
 } // namespace

@@ -51,7 +51,7 @@ def saved(save: Callable[..., None], *arrays: object, **named: object) -> bytes:
     return buffer.getvalue()
 
 
-def seeds() -> Iterator[tuple[int, bytes]]:
+def seeds(mote: str) -> Iterator[tuple[int, bytes]]:
     for table in TABLES:
         yield CSV, table.encode()
     for atoms in ATOMS:
@@ -92,14 +92,17 @@ def seeds() -> Iterator[tuple[int, bytes]]:
     yield NPZ_HEIGHTS, saved(np.savez, v / 8)
     yield CSV_HEIGHTS, b"1;2,5;1\r\n0;1,5;2\r\n"
 
-    checkpoint = (STORED_RUN / "checkpoint.ckpt").read_bytes()
+    yield CHECKPOINT, (STORED_RUN / "checkpoint.ckpt").read_bytes()
+    # Only one of today's has an arrangement that is read.
+    run = ["run", STORED_RUN / "program.mote", "--frames", "2", "--out", "run", "--overwrite"]
+    subprocess.run([mote, *run], check=True, capture_output=True)
+    checkpoint = Path("run/checkpoint.ckpt").read_bytes()
     yield CHECKPOINT, checkpoint
-    stream = io.BytesIO(subprocess.check_output(["zstd", "--decompress"], input=checkpoint[12:]))
-    lengths = iter(lambda: stream.read(8), b"")
-    yield (
-        CHECKPOINT,
-        b"".join(stream.read(int.from_bytes(size, "little")) + b"\xfe\xfd\xfc" for size in lengths),
-    )
+    parts, pages = struct.unpack("<QQ16x", checkpoint[-32:])
+    index = len(checkpoint) - 32 - 8 * (parts + pages)
+    stream = io.BytesIO(subprocess.check_output(["zstd", "--decompress"], input=checkpoint[12:index]))
+    lengths = struct.unpack_from(f"<{parts}Q", checkpoint, index)
+    yield CHECKPOINT, b"".join(stream.read(length) + b"\xfe\xfd\xfc" for length in lengths)
 
 
 def describe_stored_program(mote: str) -> bytes:
@@ -112,7 +115,7 @@ def main() -> None:
     Path("description.json").write_bytes(describe_stored_program(sys.argv[2]))
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for number, (kind, content) in enumerate(seeds()):
+    for number, (kind, content) in enumerate(seeds(sys.argv[2])):
         for source in range(SOURCES):
             (folder / f"seed-{number}-{source}").write_bytes(bytes([kind, source]) + content)
 
