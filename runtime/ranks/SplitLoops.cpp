@@ -39,7 +39,12 @@ void SplitLoops::rememberReplicas(const abi::Loop &loop) {
         !world.sets[access.owner.number]->isSplit())
       stored[access.owner.number].insert(access.columns.begin(), access.columns.end());
   storedSets.clear();
-  for (const auto &[set, columns] : stored) {
+  for (auto &[set, columns] : stored) {
+    // A record's entries lie in the memory of all its columns, even the unused ones.
+    for (const abi::Field &field : world.description.sets[set].record.fields)
+      for (int entry = 0;
+           field.holdsRecords && columns.contains(field.firstColumn) && entry < entryCount(field); ++entry)
+        columns.insert(field.firstColumn + entry);
     storedSets.push_back(set);
     replicas[set].remember(*world.sets[set], {columns.begin(), columns.end()}, world.setViews[set].capacity);
   }

@@ -17,7 +17,9 @@ fn noise(k: int) -> real { return real((f64(k) * 0.7548776662466927 + f64(k) ** 
 def outcome(mote, ranks, program, *words):
     out = mote.folder / "out"
     shutil.rmtree(out, ignore_errors=True)
-    done = on_ranks(mote, ranks)("run", program, "--out", out, "--threads", 1 + ranks % 2, *words, status=None)
+    done = on_ranks(mote, ranks)(
+        "run", program, "--out", out, "--threads", 1 + ranks % 2, *words, status=None
+    )
     errors = [line for line in done.stderr.splitlines() if "error" in line]
     checkpoint = out / "checkpoint.ckpt"
     return done.returncode, done.stdout, errors, checkpoint.exists() and checkpoint.read_bytes()
@@ -151,7 +153,7 @@ def test_emits_and_removals_on_several_ranks(once, order):
     }[order]
     source = f"""
         particles a(count = 10007) {{ x: real[2]; s: real; untouched: i64 = 7 }}
-        grid g(shape = [101, 101]) {{ m: real }}
+        grid g(shape = [102, 102]) {{ m: real }}
         kernel init() {{
           for p in a {{ p.x = 100 * [noise(p.id), noise(7 * p.id + 3)]; p.s = noise(p.id + 5); p.untouched = p.id }}
         }}
@@ -191,7 +193,7 @@ def test_stores_and_scatters_to_any_cell(once):
           parallel for I in box([60, 60, 9]) { if (I[0] + I[1]) % 17 == 0 { cloud[I - 30].m += noise(I[2]) } }
           for c in rows { cloud[c.index[0] - 50, c.index[1] % 11, 0].m += c.m }
           for c in cloud { if is_active(cloud[c.index + [0, 1, 0]]) and c.index[0] % 3 == 0 { deactivate(c) } }
-          rows[99, 299].m += cloud[49, 1, 0].m
+          rows[99, 299].m += real(cloud[49, 1, 0].m)
           var total: f64 = rows[99, 299].m
           for c in cloud { total += c.m }
           for c in rows { total += c.m }
