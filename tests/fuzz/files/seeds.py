@@ -94,7 +94,7 @@ def seeds(mote: str) -> Iterator[tuple[int, bytes]]:
 
     yield CHECKPOINT, (STORED_RUN / "checkpoint.ckpt").read_bytes()
     # Only one of today's has an arrangement that is read.
-    run = ["run", STORED_RUN / "program.mote", "--frames", "2", "--out", "run", "--overwrite"]
+    run = ["run", str(STORED_RUN / "program.mote"), "--frames", "2", "--out", "run", "--overwrite"]
     subprocess.run([mote, *run], check=True, capture_output=True)
     checkpoint = Path("run/checkpoint.ckpt").read_bytes()
     yield CHECKPOINT, checkpoint
