@@ -121,7 +121,19 @@ private:
                   .columns = access.columns,
                   .inTiles = access.inTiles});
     access.reach = isOffset ? ReachKind::Offsets : ReachKind::Anchored;
+    if (!isOffset)
+      addGuard(access);
     add(access);
+  }
+
+  void addGuard(LoopAccess &access) {
+    auto masked = dyn_cast<Masked>(current);
+    const Value mask = masked ? masked.getMask() : nullptr;
+    if (Columns sources;
+        mask && mask.getDefiningOp() && isa<VectorType>(mask.getType()) && isSteady(mask, sources)) {
+      access.guards.insert(mask);
+      access.anchorColumns.set_union(sources);
+    }
   }
 
   /// Whether the value could be worked out for each element before the loop, and if so from which columns.
@@ -147,6 +159,11 @@ private:
           known.search == access.search && known.inTiles == access.inTiles &&
           llvm::all_of_zip(known.anchor, access.anchor, sameTerms)) {
         known.columns.set_union(access.columns);
+        known.anchorColumns.set_union(access.anchorColumns);
+        if (access.guards.empty())
+          known.guards.clear();
+        else if (!known.guards.empty())
+          known.guards.set_union(access.guards);
         for (size_t axis = 0; axis < access.anchor.size(); ++axis) {
           known.low[axis] = std::min(known.low[axis], access.low[axis]);
           known.high[axis] = std::max(known.high[axis], access.high[axis]);

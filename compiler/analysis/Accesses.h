@@ -23,6 +23,8 @@ struct LoopAccess {
   bool inTiles = false;
   /// Per axis, with offsets or an anchor.
   llvm::SmallVector<Terms, 3> anchor;
+  /// If there are any, only lanes in one of these masks make it. They are as steady as the anchor.
+  llvm::SetVector<mlir::Value> guards;
   /// The first op to make it.
   mlir::Operation *op = nullptr;
 };

@@ -31,9 +31,11 @@ public:
   }
   /// With their number.
   void putAll(const std::ranges::contiguous_range auto &items) {
-    const auto bytes = std::as_bytes(std::span(items));
     put(std::size(items));
-    std::ranges::copy(bytes, extend(bytes.size()));
+    putBytes(std::as_bytes(std::span(items)));
+  }
+  void putBytes(std::span<const std::byte> bytes) {
+    std::copy_n(bytes.data(), bytes.size(), extend(bytes.size()));
   }
 
   /// What these give lasts as long as the message.
@@ -59,7 +61,7 @@ public:
   std::span<uint64_t> words() const { return {storage.get(), length}; }
   Message copy() const {
     Message other;
-    std::ranges::copy(std::as_bytes(words()), other.extend(words().size_bytes()));
+    other.putBytes(std::as_bytes(words()));
     return other;
   }
 

@@ -154,7 +154,7 @@ void Ranks::broadcast(Message &message, int from) {
   sent.bytes += own == from ? int64_t(length * sizeof(uint64_t)) : 0;
   waitFor(mpi->broadcast(kWorkChannel, from, words.data(), wordCount(length)));
   message = {};
-  std::ranges::copy(std::as_bytes(std::span(words)), message.extend(length * sizeof(uint64_t)));
+  message.putBytes(std::as_bytes(std::span(words)));
   words = {};
 }
 
@@ -176,10 +176,8 @@ std::vector<Message> Ranks::gatherAll(Message message) {
   gatherCounts.resize(count + 1);
   std::adjacent_difference(starts.begin() + 1, starts.end(), gatherCounts.begin());
   waitFor(mpi->gather(words.data(), gatherCounts.data(), gatherStarts.data()));
-  for (int other = 0; other < count; ++other) {
-    const auto bytes = std::as_bytes(std::span(words).subspan(starts[other], gatherCounts[other]));
-    std::ranges::copy(bytes, all[other].extend(bytes.size()));
-  }
+  for (int other = 0; other < count; ++other)
+    all[other].putBytes(std::as_bytes(std::span(words).subspan(starts[other], gatherCounts[other])));
   words = {};
   return all;
 }

@@ -565,9 +565,13 @@ void Scatters::apply(std::span<const Parcels> tasks, bool isLast) {
   const bool isDirect = mayBeDirect =
       mayBeDirect && goDirectly(parcels.size(), std::ranges::any_of(parcels, hasItems));
   if (isDirect && !isLast) {
+    std::vector<int64_t> starts{0};
     for (const Parcels task : tasks)
-      std::ranges::copy(task, waiting.extend(task.size()));
-    return;
+      starts.push_back(starts.back() + std::ssize(task));
+    uint64_t *const kept = waiting.extend(starts.back());
+    return world.team.forEach(
+        std::ssize(tasks), isShared,
+        [&](int, int64_t task) { std::ranges::copy(tasks[task], kept + starts[task]); }, starts);
   }
 
   world.team.forEach(stripes, isShared, [&](int thread, int64_t stripe) {

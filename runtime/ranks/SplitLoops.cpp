@@ -154,7 +154,7 @@ void SplitLoops::sendOutputs(const Run &run, const TaskPlan &plan, LoopNeeds &ne
   const auto bytes = std::as_bytes(common.words());
   for (int rank = 0; rank < world.ranks.size() && !bytes.empty(); ++rank)
     if (rank != world.ranks.rank())
-      std::ranges::copy(bytes, mail[rank].extend(bytes.size()));
+      mail[rank].putBytes(bytes);
 }
 
 SplitLoops::Tally SplitLoops::exchange(Tally own, std::span<LoopTotal> totals) {

@@ -20,6 +20,8 @@ Inspector::Inspector(CpuFunction &serial, const OutlinedLoop &outlined) : serial
       items.emplace_back(Item{described.reach.search, {}, near.getAt()}).values.push_back(near.getRadius());
     } else if (needsCells(program, described) && isInspected(description, described)) {
       Item &item = items.emplace_back(Item{static_cast<int>(number), access.anchor});
+      item.guardCount = access.guards.size();
+      llvm::append_range(item.values, access.guards);
       for (const Terms &terms : access.anchor)
         llvm::append_range(item.values, llvm::map_range(terms, std::mem_fn(&Term::value)));
     }
@@ -62,16 +64,23 @@ ParallelLoop Inspector::buildLoop() {
 
 void Inspector::report(CpuFunction &f, ValueRange yielded) const {
   for (const Item &item : items) {
-    const ValueRange values = yielded.take_front(item.values.size());
-    yielded = yielded.drop_front(values.size());
+    const ValueRange guards = yielded.take_front(item.guardCount),
+                     values = yielded.slice(guards.size(), item.values.size() - guards.size());
+    yielded = yielded.drop_front(item.values.size());
+    Value lanes = guards.empty() ? f.toBits(f.batch->mask) : f.i32(0);
+    for (const Value guard : guards)
+      lanes = f.binary<arith::OrIOp>(lanes, f.toBits(guard));
     Values rows = item.anchor.empty() ? Values(values) : Values();
     for (auto next = values.begin(); const Terms &terms : item.anchor) {
       Value &sum = rows.emplace_back(f.i32(0));
       for (const Term &term : terms)
         sum = f.add(sum, f.multiply(f.resize(*next++, 32), static_cast<int32_t>(term.factor)));
     }
-    f.callService(item.anchor.empty() ? MOTE_SERVICE(noteQuery) : MOTE_SERVICE(noteReach),
-                  {f.i32(item.number), f.toBits(f.batch->mask), f.packRows(rows, f.batch->lanes)});
+    const auto call = [&] {
+      f.callService(item.anchor.empty() ? MOTE_SERVICE(noteQuery) : MOTE_SERVICE(noteReach),
+                    {f.i32(item.number), lanes, f.packRows(rows, f.batch->lanes)});
+    };
+    guards.empty() ? call() : f.when(f.compare(IntTest::ne, lanes, 0), call);
   }
 }
 

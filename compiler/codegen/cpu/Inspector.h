@@ -23,7 +23,9 @@ private:
   struct Item {
     int number;
     llvm::SmallVector<Terms, 3> anchor;
+    /// The access's guards come first.
     Values values;
+    size_t guardCount = 0;
   };
 
   CpuFunction &serial;
