@@ -23,8 +23,8 @@ target_compile_definitions(MoteBitcode PRIVATE MOTE_BITCODE_FOLDER="${CMAKE_CURR
 
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 mote_mlir_library(MoteDriver
-  CodeGenerator.cpp Compilation.cpp Emulation.cpp GpuCode.cpp IrFile.cpp Jit.cpp ObjectCache.cpp Pipeline.cpp Ptxas.cpp
-  Target.cpp VectorMath.cpp
+  CodeGenerator.cpp Compilation.cpp Emulation.cpp GpuCode.cpp IrFile.cpp Jit.cpp LibraryFolder.cpp ObjectCache.cpp
+  Pipeline.cpp Ptxas.cpp Target.cpp VectorMath.cpp
   LINK MoteBitcode MoteCpuCodegen MoteDerivatives MoteFrontend MoteGpuCodegen MoteInstrumentation ${SLEEF_LIBRARY}
        ${CMAKE_DL_LIBS})
 

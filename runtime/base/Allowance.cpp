@@ -30,6 +30,28 @@ const ControlGroupLimits &ownControlGroups() {
   return limits;
 }
 
+MemoryLimit findMemoryLimit(int sharers) {
+  MemoryLimit least{uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE), "the machine's memory"};
+  auto lower = [&](double bytes, const char *setBy) {
+    if (bytes < double(least.bytes))
+      least = {uint64_t(bytes), setBy};
+  };
+  if (const std::optional<double> bytes = ownControlGroups().bytes)
+    lower(*bytes, "the memory of this job or container");
+  if (sharers > 1)
+    least = {least.bytes / sharers, "this rank's share of the memory on its machine"};
+  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0)
+    lower(double(space.rlim_cur), "what `ulimit -v` allows");
+  if (rlimit data{}; getrlimit(RLIMIT_DATA, &data) == 0)
+    lower(double(data.rlim_cur), "what `ulimit -d` allows");
+  return least;
+}
+
+MemoryLimit &memoryLimit() {
+  static MemoryLimit limit = findMemoryLimit(1);
+  return limit;
+}
+
 } // namespace
 
 ControlGroupLimits readControlGroups(const fs::path &membership, const fs::path &mounts) {
@@ -67,22 +89,8 @@ int allowedCores() {
   return int(std::ceil(cores.value_or(1)));
 }
 
-const MemoryLimit &allowedMemory() {
-  static const MemoryLimit limit = [] {
-    MemoryLimit least{uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE), "the machine's memory"};
-    auto lower = [&](double bytes, const char *setBy) {
-      if (bytes < double(least.bytes))
-        least = {uint64_t(bytes), setBy};
-    };
-    if (const std::optional<double> bytes = ownControlGroups().bytes)
-      lower(*bytes, "the memory of this job or container");
-    if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0)
-      lower(double(space.rlim_cur), "what `ulimit -v` allows");
-    if (rlimit data{}; getrlimit(RLIMIT_DATA, &data) == 0)
-      lower(double(data.rlim_cur), "what `ulimit -d` allows");
-    return least;
-  }();
-  return limit;
-}
+const MemoryLimit &allowedMemory() { return memoryLimit(); }
+
+void shareMemoryAmong(int processes) { memoryLimit() = findMemoryLimit(processes); }
 
 } // namespace mote::runtime

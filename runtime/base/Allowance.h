@@ -17,6 +17,8 @@ struct MemoryLimit {
 
 /// The least of the machine's memory, the control groups' limits, and `ulimit -v` and `-d`.
 const MemoryLimit &allowedMemory();
+/// Leaves this process an equal part of the first two.
+void shareMemoryAmong(int processes);
 
 /// The tightest limits of a process's control groups, of either version, and of the groups above them.
 struct ControlGroupLimits {

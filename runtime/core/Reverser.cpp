@@ -74,7 +74,7 @@ void Reverser::begin(int reversal) {
   constexpr double kDefaultShare = 0.25, kMostBytes = 0x1p62;
   current = &life.description.reversals[reversal];
   lastEnd = &lastEnds[reversal];
-  const double allowed = -life.ranks.most(-double(allowedMemory().bytes) / life.ranks.sharingMachine());
+  const double allowed = -life.ranks.most(-double(allowedMemory().bytes));
   budget = int64_t(std::min(current->memory > 0 ? current->memory : kDefaultShare * allowed, kMostBytes));
   phase = Phase::First;
   now = {};

@@ -197,6 +197,16 @@ def test_one_rank_runs_out_of_memory(once):
     assert message.endswith("(on rank 1)")
 
 
+def test_ranks_share_their_machines_memory(once):
+    """Either half would fit on the machine."""
+    planes = 3 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2 >> 29
+    fields = "; ".join(f"f{number}: f64" for number in range(planes))
+    total = " + ".join(f"g[0, 0].f{number}" for number in range(planes))
+    source = f"grid g(shape = [8192, 8192]) {{ {fields} }}\nkernel main() {{ print({total}) }}"
+    (message,) = errors(on_ranks(once, 2)("run", once.write(source), status=1))
+    assert "this rank's share of the memory on its machine" in message
+
+
 def test_one_rank_cannot_read(once):
     (once.folder / "here").mkdir()
     (once.folder / "here/a.csv").write_text("x\n1\n")

@@ -70,6 +70,23 @@ void printTimes(const Json &report) {
                1e-9 * bandwidth, spellSeconds(allBytes / bandwidth), percent(allBytes / bandwidth / total));
 }
 
+void printScaling(const Json &report) {
+  if (const Json &scaling = report["scaling"]; !scaling.is_null()) {
+    fmt::print("Scaling: {:.2f}% of a frame is serial, and its critical path is {:.2f}%.",
+               100 * scaling["serial_share"].get<double>(),
+               100 * scaling["critical_path_share"].get<double>());
+    for (const auto &[cores, gain] : scaling["speed_up_on_cores"].items())
+      fmt::print(" {} cores could be {:.1f} times as fast as one.", cores, gain.get<double>());
+    fmt::print("\n");
+  }
+  if (const Json &ranks = report["ranks"]; ranks["count"] > 1)
+    fmt::print("Ranks: the busiest of {} has {:.2f} times the mean work. Per frame, a rank sends up to "
+               "{:.0f} bytes and "
+               "{:.0f} messages, and joins {:.0f} collectives.\n",
+               text(ranks["count"]), ranks["busiest_over_mean"].get<double>(), ranks["bytes"].get<double>(),
+               ranks["messages"].get<double>(), ranks["collectives"].get<double>());
+}
+
 /// Seconds per frame, in all and for each loop.
 using Times = std::vector<std::pair<std::string, double>>;
 
@@ -148,6 +165,7 @@ void bench(const Options &options) {
   report["bytes_per_second"] = measureBandwidth(report["threads"]);
   printSummary(report);
   printTimes(report);
+  printScaling(report);
   if (options.comparePath)
     printComparison(before, timesOf(report));
   if (options.ablate)

@@ -1,10 +1,12 @@
 #include "tools/session/Launch.h"
 
+#include "compiler/driver/LibraryFolder.h"
+#include "runtime/base/Allowance.h"
+
 #include <cstdlib>
 #include <dlfcn.h>
 #include <filesystem>
 #include <fmt/format.h>
-#include <link.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -47,17 +49,9 @@ const Seat &seat() {
   return found;
 }
 
-/// Beside the runtime library: in `../lib` from `mote`, or in the folder of Python's extension module.
 fs::path findLibrary() {
-  if (const char *given = std::getenv("MOTE_MPI"); given && *given)
-    return fs::absolute(given);
-  Dl_info info{};
-  link_map *object = nullptr;
-  dladdr1(&kMpiSource, &info, reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP);
-  // The loader has no name for the executable.
-  return (*object->l_name ? fs::canonical(object->l_name).parent_path()
-                          : fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib") /
-         kLibraryName;
+  const char *given = std::getenv("MOTE_MPI");
+  return given && *given ? fs::absolute(given) : findLibraryFolder() / kLibraryName;
 }
 
 /// Without MPI the ranks cannot wait for each other, and a launcher ends them all once one has failed. So the
@@ -91,6 +85,7 @@ runtime::Ranks &start() {
   static runtime::Ranks &ranks = *new runtime::Ranks(*static_cast<const MoteMpiLink *>(link));
   if (ranks.size() != seat().count)
     refuse(path, fmt::format("its MPI library sees {}, so that is built with another MPI", ranks.size()));
+  runtime::shareMemoryAmong(ranks.sharingMachine());
   starter = getpid();
   std::atexit(leaveRanks);
   // Each step's messages are as large as the last one's, and fresh pages cost more than the copying.

@@ -1,5 +1,6 @@
 #include "compiler/driver/aot/Linker.h"
 
+#include "compiler/driver/LibraryFolder.h"
 #include "compiler/driver/VectorMath.h"
 #include "compiler/driver/aot/Outputs.h"
 #include "compiler/driver/aot/RuntimeFacts.h"
@@ -11,9 +12,7 @@
 #include "llvm/Support/Program.h"
 #include "llvm/Support/StringSaver.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
-#include <link.h>
 
 namespace mote::aot {
 namespace {
@@ -38,22 +37,11 @@ std::vector<std::string> findCompiler() {
   return command;
 }
 
-/// `mote` itself, or Python's extension module.
-fs::path findOwnBinary() {
-  Dl_info info{};
-  link_map *object = nullptr;
-  dladdr1(&kRuntimeFile, &info, reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP);
-  // The loader has no name for the executable.
-  return fs::canonical(*object->l_name ? object->l_name : "/proc/self/exe");
-}
-
 fs::path findRuntime() {
-  const fs::path folder = findOwnBinary().parent_path(),
-                 installed = folder.parent_path() / "lib" / kRuntimeFile, beside = folder / kRuntimeFile;
-  const fs::path &runtime = fs::exists(beside) ? beside : installed;
+  fs::path runtime = findLibraryFolder() / kRuntimeFile;
   if (!fs::exists(runtime))
     throw std::runtime_error(fmt::format("the runtime library {} is missing", runtime.string()));
-  if (folder.string().find(':') != std::string::npos)
+  if (runtime.string().find(':') != std::string::npos)
     throw std::runtime_error(
         fmt::format("the loader cannot find {}, whose path has a colon", runtime.string()));
   return runtime;
