@@ -48,15 +48,7 @@ private:
               addAt(access, locate.getCorner(), window.getExtent());
             }
         })
-        .Case([&](NearOp near) {
-          Columns ignored;
-          const auto isKnown = [&](Value value) { return isSteady(value, ignored); };
-          for (const ColumnAttr column : schema.columnsOf(near.getFieldAttr())) {
-            LoopAccess access = withinRadius(column, Mode::Read, near);
-            access.isForeseen = llvm::all_of(near.getAt(), isKnown) && isKnown(near.getRadius());
-            add(access);
-          }
-        })
+        .Case([&](NearOp near) { noteSearch(near); })
         .Case<CheckIndexOp, ExistsOp, RemoveOp>([&](auto query) {
           // No loop changes a grid's bounds.
           if (!isa<CheckIndexOp>(op) || schema.set(query.getOwnerAttr()))
@@ -78,6 +70,25 @@ private:
     access.reach = ReachKind::WithinRadius;
     access.search = search;
     return access;
+  }
+
+  void noteSearch(NearOp near) {
+    const auto columns = schema.columnsOf(near.getFieldAttr());
+    LoopAccess access = withinRadius(columns.front(), Mode::Read, near);
+    access.columns.insert(columns.begin(), columns.end());
+    Columns ofPlace, ofRadius;
+    access.isForeseen = llvm::all_of(near.getAt(), [&](Value at) { return isSteady(at, ofPlace); }) &&
+                        isSteady(near.getRadius(), ofRadius);
+    const auto isOwn = [](Value at, ColumnAttr column) {
+      auto load = at.getDefiningOp<LoadOp>();
+      return load && columnOf(load) == column;
+    };
+    // See abi::isAroundOwnPosition.
+    if (access.isForeseen && llvm::all_of_zip(near.getAt(), columns, isOwn)) {
+      access.low = access.high = SmallVector<int64_t, 4>(columns.size());
+      access.anchorColumns = ofRadius;
+    }
+    add(access);
   }
 
   void noteAccess(FieldAccess op) {

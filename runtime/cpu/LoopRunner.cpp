@@ -129,7 +129,7 @@ CpuWorker &LoopRunner::enter(const Run &run, int thread) {
     if (!windows)
       windows = std::make_unique<Windows>(run.loop, world.grids, worker.patches);
     worker.currentWindows = windows.get();
-    windows->beforeFilling = beforeFilling ? &beforeFilling : nullptr;
+    windows->beforeFilling = &beforeFilling;
     worker.windows = windows->states();
     worker.tiles = windows->tiles();
     worker.patches.clear();

@@ -159,7 +159,17 @@ std::optional<std::vector<int32_t>> Claims::leavesFor(int rank, Message &claims)
   return leaves;
 }
 
+bool Claims::surelyHold() const {
+  // The rest is for rounding.
+  constexpr double kBothWays = 2.01;
+  return !expired && kBothWays * (tree->odometer().distance - madeAt.distance) <= leastMargin;
+}
+
 void Claims::send() {
+  leastMargin = INFINITY;
+  for (const OfTask &task : ofTasks)
+    for (const Claim &claim : task.claims)
+      leastMargin = claim.mask ? std::min(leastMargin, claim.margin) : leastMargin;
   Ghosts::Lists changed;
   for (auto &[from, claims] : tree->key().set->ranks.exchange(addressClaims()))
     if (std::optional<std::vector<int32_t>> leaves = leavesFor(from, claims))

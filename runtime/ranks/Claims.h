@@ -19,6 +19,8 @@ public:
   /// See abi::Services::noteQuery. Threads may call it at once, for different tasks.
   void note(int64_t task, uint32_t mask, const abi::Row *rows);
   bool haveExpired() const { return expired; }
+  /// Whether they hold for queries that have the same radii, and have moved no farther than the particles.
+  bool surelyHold() const;
   /// Follows a pass that makes new claims.
   void send();
 
@@ -47,6 +49,7 @@ private:
   SearchTree *tree = nullptr;
   int realBytes = 0;
   SearchTree::Odometer madeAt;
+  double leastMargin = 0;
   std::vector<OfTask> ofTasks;
   bool isRenewing = false;
   std::atomic<bool> expired = true;

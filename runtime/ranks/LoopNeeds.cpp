@@ -107,10 +107,28 @@ std::vector<uint64_t> LoopNeeds::circumstances(const LoopCall &call) const {
     for (const int other : loop.sweptWith)
       all.push_back(grids[other]->now());
   }
+  addInspectedValues(call, all);
+  return all;
+}
+
+void LoopNeeds::addInspectedValues(const LoopCall &call, std::vector<uint64_t> &all) const {
   for (const auto [slot, bytes] : loop.inspectedCaptures)
     all.push_back(loadBits(static_cast<const std::byte *>(call.captures) + slot * abi::kSlotBytes, bytes));
   for (const int column : loop.inspectedGlobals)
     all.push_back(life.readGlobal(column));
+}
+
+std::optional<std::vector<uint64_t>> LoopNeeds::circumstancesOfRadii(const LoopCall &call) const {
+  std::vector<uint64_t> all;
+  for (const int search : std::views::keys(claims)) {
+    const auto own = std::ranges::find_if(loop.accesses, [&](const abi::Access &access) {
+      return access.reach.search == search && isAroundOwnPosition(access);
+    });
+    if (own == loop.accesses.end())
+      return std::nullopt;
+    all.push_back(world.sets[loop.owner]->lastWrite(own->reach.anchorColumns));
+  }
+  addInspectedValues(call, all);
   return all;
 }
 
@@ -212,14 +230,16 @@ void LoopNeeds::planTiles(const TaskPlan &plan) {
 
 void LoopNeeds::fetchNeighbours(const LoopCall &call, const TaskPlan &plan) {
   const auto isForeseen = [&](int search) { return world.description.searches[search].isForeseen; };
+  const std::optional<std::vector<uint64_t>> radii = circumstancesOfRadii(call);
   const auto pass = [&](bool renews) {
-    bool isPointless = !renews;
+    bool isPointless = !renews, isNeedless = !renews && radii && radii == claimedFor;
     for (auto &[search, some] : claims)
       if (isForeseen(search)) {
         some.begin(world.neighbours.treeOf(search), plan.size(), renews);
         isPointless &= some.haveExpired();
+        isNeedless &= some.surelyHold();
       }
-    if (!isPointless)
+    if (!isPointless && !isNeedless)
       inspect(call, plan, /*wantsCells=*/false);
   };
   if (std::ranges::any_of(std::views::keys(claims), isForeseen)) {
@@ -229,6 +249,7 @@ void LoopNeeds::fetchNeighbours(const LoopCall &call, const TaskPlan &plan) {
     };
     if (world.ranks.any(std::ranges::any_of(claims, hasExpired))) {
       pass(/*renews=*/true);
+      claimedFor = radii;
       for (auto &[search, some] : claims)
         isForeseen(search) ? some.send() : void();
     }

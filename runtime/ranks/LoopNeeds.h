@@ -49,6 +49,9 @@ private:
 
   /// All that the cells which are read directly depend on.
   std::vector<uint64_t> circumstances(const LoopCall &call) const;
+  /// Likewise for the searches' radii, if all are around the loop's own particles.
+  std::optional<std::vector<uint64_t>> circumstancesOfRadii(const LoopCall &call) const;
+  void addInspectedValues(const LoopCall &call, std::vector<uint64_t> &all) const;
   std::vector<Needs> blankNeeds() const;
   std::vector<Needs> inspect(const LoopCall &call, const TaskPlan &plan, bool wantsCells);
   void addOffsets(const TaskPlan &plan, const abi::Reach &reach, Needs &needs) const;
@@ -66,6 +69,7 @@ private:
   /// By search, for those over split sets.
   std::map<int, Claims> claims;
   std::vector<uint64_t> plannedFor;
+  std::optional<std::vector<uint64_t>> claimedFor;
   std::optional<int64_t> tilesPlannedAgo;
   uint64_t tilesPlannedFor = 0;
 };

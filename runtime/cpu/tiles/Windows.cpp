@@ -141,7 +141,7 @@ void Windows::transfer(const Window &window, bool adds, int64_t node, const Box 
                       window.strides, cells, rank, packsRows ? 1 : tile.lineCells};
     for (int axis = 0; axis + 1 < rank; ++axis)
       region.strides[axis] *= tile.lineNodes();
-    if (!adds && beforeFilling)
+    if (!adds && beforeFilling && *beforeFilling)
       (*beforeFilling)(tile, cells);
     if (adds)
       patches.drain(tile, region);
