@@ -86,6 +86,8 @@ def run(path: Path, ranks: int, flags: Flags, seconds: float) -> Outcome | None:
             process.terminate() if ranks > 1 else process.kill()
             return None
     error = next((line for line in messages.splitlines() if "error" in line), "")
-    files = {file.name: file.read_bytes() for file in out.rglob("*") if file.suffix in (".ckpt", ".vtp", ".vti")}
+    files = {
+        file.name: file.read_bytes() for file in out.rglob("*") if file.suffix in (".ckpt", ".vtp", ".vti")
+    }
     shutil.rmtree(out, ignore_errors=True)
     return Outcome(process.returncode, output, error, files)
