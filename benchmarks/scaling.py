@@ -10,6 +10,7 @@ import argparse
 import hashlib
 import json
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -23,13 +24,12 @@ from suite import SOLVERS, solver_names
 from workloads import WORKLOADS
 
 sys.path.insert(0, str(HERE.parent / "tests/e2e"))
-from examples import SMALL  # type: ignore[import-not-found]
-
-from ranks import ENVIRONMENT, launcher  # type: ignore[attr-defined]
+from ranks import ENVIRONMENT, launcher
 
 Words = list[object]
 Report = dict[str, Any]
 EXAMPLES = HERE.parent / "dsl-examples"
+SMALL = runpy.run_path(str(HERE.parent / "tests/e2e/examples.py"))["SMALL"]
 
 
 def program(path: Path, **params: object) -> Words:
@@ -60,6 +60,7 @@ WEAK: dict[str, Callable[[int], Words]] = {
     "cg": lambda ranks: program(SOLVERS / "cg.mote", n=round(64 * ranks ** (1 / 3)), iterations=10),
 }
 WEAK_STEPS = 10
+PAIRS = 7
 
 
 class Runner:
@@ -115,19 +116,19 @@ class Runner:
         sys.exit(differing > 0)
 
     def efficiency(self) -> None:
-        print(f"{'':10}{'2 threads':>12}{'2 ranks':>12}  ratio: the median of five pairs of runs, and all")
+        print(
+            f"{'':10}{'2 threads':>12}{'2 ranks':>12}  ratio: the median and range of {PAIRS} pairs"
+        )
         for name, words in self.chosen(MILLION | USUAL):
             frames = 40 if name in USUAL else 4
             pairs = [
                 [self.bench(ranks, 3 - ranks, words, frames)["seconds_per_frame"] for ranks in (1, 2)]
-                for _ in range(5)
+                for _ in range(PAIRS)
             ]
             threads, ranks = (median(times) for times in zip(*pairs, strict=True))
             ratios = sorted(one / two for one, two in pairs)
-            print(
-                f"{name:10}{threads:12.4f}{ranks:12.4f}  {median(ratios):.2f}  {' '.join(f'{r:.2f}' for r in ratios)}",
-                flush=True,
-            )
+            spread = f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
+            print(f"{name:10}{threads:12.4f}{ranks:12.4f}  {median(ratios):.2f}  {spread}", flush=True)
 
     def serial(self) -> None:
         for name, words in self.chosen(MILLION):
@@ -135,10 +136,8 @@ class Runner:
             cores = ", ".join(
                 f"{gain:.1f} on {count}" for count, gain in scaling["speed_up_on_cores"].items()
             )
-            print(
-                f"{name:10} serial {scaling['serial_share']:.2%}, critical path {scaling['critical_path_share']:.2%}, {cores}",
-                flush=True,
-            )
+            serial, critical = scaling["serial_share"], scaling["critical_path_share"]
+            print(f"{name:10} serial {serial:.2%}, critical path {critical:.2%}, {cores}", flush=True)
 
     def memory(self) -> None:
         workloads = {"mpm": (mpm(1 << 23, 0.4, steps=2), mpm(1 << 10, 0.1, steps=2))}
@@ -153,21 +152,18 @@ class Runner:
                 for ranks in (1, 4)
             )
             print(
-                f"{name}: one process {one / 2**20:.0f} MiB, the largest of four ranks {four / 2**20:.0f} MiB, {four / one:.0%}",
-                flush=True,
+                f"{name}: one process {one >> 20} MiB, one of four ranks {four >> 20} MiB, {four / one:.0%}"
             )
 
     def balance(self) -> None:
         workloads = {
             "mpm": program(HERE / "dam_break.mote"),
-            "sph": program(EXAMPLES / "sph_dam_break.mote", n=280),
+            "sph": program(EXAMPLES / "sph_dam_break.mote", n=128),
         }
         for name, words in self.chosen(workloads):
-            report = self.bench(8, 1, words, 20 if name == "mpm" else 1)
-            print(
-                f"{name}: {report['sets']}, the busiest of 8 ranks has {report['ranks']['busiest_over_mean']:.2f} times the mean",
-                flush=True,
-            )
+            report = self.bench(8, 1, words, 20)
+            busiest = report["ranks"]["busiest_over_mean"]
+            print(f"{name}: {report['sets']}, the busiest of 8 ranks has {busiest:.2f} times the mean")
 
     def traffic(self) -> None:
         print("per step, of the rank with the most: kB, messages, collectives")

@@ -141,7 +141,8 @@ def test_a_particle_crosses_the_whole_domain(once):
 
 def test_a_particle_escapes(once):
     _, _, errors, _ = same_on(once, [3], JUMPS, "--frames", 3, "-D", "reach=5.0", status=1)
-    assert len(errors) == 1 and "is outside `g`" in errors[0]
+    assert len(errors) == 1
+    assert "is outside `g`" in errors[0]
 
 
 @pytest.mark.parametrize("order", ["loose", "binned", "searched"])
@@ -155,7 +156,8 @@ def test_emits_and_removals_on_several_ranks(once, order):
         particles a(count = 10007) {{ x: real[2]; s: real; untouched: i64 = 7 }}
         grid g(shape = [102, 102]) {{ m: real }}
         kernel init() {{
-          for p in a {{ p.x = 100 * [noise(p.id), noise(7 * p.id + 3)]; p.s = noise(p.id + 5); p.untouched = p.id }}
+          for p in a {{ p.x = 100 * [noise(p.id), noise(7 * p.id + 3)] }}
+          for p in a {{ p.s = noise(p.id + 5); p.untouched = p.id }}
         }}
         kernel frame() {{
           var total = 0.0
@@ -192,7 +194,9 @@ def test_stores_and_scatters_to_any_cell(once):
           parallel for j in 0..300 { for i in 1..100 { rows[i, j].m += rows[i - 1, j].m / 3 } }
           parallel for I in box([60, 60, 9]) { if (I[0] + I[1]) % 17 == 0 { cloud[I - 30].m += noise(I[2]) } }
           for c in rows { cloud[c.index[0] - 50, c.index[1] % 11, 0].m += c.m }
-          for c in cloud { if is_active(cloud[c.index + [0, 1, 0]]) and c.index[0] % 3 == 0 { deactivate(c) } }
+          for c in cloud {
+            if is_active(cloud[c.index + [0, 1, 0]]) and c.index[0] % 3 == 0 { deactivate(c) }
+          }
           rows[99, 299].m += real(cloud[49, 1, 0].m)
           var total: f64 = rows[99, 299].m
           for c in cloud { total += c.m }
@@ -213,7 +217,9 @@ def test_a_gradient_through_migration(once, memory):
           for p in a {{ p.x = 2 + 40 * [noise(p.id), noise(7 * p.id + 3)]; p.v = push }}
           for _ in 0..25 {{
             clear(g)
-            for p in a {{ for o in box([2, 2]) {{ g[ifloor(p.x) + o].m += prod(1 - abs(p.x - ifloor(p.x) - o)) }} }}
+            for p in a {{
+              for o in box([2, 2]) {{ g[ifloor(p.x) + o].m += prod(1 - abs(p.x - ifloor(p.x) - o)) }}
+            }}
             for p in a {{
               var m = 0.0
               for o in box([2, 2]) {{ m += prod(1 - abs(p.x - ifloor(p.x) - o)) * g[ifloor(p.x) + o].m }}

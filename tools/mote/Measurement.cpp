@@ -130,20 +130,29 @@ Json measureScaling(Session &session) {
   return scaling;
 }
 
-/// The traffic is that of the rank with the most, per frame.
-Json ranksOf(const runtime::Program &program, runtime::Ranks::Traffic before, int64_t frames) {
-  runtime::Ranks &ranks = program.ranks();
-  const runtime::Ranks::Traffic now = ranks.traffic();
+double workSoFar(const runtime::Program &program) {
   double work = 0;
   for (size_t index = 0; const runtime::LoopTime &time : program.loopTimes())
     work += double(time.elements) * double(program.description().loops[index++].cost);
-  const auto perFrame = [&](int64_t count) { return double(ranks.most(count)) / double(frames); };
+  return work;
+}
+
+/// The traffic is that of the rank with the most, per frame. Each frame has its own busiest rank.
+Json ranksOf(const runtime::Program &program, runtime::Ranks::Traffic before,
+             std::span<const double> workAfterFrames) {
+  runtime::Ranks &ranks = program.ranks();
+  const runtime::Ranks::Traffic now = ranks.traffic();
+  double work = 0, busiest = 0;
+  for (const double after : workAfterFrames)
+    busiest += ranks.most(after - std::exchange(work, after));
+  const auto perFrame = [&](int64_t count) {
+    return double(ranks.most(count)) / double(workAfterFrames.size());
+  };
   return {{"count", ranks.size()},
           {"bytes", perFrame(now.bytes - before.bytes)},
           {"messages", perFrame(now.messages - before.messages)},
           {"collectives", perFrame(now.collectives - before.collectives)},
-          {"busiest_over_mean",
-           ranks.most(work) * ranks.size() / std::max(ranks.reduce(work, std::plus()), 1.0)}};
+          {"busiest_over_mean", busiest * ranks.size() / std::max(ranks.reduce(work, std::plus()), 1.0)}};
 }
 
 } // namespace
@@ -170,15 +179,17 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
   std::ranges::fill(program.loopTimes(), runtime::LoopTime{});
   const runtime::Ranks::Traffic traffic = program.ranks().traffic();
   Samples whole;
+  std::vector<double> work;
   std::vector<Samples> loops(program.loopTimes().size());
   for (int64_t frame = 0; frame < frames; ++frame) {
     whole.add(timeCall(session, kernel));
     for (size_t index = 0; index < loops.size(); ++index)
       loops[index].add(program.loopTimes()[index].seconds() - loops[index].total());
+    work.push_back(workSoFar(program));
     if (program.isStopped())
       frames = frame + 1;
   }
-  const Json ranks = ranksOf(program, traffic, frames);
+  const Json ranks = ranksOf(program, traffic, work);
   session.refuseNan(1 + frames);
   kernels.push_back(
       {{"name", kernel}, {"calls", frames}, {"seconds", whole.total()}, {"spread", whole.spread()}});
