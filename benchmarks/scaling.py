@@ -116,9 +116,7 @@ class Runner:
         sys.exit(differing > 0)
 
     def efficiency(self) -> None:
-        print(
-            f"{'':10}{'2 threads':>12}{'2 ranks':>12}  ratio: the median and range of {PAIRS} pairs"
-        )
+        print(f"{'':10}{'2 threads':>12}{'2 ranks':>12}  ratio: the median and range of {PAIRS} pairs")
         for name, words in self.chosen(MILLION | USUAL):
             frames = 40 if name in USUAL else 4
             pairs = [
@@ -168,7 +166,7 @@ class Runner:
     def traffic(self) -> None:
         print("per step, of the rank with the most: kB, messages, collectives")
         for name, sized in self.chosen(WEAK):
-            for ranks in (2, 4, 8, 16, 32):
+            for ranks in (2, 4, 8, 16, 32, 64):
                 sent = self.bench(ranks, 1, sized(ranks), 3)["ranks"]
                 kilobytes, messages, collectives = (
                     sent[key] / WEAK_STEPS for key in ("bytes", "messages", "collectives")

@@ -166,7 +166,7 @@ void restoreCheckpoint(Life &life, Checkpoint checkpoint) {
       life.replaceBySlices(owner.id, std::move(saved.particles), saved.nextId);
     }
   }
-  life.backend().arrange(std::move(checkpoint.arrangement));
+  life.backend().arrange(checkpoint.arrangement);
 }
 
 } // namespace mote::runtime
