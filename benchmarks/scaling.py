@@ -154,19 +154,13 @@ class Runner:
             )
 
     def balance(self) -> None:
-        workloads = {
-            "mpm": program(HERE / "dam_break.mote"),
-            "sph": program(EXAMPLES / "sph_dam_break.mote", n=128),
-        }
-        for name, words in self.chosen(workloads):
-            report = self.bench(8, 1, words, 20)
-            busiest = report["ranks"]["busiest_over_mean"]
-            print(f"{name}: {report['sets']}, the busiest of 8 ranks has {busiest:.2f} times the mean")
+        busiest = self.bench(8, 1, program(HERE / "dam_break.mote"), 20)["ranks"]["busiest_over_mean"]
+        print(f"the busiest of 8 ranks has {busiest:.2f} times the mean")
 
     def traffic(self) -> None:
         print("per step, of the rank with the most: kB, messages, collectives")
         for name, sized in self.chosen(WEAK):
-            for ranks in (2, 4, 8, 16, 32, 64):
+            for ranks in (2, 4, 8, 16, 32):
                 sent = self.bench(ranks, 1, sized(ranks), 3)["ranks"]
                 kilobytes, messages, collectives = (
                     sent[key] / WEAK_STEPS for key in ("bytes", "messages", "collectives")
