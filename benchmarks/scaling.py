@@ -160,7 +160,7 @@ class Runner:
     def traffic(self) -> None:
         print("per step, of the rank with the most: kB, messages, collectives")
         for name, sized in self.chosen(WEAK):
-            for ranks in (2, 4, 8, 16, 32):
+            for ranks in (2, 4, 8, 16, 32, 64):
                 sent = self.bench(ranks, 1, sized(ranks), 3)["ranks"]
                 kilobytes, messages, collectives = (
                     sent[key] / WEAK_STEPS for key in ("bytes", "messages", "collectives")
