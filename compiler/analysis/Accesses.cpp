@@ -83,11 +83,9 @@ private:
       auto load = at.getDefiningOp<LoadOp>();
       return load && columnOf(load) == column;
     };
-    // See abi::isAroundOwnPosition.
-    if (access.isForeseen && llvm::all_of_zip(near.getAt(), columns, isOwn)) {
-      access.low = access.high = SmallVector<int64_t, 4>(columns.size());
+    access.isAroundOwnPosition = access.isForeseen && llvm::all_of_zip(near.getAt(), columns, isOwn);
+    if (access.isAroundOwnPosition)
       access.anchorColumns = ofRadius;
-    }
     add(access);
   }
 

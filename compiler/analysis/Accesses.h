@@ -20,6 +20,8 @@ struct LoopAccess {
   NearOp search;
   /// With a search: whether its queries could be worked out before the loop, as an anchor can.
   bool isForeseen = false;
+  /// As in abi::Search.
+  bool isAroundOwnPosition = false;
   bool inTiles = false;
   /// Per axis, with offsets or an anchor.
   llvm::SmallVector<Terms, 3> anchor;

@@ -114,7 +114,7 @@ static void addTerm(Terms &terms, Value value, int64_t factor) {
 }
 
 void Indices::addTerms(SplitIndex &index, Value value, int64_t factor, unsigned depth) {
-  if (const auto constant = getConstantIntValue(value)) {
+  if (const auto constant = getConstantIntValue(value); constant && llvm::isInt<32>(*constant)) {
     index.constant += factor * *constant;
     return;
   }
@@ -127,14 +127,16 @@ void Indices::addTerms(SplitIndex &index, Value value, int64_t factor, unsigned 
       return;
     }
     const auto scale = isa<arith::MulIOp>(op) ? getConstantIntValue(op->getOperand(1)) : std::nullopt;
-    if (scale && *scale != 0 && std::abs(*scale * factor) <= kMaxFactor) {
+    if (scale && *scale != 0 && llvm::isInt<32>(*scale) && std::abs(*scale * factor) <= kMaxFactor) {
       addTerms(index, op->getOperand(0), *scale * factor, depth + 1);
       return;
     }
   }
   const ConstantIntRanges range = rangeOf(value);
-  const int64_t span = (range.smax().getSExtValue() - range.smin().getSExtValue()) * std::abs(factor);
-  addTerm(span < kMaxOffsetSpan ? index.offset : index.anchor, value, factor);
+  const bool isOffset =
+      range.smin().isSignedIntN(32) && range.smax().isSignedIntN(32) &&
+      (range.smax().getSExtValue() - range.smin().getSExtValue()) * std::abs(factor) < kMaxOffsetSpan;
+  addTerm(isOffset ? index.offset : index.anchor, value, factor);
 }
 
 SplitIndex Indices::split(Value index) {

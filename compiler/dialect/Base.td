@@ -14,7 +14,7 @@ def Mote_Dialect : Dialect {
   let cppNamespace = "::mote";
   let summary = "Particle sets, grids and the parallel loops over them";
   let description = [{
-    Values are scalars: the front end splits a tensor into its entries. A particle is its `i32` id and a
+    Values are scalars: the front end splits a tensor into its entries. A particle is its id and a
     cell is its `i32` indices. A kernel is a public `func.func`. Arithmetic and serial control flow come
     from `arith`, `math` and `scf`. After vectorization a value that differs between lanes is a `vector`,
     and ops with effects take a mask.

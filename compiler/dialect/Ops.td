@@ -7,12 +7,16 @@ def Mote_ParticlesOp : Mote_Op<"particles", [Symbol, HasParent<"::mlir::ModuleOp
   let summary = "A set of particles, which starts with ids 0 to `count` - 1";
   let description = [{
     Its fields are the `mote.field`s that name it as their owner. `layout` changes only their addresses.
-    Files and pictures take the field named by `position` for where a particle is.
+    Files and pictures take the field named by `position` for where a particle is. Ids are `i32`, or `i64`
+    with `wide_ids`.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, ConfinedAttr<I64Attr, [IntNonNegative]>:$count,
                        DefaultValuedAttr<Mote_SetLayout, "SetLayout::Aosoa">:$layout,
-                       DefaultValuedAttr<StrAttr, "\"x\"">:$position);
-  let assemblyFormat = "$sym_name `count` $count (`layout` $layout^)? attr-dict";
+                       DefaultValuedAttr<StrAttr, "\"x\"">:$position, UnitAttr:$wide_ids);
+  let assemblyFormat = "$sym_name `count` $count (`layout` $layout^)? (`wide_ids` $wide_ids^)? attr-dict";
+  let extraClassDeclaration = [{
+    ::mlir::Type getIdType() { return ::mlir::IntegerType::get(getContext(), getWideIds() ? 64 : 32); }
+  }];
 }
 
 def Mote_GridOp : Mote_Op<"grid", [Symbol, HasParent<"::mlir::ModuleOp">, Mote_UsesSymbols]> {
@@ -189,7 +193,7 @@ def Mote_LoadOp : Mote_AccessOp<"load", MemRead> {
     write is dropped. In a parallel loop an `own` load sees the iteration's own stores, and any other load
     sees the value from before the loop.
   }];
-  let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Index>:$indices, UnitAttr:$own,
+  let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Integer>:$indices, UnitAttr:$own,
                        Mote_Mask:$mask);
   let results = (outs Mote_Value:$result);
   let assemblyFormat = "(`own` $own^)? " # place # " `:` type($result)" # maskFormat;
@@ -202,7 +206,7 @@ def Mote_StoreOp : Mote_AccessOp<"store", MemWrite> {
     the one constant that the loop stores to this entry. With the attribute `unique` it scatters any value, and
     the loop fails if two iterations store to one entry.
   }];
-  let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Index>:$indices,
+  let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Integer>:$indices,
                        Mote_Value:$value, UnitAttr:$own, Mote_Mask:$mask);
   let assemblyFormat = "(`own` $own^)? " # place # " `=` $value `:` type($value)" # maskFormat;
 }
@@ -213,7 +217,7 @@ def Mote_AccumulateOp : Mote_AccessOp<"accumulate", MemWrite> {
     Any number of iterations may contribute to one element, in an open order. All of a loop's contributions to
     one entry have one combiner, and its loads see none of them.
   }];
-  let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Index>:$indices,
+  let arguments = (ins FlatSymbolRefAttr:$field, I32Attr:$entry, Variadic<Mote_Integer>:$indices,
                        Mote_Combiner:$combiner, Mote_Value:$value, Mote_Mask:$mask);
   let assemblyFormat = place # " $combiner $value `:` type($value)" # maskFormat;
   let hasVerifier = 1;
@@ -266,7 +270,7 @@ def Mote_ArrayStoreOp : Mote_ArrayOp<"array_store", MemWrite> {
 
 class Mote_ElementOp<string mnemonic, MemoryEffect effect>
     : Mote_Op<mnemonic, [AttrSizedOperandSegments, Mote_Masked, Mote_UsesSymbols, MemoryEffects<[effect]>]> {
-  let arguments = (ins FlatSymbolRefAttr:$owner, Variadic<Mote_Index>:$indices, Mote_Mask:$mask);
+  let arguments = (ins FlatSymbolRefAttr:$owner, Variadic<Mote_Integer>:$indices, Mote_Mask:$mask);
   string place = "$owner `` `[` $indices `:` type($indices) `]`";
   let assemblyFormat = place # maskFormat;
 }
@@ -308,7 +312,7 @@ def Mote_NthOp : Mote_Op<"nth", [Mote_UsesSymbols, MemoryEffects<[MemRead]>]> {
     cell may be inactive, so the loop tests it with `mote.exists`.
   }];
   let arguments = (ins FlatSymbolRefAttr:$owner, I64:$position);
-  let results = (outs Variadic<I32>:$indices);
+  let results = (outs Variadic<AnyTypeOf<[I32, I64]>>:$indices);
   let assemblyFormat = "$owner `` `[` $position `]` `:` type($indices) attr-dict";
 }
 
@@ -320,7 +324,7 @@ def Mote_EmitOp : Mote_Op<"emit", [AttrSizedOperandSegments, Mote_Masked, Mote_U
     hidden ones.
   }];
   let arguments = (ins FlatSymbolRefAttr:$set, Variadic<Mote_Value>:$values, Mote_Mask:$mask);
-  let results = (outs Optional<I32>:$id);
+  let results = (outs Optional<AnyTypeOf<[I32, I64]>>:$id);
   let assemblyFormat = "$set `(` ($values^ `:` type($values))? `)` (`->` type($id)^)?" # maskFormat;
 }
 

@@ -5,6 +5,12 @@ using namespace mlir;
 
 namespace mote {
 
+SmallVector<Type> Schema::indexTypesOf(FlatSymbolRefAttr owner) const {
+  if (ParticlesOp particles = set(owner))
+    return {particles.getIdType()};
+  return SmallVector<Type>(grid(owner).getRank(), IntegerType::get(owner.getContext(), 32));
+}
+
 SmallVector<FieldOp> Schema::fieldsOf(FlatSymbolRefAttr owner) const {
   SmallVector<FieldOp> fields;
   for (const bool hidden : {false, true})

@@ -33,6 +33,9 @@ public:
   mlir::FlatSymbolRefAttr ownerOf(mlir::FlatSymbolRefAttr name) const { return field(name).getOwnerAttr(); }
   GridOp gridOf(mlir::FlatSymbolRefAttr name) const { return grid(ownerOf(name)); }
 
+  /// Of the indices that name an element of a set or grid.
+  llvm::SmallVector<mlir::Type> indexTypesOf(mlir::FlatSymbolRefAttr owner) const;
+
   /// The fields of a set or grid, or the globals if `owner` is null, as declared but hidden ones last.
   llvm::SmallVector<FieldOp> fieldsOf(mlir::FlatSymbolRefAttr owner) const;
 

@@ -17,15 +17,21 @@ static Declaration lookUp(Operation *user, SymbolTableCollection &symbols, FlatS
   return dyn_cast_or_null<Declaration>(symbols.lookupSymbolIn(user->getParentOfType<ModuleOp>(), name));
 }
 
-/// Checks that `owner` is a set or grid whose elements have `count` indices.
+/// Checks that `owner` is a set or grid whose elements have indices of these types.
 static LogicalResult verifyElement(Operation *op, SymbolTableCollection &symbols, FlatSymbolRefAttr owner,
-                                   std::optional<size_t> count) {
+                                   std::optional<ValueRange> indices) {
   auto grid = lookUp<GridOp>(op, symbols, owner);
-  if (!grid && !lookUp<ParticlesOp>(op, symbols, owner))
+  auto set = lookUp<ParticlesOp>(op, symbols, owner);
+  if (!grid && !set)
     return op->emitOpError() << owner << " is not a set or grid";
+  if (!indices)
+    return success();
   const size_t rank = grid ? grid.getRank() : 1;
-  if (count && *count != rank)
-    return op->emitOpError() << "needs " << rank << " indices for " << owner << ", not " << *count;
+  if (indices->size() != rank)
+    return op->emitOpError() << "needs " << rank << " indices for " << owner << ", not " << indices->size();
+  const Type type = set ? set.getIdType() : IntegerType::get(op->getContext(), 32);
+  if (llvm::any_of(*indices, [&](Value index) { return getElementTypeOrSelf(index) != type; }))
+    return op->emitOpError() << "needs indices of type " << type << " for " << owner;
   return success();
 }
 
@@ -99,7 +105,7 @@ static LogicalResult verifyLoop(ParallelLoop loop, std::optional<size_t> rank) {
     const unsigned axis = cast<BlockArgument>(index).getArgNumber();
     const Type type = getElementTypeOrSelf(index);
     return box ? type == box.getLow()[axis].getType() && type == box.getHigh()[axis].getType()
-               : type.isSignlessInteger(32);
+               : type.isSignlessInteger();
   };
   if (!llvm::all_of(loop.element(), isIndex))
     return loop->emitOpError("has an argument of the wrong type");
@@ -156,12 +162,16 @@ LogicalResult ForParticlesOp::verifySymbolUses(SymbolTableCollection &symbols) {
       if (llvm::count(getClearsAttr(), grid) > 1)
         return emitOpError("clears a grid twice");
     }
-  return require<ParticlesOp>(*this, symbols, getSetAttr());
+  if (failed(require<ParticlesOp>(*this, symbols, getSetAttr())) ||
+      (!getKey().empty() &&
+       failed(verifyElement(*this, symbols, getSetAttr(), ValueRange(getKey().getArguments()).take_front()))))
+    return failure();
+  return verifyElement(*this, symbols, getSetAttr(), ValueRange(element()));
 }
 LogicalResult ForCellsOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (failed(require<GridOp>(*this, symbols, getGridAttr())))
     return failure();
-  return verifyElement(*this, symbols, getGridAttr(), element().size());
+  return verifyElement(*this, symbols, getGridAttr(), ValueRange(element()));
 }
 
 LogicalResult NearOp::verifyRegions() {
@@ -187,6 +197,8 @@ LogicalResult NearOp::verifySymbolUses(SymbolTableCollection &symbols) {
       std::cmp_not_equal(position->getEntryCount(), getAt().size()) ||
       position->getElementType() != getElementTypeOrSelf(getRadius()))
     return emitOpError("needs a particle field with the shape and type of `at`");
+  if (failed(verifyElement(*this, symbols, position->getOwnerAttr(), ValueRange(getNeighbour()))))
+    return failure();
   if (!getExtent() && !getReach())
     return success();
   auto extent = getExtent() ? lookUp<FieldOp>(*this, symbols, getExtent()->getField()) : nullptr;
@@ -222,7 +234,7 @@ static LogicalResult verifyAccess(FieldAccess access, SymbolTableCollection &sym
   if (access.getEntry() >= field->getEntryCount() || getElementTypeOrSelf(value) != field->getElementType())
     return access->emitOpError() << access.getFieldAttr() << " has no such entry of this type";
   if (field->getOwner())
-    return verifyElement(access, symbols, field->getOwnerAttr(), access.getIndices().size());
+    return verifyElement(access, symbols, field->getOwnerAttr(), access.getIndices());
   if (!access.getIndices().empty() || (!isa<LoadOp>(*access) && inParallelLoop(access)))
     return access->emitOpError("a global takes no indices, and only serial code writes it");
   return success();
@@ -293,16 +305,16 @@ LogicalResult CopyOp::verifySymbolUses(SymbolTableCollection &symbols) {
 }
 
 LogicalResult CheckIndexOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyElement(*this, symbols, getOwnerAttr(), getIndices().size());
+  return verifyElement(*this, symbols, getOwnerAttr(), getIndices());
 }
 LogicalResult RemoveOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyElement(*this, symbols, getOwnerAttr(), getIndices().size());
+  return verifyElement(*this, symbols, getOwnerAttr(), getIndices());
 }
 LogicalResult ExistsOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyElement(*this, symbols, getOwnerAttr(), getIndices().size());
+  return verifyElement(*this, symbols, getOwnerAttr(), getIndices());
 }
 LogicalResult NthOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyElement(*this, symbols, getOwnerAttr(), getIndices().size());
+  return verifyElement(*this, symbols, getOwnerAttr(), getIndices());
 }
 LogicalResult CountOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return verifyElement(*this, symbols, getOwnerAttr(), std::nullopt);
@@ -322,7 +334,7 @@ LogicalResult EmitOp::verifySymbolUses(SymbolTableCollection &symbols) {
     return emitOpError("needs a value for each entry of each field");
   if (getId() && inParallelLoop(*this))
     return emitOpError("gives no id in a parallel loop");
-  return success();
+  return getId() ? verifyElement(*this, symbols, getSetAttr(), ValueRange(getResults())) : success();
 }
 
 LogicalResult PickOp::verify() {

@@ -197,8 +197,10 @@ private:
   }
 
   static LogicalResult checkOp(ParticlesOp set) {
-    return set.getCount() > limits::kParticles ? set.emitOpError("has more particles than there are ids")
-                                               : success();
+    return std::cmp_greater(set.getCount(),
+                            set.getWideIds() ? limits::kParticlesWithWideIds : limits::kParticles)
+               ? set.emitOpError("has more particles than there are ids")
+               : success();
   }
 
   static bool isWithinLimits(ArrayAttr levels, unsigned rank) {

@@ -35,7 +35,8 @@ struct Family {
 void buildKey(ForParticlesOp loop, const LoopFootprint &plan, const Family &family) {
   const Location loc = loop.getLoc();
   OpBuilder builder(loop.getContext());
-  const Value id = builder.createBlock(&loop.getKey(), {}, {builder.getI32Type()}, {loc})->getArgument(0);
+  const Value id = builder.createBlock(&loop.getKey(), {}, {loop.getBody()->getArgument(0).getType()}, {loc})
+                       ->getArgument(0);
   IRMapping mapping;
   mapping.map(loop.getBody()->getArgument(0), id);
   const auto rebuild = [&](Value value) {
@@ -62,7 +63,7 @@ void buildKey(ForParticlesOp loop, const LoopFootprint &plan, const Family &fami
                                     : builder.createOrFold<arith::MulFOp>(loc, scaled, rebuild(axis.unit));
       const Value shifted = arith::AddFOp::create(builder, loc, scaled, constant(bias));
       key.push_back(
-          ToIntOp::create(builder, loc, id.getType(), math::FloorOp::create(builder, loc, shifted)));
+          ToIntOp::create(builder, loc, builder.getI32Type(), math::FloorOp::create(builder, loc, shifted)));
       continue;
     }
     Terms terms = axis.terms;

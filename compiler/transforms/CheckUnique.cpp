@@ -80,7 +80,7 @@ void checkStores(ParallelLoop loop, ArrayRef<StoreOp> stores, Schema &schema) {
       }
 
     ImplicitLocOpBuilder builder(sites.front().second.getLoc(), following);
-    ParallelLoop scan = buildElementLoop(builder, owner, schema.grid(owner));
+    ParallelLoop scan = buildElementLoop(builder, owner, schema);
     scan->setAttr(kUnreportedAttribute, builder.getUnitAttr());
     addRemark(scan, "checks that no two `unique` stores to " + column.getField().getValue() + " have met");
     std::array<Value, 2> found;

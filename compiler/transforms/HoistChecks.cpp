@@ -46,6 +46,35 @@ std::optional<SmallVector<RangeTest>> planTests(scf::ForOp nest, const Schema &s
   return result.wasInterrupted() || tests.empty() ? std::nullopt : std::optional(std::move(tests));
 }
 
+/// Whether a check or a branch may depend on a value that a loop carries.
+bool isSteeredByCarried(Operation *nest) {
+  llvm::SetVector<Value> steering;
+  nest->walk([&](Operation *op) {
+    if (isa<CheckIndexOp, scf::IfOp>(op))
+      steering.insert_range(op->getOperands());
+  });
+  for (size_t next = 0; next < steering.size(); ++next) {
+    Operation *op = steering[next].getDefiningOp();
+    if (!isDefinedIn(steering[next], nest) || constantLoopOf(steering[next]))
+      continue;
+    if (!op || op->getNumRegions() > 0)
+      return true;
+    steering.insert_range(op->getOperands());
+  }
+  return false;
+}
+
+/// Leaves a nest only what finds its first failure. What it need not read, no rank has to fetch for it.
+void stripToChecks(Operation *nest) {
+  const bool needsCarried = isSteeredByCarried(nest);
+  nest->walk([&](Operation *op) {
+    if (isa<AccumulateOp, ReduceOp>(op))
+      op->erase();
+    else if (auto loop = dyn_cast<scf::ForOp>(op); loop && !needsCarried)
+      loop.getBody()->getTerminator()->setOperands(loop.getRegionIterArgs());
+  });
+}
+
 void applyTests(scf::ForOp nest, ArrayRef<RangeTest> tests) {
   OpBuilder builder(nest);
   const Location loc = nest.getLoc();
@@ -73,10 +102,7 @@ void applyTests(scf::ForOp nest, ArrayRef<RangeTest> tests) {
   }
   auto cold = scf::IfOp::create(builder, loc, outside);
   cold->setAttr(kColdAttribute, builder.getUnitAttr());
-  cold.getThenBodyBuilder().clone(*nest)->walk([](Operation *op) {
-    if (isa<AccumulateOp, ReduceOp>(op))
-      op->erase();
-  });
+  stripToChecks(cold.getThenBodyBuilder().clone(*nest));
   nest.walk([](CheckIndexOp check) { check.erase(); });
 }
 

@@ -87,7 +87,7 @@ llvm::MapVector<std::pair<Attribute, Type>, Groups> findGathers(ParallelLoop loo
 void fillBefore(ParallelLoop user, FlatSymbolRefAttr records, const Columns &columns, const Schema &schema) {
   ImplicitLocOpBuilder builder(user.getLoc(), user);
   const FlatSymbolRefAttr owner = schema.ownerOf(records);
-  ParallelLoop loop = buildElementLoop(builder, owner, schema.grid(owner));
+  ParallelLoop loop = buildElementLoop(builder, owner, schema);
   for (const auto [entry, column] : llvm::enumerate(columns)) {
     const Value value =
         LoadOp::create(builder, schema.field(records).getElementType(), column.getField().getValue(),

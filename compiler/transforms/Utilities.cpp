@@ -65,10 +65,11 @@ void hoistGlobalLoads(Operation *loop) {
       load->moveBefore(loop);
 }
 
-ParallelLoop buildElementLoop(ImplicitLocOpBuilder &builder, FlatSymbolRefAttr owner, GridOp grid) {
-  Operation *loop = grid ? ForCellsOp::create(builder, TypeRange(), owner, nullptr).getOperation()
-                         : ForParticlesOp::create(builder, TypeRange(), owner);
-  const SmallVector<Type> types(grid ? grid.getRank() : 1, builder.getI32Type());
+ParallelLoop buildElementLoop(ImplicitLocOpBuilder &builder, FlatSymbolRefAttr owner, const Schema &schema) {
+  Operation *loop = schema.grid(owner)
+                        ? ForCellsOp::create(builder, TypeRange(), owner, nullptr).getOperation()
+                        : ForParticlesOp::create(builder, TypeRange(), owner);
+  const SmallVector<Type> types = schema.indexTypesOf(owner);
   builder.createBlock(&loop->getRegion(0), {}, types, SmallVector<Location>(types.size(), builder.getLoc()));
   builder.setInsertionPoint(YieldOp::create(builder));
   return cast<ParallelLoop>(loop);

@@ -4,6 +4,7 @@
 #include "compiler/dialect/Dialect.h"
 #include "runtime/abi/Description.h"
 
+#include "compiler/dialect/Schema.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Builders.h"
 
@@ -50,9 +51,9 @@ bool isGlobalAccess(mlir::Operation *op);
 /// Makes a parallel loop read its globals just before it starts.
 void hoistGlobalLoads(mlir::Operation *loop);
 
-/// Builds an empty loop over a set, or over `grid` if that is not null, and moves the builder into it.
+/// Builds an empty loop over a set or grid, and moves the builder into it.
 ParallelLoop buildElementLoop(mlir::ImplicitLocOpBuilder &builder, mlir::FlatSymbolRefAttr owner,
-                              GridOp grid);
+                              const Schema &schema);
 
 /// The origin and the size of one axis of a bounded grid, as `i64`.
 std::pair<mlir::Value, mlir::Value> buildAxis(mlir::OpBuilder &builder, mlir::Location loc, GridOp grid,

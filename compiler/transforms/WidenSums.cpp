@@ -21,7 +21,7 @@ FlatSymbolRefAttr wideFieldOf(FlatSymbolRefAttr name, Schema &schema) {
 void deliver(ImplicitLocOpBuilder &builder, FlatSymbolRefAttr owner, ArrayRef<ColumnAttr> columns,
              Schema &schema) {
   const OpBuilder::InsertionGuard guard(builder);
-  ParallelLoop loop = buildElementLoop(builder, owner, schema.grid(owner));
+  ParallelLoop loop = buildElementLoop(builder, owner, schema);
   const ValueRange element = loop.element();
   const Type narrow = builder.getF32Type(), wide = builder.getF64Type();
   for (const ColumnAttr column : columns) {

@@ -21,7 +21,7 @@ _NO_INDICES = np.empty(0, np.int32)
 
 
 class Contents(NamedTuple):
-    indices: NDArray[np.int32]
+    indices: Array
     fields: dict[str, Array]
 
 
@@ -30,6 +30,8 @@ class Table:
 
     # Indices per element.
     rank = 1
+    # That of `id` or `index`.
+    index_type: Type
 
     def __init__(self, session: Session, kind: Kind, index: int, name: str, record: Json) -> None:
         self.session, self.owner, self.name = session, Owner(kind, index), name
@@ -61,14 +63,14 @@ class Table:
         """Copies some fields."""
         with self.session.lock:
             indices, data = self.session.look(self.session.program.read, self.owner, names)
-            indices32 = indices.view(np.int32)
-            elements = self._elements_of(indices32)
-        return Contents(indices32, {name: self.types[name].from_bytes(data[name], elements) for name in data})
+            indices = indices.view(np.int64)
+            elements = self._elements_of(indices)
+        return Contents(indices, {name: self.types[name].from_bytes(data[name], elements) for name in data})
 
-    def read_indices(self) -> NDArray[np.int32]:
-        return self.session.look(self.session.program.indices, self.owner).view(np.int32)
+    def read_indices(self) -> Array:
+        return self.session.look(self.session.program.indices, self.owner).view(np.int64)
 
-    def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
+    def _elements_of(self, indices: Array) -> Shape:
         return self.elements()
 
     def write(
@@ -100,7 +102,7 @@ class _ListedTable(Table):
     def elements(self) -> Shape:
         return (self.session.look(self.session.program.count, self.owner),)
 
-    def _elements_of(self, indices: NDArray[np.int32]) -> Shape:
+    def _elements_of(self, indices: Array) -> Shape:
         return (len(indices) // self.rank,)
 
 
@@ -108,6 +110,7 @@ class _GridTable(Table):
     def __init__(self, session: Session, index: int, description: Json) -> None:
         super().__init__(session, Kind.GRID, index, description["name"], description["record"])
         self.rank = len(description["origin"])
+        self.index_type = Type(f"`{self.name}.index`", _INDEX | {"shape": (self.rank,)})
 
     @property
     def origin(self) -> Shape:
@@ -131,7 +134,7 @@ class _GridTable(Table):
 
 class _SparseTable(_ListedTable, _GridTable):
     def cells(self) -> Array:
-        return self.read_indices().reshape(-1, self.rank)
+        return self.read_indices().astype(np.int32).reshape(-1, self.rank)
 
     def _store(self, name: str, array: Array) -> None:
         cells = self.cells()
@@ -158,7 +161,7 @@ class Field(Variable, HasPartners, NDArrayOperatorsMixin):
         """A copy: in id order, in the shape of a dense grid, or in the order of a sparse grid's `index`."""
         return self._read()[1]
 
-    def _read(self) -> tuple[NDArray[np.int32], Array]:
+    def _read(self) -> tuple[Array, Array]:
         """The ids or the active cells, and the values."""
         indices, fields = self._table.read(self._name)
         return indices, fields[self._name]
@@ -218,7 +221,9 @@ class _Identity(Field):
     __slots__ = ()
 
     def numpy(self) -> Array:
-        return self._table.cells() if isinstance(self._table, _GridTable) else self._table.read_indices()
+        if isinstance(self._table, _GridTable):
+            return self._table.cells()
+        return self._table.read_indices().astype(self.dtype, copy=False)
 
     def _set(self, value: Any) -> None:
         raise AttributeError(f"{self._type.label} cannot be changed")
@@ -227,9 +232,8 @@ class _Identity(Field):
 class _Collection(Namespace):
     _table: Table
 
-    def __init__(self, table: Table, identity: str, identity_shape: Shape, **computed: Computed) -> None:
-        label = f"`{table.name}.{identity}`"
-        fields = {identity: _Identity(table, identity, Type(label, _INDEX | {"shape": identity_shape}))}
+    def __init__(self, table: Table, identity: str, **computed: Computed) -> None:
+        fields = {identity: _Identity(table, identity, table.index_type)}
         others = {name: table.field(name) for name in table.declared}
         self._initialize(f"`{table.name}`", {**fields, **computed, **others}, _table=table)
 
@@ -268,14 +272,14 @@ class Particles(_Collection):
     """A set of particles. Its fields, and `id`, are attributes."""
 
     def __init__(self, session: Session, index: int, description: Json) -> None:
-        super().__init__(
-            _ListedTable(session, Kind.SET, index, description["name"], description["record"]), "id", ()
-        )
+        table = _ListedTable(session, Kind.SET, index, description["name"], description["record"])
+        table.index_type = Type(f"`{table.name}.id`", description["record"]["columns"][0] | {"shape": ()})
+        super().__init__(table, "id")
 
     def __len__(self) -> int:
         return self._table.elements()[0]
 
-    def emit(self, count: int | None = None, /, **fields: ArrayLike) -> NDArray[np.int32]:
+    def emit(self, count: int | None = None, /, **fields: ArrayLike) -> Array:
         """Adds particles, and gives their ids. A field has a value for each, one for all, or its default.
 
         Without `count` there are as many as the arrays have rows, or else one.
@@ -285,10 +289,10 @@ class Particles(_Collection):
         if count is None:
             rows = (len(array) for name, array in arrays.items() if array.ndim > len(table.types[name].shape))
             count = next(rows, 1)
-        if not 0 <= operator.index(count) < 2**31:
+        if not 0 <= operator.index(count) <= np.iinfo(table.index_type.dtype).max:
             raise ValueError(f"cannot emit {count} particles")
         first = table.write(Write.EMIT, arrays, (int(count),))
-        return np.arange(first, first + int(count), dtype=np.int32)
+        return np.arange(first, first + int(count), dtype=table.index_type.dtype)
 
 
 class Grid(_Collection):
@@ -298,7 +302,7 @@ class Grid(_Collection):
 
     def __init__(self, table: _GridTable) -> None:
         spacing = Computed(f"`{table.name}.spacing`", lambda: tuple(table.extent()[2]))
-        super().__init__(table, "index", (table.rank,), spacing=spacing)
+        super().__init__(table, "index", spacing=spacing)
 
     @property
     def shape(self) -> Shape | None:

@@ -107,7 +107,7 @@ nb::bytes picture(GuardedSession &self, const std::string &color, const std::str
   return nb::bytes(png.data(), png.size());
 }
 
-int32_t write(GuardedSession &self, abi::OwnerId owner, Write how, int64_t count,
+abi::Id write(GuardedSession &self, abi::OwnerId owner, Write how, int64_t count,
               const Flat<int32_t> &indices, const Fields &fields) {
   return self.use([&](runtime::Program &program) {
     Snapshot values{count, {indices.data(), indices.data() + indices.size()}};
@@ -119,7 +119,7 @@ int32_t write(GuardedSession &self, abi::OwnerId owner, Write how, int64_t count
     if (how == Write::Emit)
       return program.emit(owner, values);
     how == Write::Replace ? program.replace(owner, values) : program.write(owner, values);
-    return 0;
+    return abi::Id{0};
   });
 }
 
@@ -187,7 +187,7 @@ void define(nb::module_ &module) {
       .def("read", read)
       .def("indices",
            [](GuardedSession &self, abi::OwnerId owner) {
-             std::vector<int32_t> indices =
+             std::vector<int64_t> indices =
                  self.use([&](runtime::Program &program) { return program.indices(owner); });
              return adopt(indices);
            })

@@ -2,7 +2,8 @@
 //
 // Columns. A field is stored as one column per tensor entry, of 4 bytes (bool, i32, f32) or 8 (i64, f64).
 // A column's `offset` is the size of the columns before it, and `recordBytes` the size of all. Column 0 of a
-// set is the i32 id. With n = kChunkLanes, an entry lies this many bytes from the start of its storage:
+// set is the id, an i32 or an i64. With n = kChunkLanes, an entry lies this many bytes from the start of its
+// storage:
 //
 //   set, aosoa    slot / n * n * recordBytes + offset * n + slot % n * size
 //   set, soa      offset * capacity + slot * size
@@ -38,6 +39,9 @@ inline constexpr int kSparePatches = 64;
 /// What each argument, result, capture and total takes. The value lies at its start.
 inline constexpr int64_t kSlotBytes = 8;
 
+/// An id of either type, as the runtime and its services hold it.
+using Id = int64_t;
+
 /// Cells per axis of a bin.
 constexpr int binSide(int rank) { return rank == 1 ? 256 : rank == 2 ? 16 : rank == 3 ? 8 : 4; }
 
@@ -51,10 +55,11 @@ struct SetView {
   int64_t capacity; ///< In slots, a multiple of kChunkLanes. Every slot of a chunk in use may be accessed.
   int64_t count;    ///< On all ranks.
   uint8_t *written; ///< Per column. Serial code sets the flag on a store.
-  /// For a loop on the CPU that finds particles by id: all ids in order, each followed by its slot. `idCount`
-  /// is their number if they have no gap, and otherwise 0.
-  const int32_t *idsAndSlots;
-  int32_t firstId, idCount;
+  /// For a loop on the CPU that finds particles by id: all ids in order, and their slots. `idCount` is their
+  /// number if they have no gap, and otherwise 0.
+  const Id *ids;
+  const int32_t *slots;
+  Id firstId, idCount;
   int64_t slotsFollowIds; ///< With an `idCount`: nonzero if each slot is its id less `firstId`.
 };
 
@@ -145,7 +150,7 @@ struct Services {
   void (*wait)(Worker *);
   /// Carries out an Event in each lane of the mask. `rows` has the element, then the event's values.
   /// Gives the new id for an Emit in serial code.
-  int32_t (*event)(Worker *, int32_t event, uint32_t mask, const Row *rows);
+  Id (*event)(Worker *, int32_t event, uint32_t mask, const Row *rows);
   /// Empties the queue of one of the loop's Scatters.
   void (*drainQueue)(Worker *, int32_t scatter);
   /// The lanes whose (phase, element) comes before this worker's first failure. `rows` has the element.
@@ -153,7 +158,7 @@ struct Services {
   /// For corners outside a window: grows it or lends spare patches, and replaces those lanes of `nodes`.
   /// `corner` has a row of i32 per axis, with any values. Nodes given out before stay valid.
   void (*locate)(Worker *, int32_t window, uint32_t mask, const Row *corner, Row *nodes);
-  /// Replaces i32 ids with their slots, or -1, in the lanes of the mask.
+  /// Replaces Ids with their slots, or -1, in the lanes of the mask.
   void (*findSlots)(Worker *, int32_t set, uint32_t mask, Row *ids);
   /// The table or block under a hash root, as a pointer in each lane of the mask, for a row of i32 per axis.
   void (*findRoots)(Worker *, int32_t grid, uint32_t mask, const Row *indices, Row *children);
@@ -164,7 +169,7 @@ struct Services {
   /// The cells in a sparse grid's blocks, as they were when the current loop began.
   int64_t (*countCells)(Worker *, int32_t grid);
   /// The indices of one of countCells' cells or, in serial code, the id of a set's particle in id order.
-  void (*nth)(Worker *, int32_t owner, int64_t position, int32_t *indices);
+  void (*nth)(Worker *, int32_t owner, int64_t position, int64_t *indices);
   /// Serial. Readies a Search, before its `near` or the loop around it. `period` has a length per axis.
   void (*prepareSearch)(Worker *, int32_t search, const double *period);
   /// Lists for each lane, in the order of the records, at least every particle in its range. `rows` has `at`
@@ -182,7 +187,7 @@ struct Services {
   void (*pop)(Worker *, int32_t entry, Row *rows);
   /// Serial. Gives a Reversal's next Move, as `mote.schedule` says.
   int32_t (*schedule)(Worker *, int32_t reversal, int32_t segment);
-  /// For serial code whose sets and grids are on a device, or on several ranks. `rows` has the id, or the
+  /// For serial code whose sets and grids are on a device, or on several ranks. `rows` has the Id, or the
   /// indices with the boundary applied, and then the value. Where there is no such element, a read leaves the
   /// value and a write is dropped.
   void (*readEntry)(Worker *, int32_t owner, int32_t column, Row *rows);
@@ -210,7 +215,7 @@ struct Worker {
   ScatterQueue *queues; ///< One per Scatter of the loop.
 };
 
-static_assert(sizeof(Row) == 128 && sizeof(SetView) == 56 && sizeof(GridView) == 32);
+static_assert(sizeof(Row) == 128 && sizeof(SetView) == 72 && sizeof(GridView) == 32);
 static_assert(sizeof(WindowState) == 52 && sizeof(Task) == 96 && sizeof(Worker) == 80);
 
 } // namespace mote::abi

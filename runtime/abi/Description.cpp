@@ -30,7 +30,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, kind, owner, rank, function, kernel, tr
                                    inspectedCaptures, inspectedGlobals)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, trace, owner, phase, format, values, columnNames, target)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Search, trace, set, positionColumn, rank, columns, recordBytes, loop,
-                                   lanes, extentColumn, extentScale, periodicAxes, isForeseen)
+                                   lanes, extentColumn, extentScale, periodicAxes, isForeseen,
+                                   isAroundOwnPosition)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Value, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, function, arguments, results)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, name, columns)

@@ -36,6 +36,9 @@ constexpr int sizeOf(Scalar type) { return type == Scalar::I64 || type == Scalar
 
 constexpr bool isFloat(Scalar type) { return type == Scalar::F32 || type == Scalar::F64; }
 
+/// How many ids a set has to give. Those of 64 bits stay exact as doubles, and leave room for a phase.
+constexpr Id idLimitOf(Scalar type) { return Id{1} << (type == Scalar::I64 ? 48 : 31); }
+
 struct Column {
   Scalar type{};
   int64_t offset = 0;
@@ -54,6 +57,8 @@ struct Field {
 
 /// The fields of one particle, of one cell, or the globals. A set's id is column 0 but no field.
 struct Record {
+  Scalar idType() const { return columns.front().type; }
+
   std::vector<Field> fields;
   std::vector<Column> columns;
   int64_t recordBytes = 0;
@@ -267,6 +272,9 @@ struct Search {
   int periodicAxes = 0;
   /// Whether its queries can be worked out before its loop, by an inspector.
   bool isForeseen = false;
+  /// Whether they are the searched positions of the loop's own particles. The `anchorColumns` of its accesses
+  /// are then what its radius follows from.
+  bool isAroundOwnPosition = false;
 };
 
 struct Value {

@@ -14,10 +14,6 @@ bool findsById(const Access &access) {
   return access.owner.isSet() && (access.writesColumns() || access.mode == Mode::Find);
 }
 
-bool isAroundOwnPosition(const Access &access) {
-  return access.reach.kind == Reach::Kind::WithinRadius && !access.reach.low.empty();
-}
-
 bool needsCells(const Description &description, const Access &access) {
   if (!access.owner.isGrid() || access.inTiles || access.reach.kind == Reach::Kind::Own)
     return false;

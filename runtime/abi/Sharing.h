@@ -9,10 +9,6 @@ namespace mote::abi {
 
 bool findsById(const Access &access);
 
-/// Whether a search's queries are the searched positions of the loop's own particles. Its offsets are then 0,
-/// and `anchorColumns` are what its radius follows from.
-bool isAroundOwnPosition(const Access &access);
-
 /// Whether a loop's direct reads or stores need a grid's cells, or its blocks, to be at hand.
 bool needsCells(const Description &description, const Access &access);
 /// Whether it takes an inspector to know which.

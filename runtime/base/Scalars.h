@@ -11,6 +11,8 @@
 
 namespace mote::runtime {
 
+using abi::Id;
+
 static_assert(std::endian::native == std::endian::little);
 
 inline uint64_t loadBits(const void *address, int size) {

@@ -83,14 +83,14 @@ Snapshot sliceOf(const Ranks &ranks, Snapshot whole) {
 /// Where to cut this rank's elements, so that all ranks cut at the same indices and the slices are about
 /// equal.
 static Slices cutAlike(Ranks &ranks, const Snapshot &own, int width) {
-  using Key = std::array<int32_t, abi::kMaxRank>;
+
   const auto keyOf = [&](int64_t element) {
-    Key key{};
+    Index key{};
     std::copy_n(&own.indices[element * width], width, key.begin());
     return key;
   };
   const auto elements = std::views::iota(int64_t{0}, own.count);
-  std::vector<Key> samples = sampleAll(ranks, own.count, keyOf);
+  std::vector<Index> samples = sampleAll(ranks, own.count, keyOf);
   std::ranges::sort(samples);
   std::vector<int64_t> starts(ranks.size() + 1, own.count);
   for (size_t rank = 0; !samples.empty() && rank + 1 < starts.size(); ++rank)
@@ -118,13 +118,13 @@ Snapshot mergeIntoSlices(Ranks &ranks, Snapshot own, int width) {
 
   // Each sender's elements are in order, and so go to rising places.
   struct Run {
-    std::span<const int32_t> left;
+    std::span<const int64_t> left;
     std::vector<int64_t> places;
   };
   std::vector<Run> runs;
   Mail keys = deliver(own.indices, width);
   for (auto &[from, message] : keys)
-    runs.push_back({message.takeAll<int32_t>()});
+    runs.push_back({message.takeAll<int64_t>()});
   const auto isLater = [&](const Run *a, const Run *b) {
     return std::ranges::lexicographical_compare(b->left.first(width), a->left.first(width));
   };

@@ -23,7 +23,7 @@ struct Snapshot {
 
   int64_t count = 0;
   /// A set's ids, or a sparse grid's active cells with an entry per axis. Empty for a whole dense grid.
-  std::vector<int32_t> indices;
+  std::vector<int64_t> indices;
   std::vector<FieldData> fields;
   /// If this is one rank's slice of the elements: how many the ranks before it have, and those after it.
   int64_t before = 0, after = 0;

@@ -119,12 +119,22 @@ void HostedProgram::readBounds(const char *name, int64_t *origin, int64_t *shape
   std::ranges::copy(grid.shape, shape);
 }
 
-void HostedProgram::readIndices(const char *name, int32_t *indices, size_t length) const {
+static void requireRoomForIds(const abi::OwnerView &owner, int bytes) {
+  if (owner.id.isSet() && abi::sizeOf(owner.record->idType()) > bytes)
+    throw std::invalid_argument(
+        fmt::format("the ids of `{}` are `i64`, and do not fit an `int32_t`", owner.name));
+}
+
+template <class Integer>
+void HostedProgram::readIndices(const char *name, Integer *indices, size_t length) const {
   const abi::OwnerView owner = find(name);
-  const std::vector<int32_t> found = program.indices(owner.id);
+  requireRoomForIds(owner, sizeof(Integer));
+  const std::vector<int64_t> found = program.indices(owner.id);
   checkLength(fmt::format("the list of the elements of `{}`", owner.name), indices, length, found.size());
   std::ranges::copy(found, indices);
 }
+template void HostedProgram::readIndices(const char *, int32_t *, size_t) const;
+template void HostedProgram::readIndices(const char *, int64_t *, size_t) const;
 
 void HostedProgram::read(const char *name, const MoteOutput &output) const {
   const abi::OwnerView owner = find(name);
@@ -158,16 +168,23 @@ void HostedProgram::writeCells(const char *name, const int32_t *indices, size_t 
   program.write(owner.id, values);
 }
 
-int32_t HostedProgram::emit(const char *name, size_t count, std::span<const MoteInput> fields) {
+template <class Integer>
+void HostedProgram::emit(const char *name, size_t count, std::span<const MoteInput> fields,
+                         Integer *firstId) {
   const abi::OwnerView owner = find(name);
-  if (count > INT32_MAX)
+  requireRoomForIds(owner, sizeof(Integer));
+  if (std::cmp_greater(count, abi::idLimitOf(abi::Scalar::I64)))
     throw std::invalid_argument(fmt::format("`{}` has too few ids for {} particles", owner.name, count));
   Snapshot values{.count = int64_t(count)};
   for (const MoteInput &input : fields)
     if (input.data || input.length > 0)
       values.fields.push_back(copyIn(owner, input, count));
-  return program.emit(owner.id, values);
+  const abi::Id first = program.emit(owner.id, values);
+  if (firstId)
+    *firstId = Integer(first);
 }
+template void HostedProgram::emit(const char *, size_t, std::span<const MoteInput>, int32_t *);
+template void HostedProgram::emit(const char *, size_t, std::span<const MoteInput>, int64_t *);
 
 const Snapshot &HostedProgram::rowsOf(std::string_view table) const {
   const std::vector<abi::Table> &tables = program.description().tables;

@@ -15,11 +15,14 @@ public:
 
   size_t count(const char *owner) const { return program.count(find(owner).id); }
   void readBounds(const char *grid, int64_t *origin, int64_t *shape, size_t length) const;
-  void readIndices(const char *owner, int32_t *indices, size_t length) const;
+  /// `Integer` is `int32_t` or `int64_t`.
+  template <class Integer>
+  void readIndices(const char *owner, Integer *indices, size_t length) const;
   void read(const char *owner, const MoteOutput &field) const;
   void write(const char *owner, const MoteInput &field);
   void writeCells(const char *grid, const int32_t *indices, size_t indicesLength, const MoteInput &field);
-  int32_t emit(const char *set, size_t count, std::span<const MoteInput> fields);
+  template <class Integer>
+  void emit(const char *set, size_t count, std::span<const MoteInput> fields, Integer *firstId);
 
   const runtime::Snapshot &rowsOf(std::string_view table) const;
   void readColumn(std::string_view table, const MoteOutput &column) const;

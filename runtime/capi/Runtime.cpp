@@ -138,9 +138,18 @@ MoteStatus moteWriteCells(MoteProgram *program, const char *grid, const int32_t 
 MoteStatus moteEmit(MoteProgram *program, const char *set, size_t count, const MoteInput *fields,
                     size_t fieldCount, int32_t *firstId) {
   return use(program, [&](HostedProgram &hosted) {
-    const int32_t id = hosted.emit(set, count, listOf(fields, fieldCount, "the list of fields"));
-    if (firstId)
-      *firstId = id;
+    hosted.emit(set, count, listOf(fields, fieldCount, "the list of fields"), firstId);
+  });
+}
+
+MoteStatus moteReadIndices64(MoteProgram *program, const char *owner, int64_t *indices, size_t length) {
+  return use(program, [&](HostedProgram &hosted) { hosted.readIndices(owner, indices, length); });
+}
+
+MoteStatus moteEmit64(MoteProgram *program, const char *set, size_t count, const MoteInput *fields,
+                      size_t fieldCount, int64_t *firstId) {
+  return use(program, [&](HostedProgram &hosted) {
+    hosted.emit(set, count, listOf(fields, fieldCount, "the list of fields"), firstId);
   });
 }
 

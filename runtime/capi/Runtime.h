@@ -90,6 +90,10 @@ MoteStatus moteWriteCells(MoteProgram *program, const char *grid, const int32_t 
  * be null. */
 MoteStatus moteEmit(MoteProgram *program, const char *set, size_t count, const MoteInput *fields,
                     size_t fieldCount, int32_t *firstId);
+/* A set with `ids = i64` needs these two instead. */
+MoteStatus moteReadIndices64(MoteProgram *program, const char *owner, int64_t *indices, size_t length);
+MoteStatus moteEmit64(MoteProgram *program, const char *set, size_t count, const MoteInput *fields,
+                      size_t fieldCount, int64_t *firstId);
 
 /* The rows that `record` has added to a table, and one of its values in each. They outlast an error. */
 MoteStatus moteCountRows(MoteProgram *program, const char *table, size_t *count);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/base/Box.h"
+#include "runtime/base/Scalars.h"
 
 #include <stdexcept>
 #include <vector>
@@ -20,7 +21,7 @@ struct SetArrangement {
   };
   /// In the order of Partition::precedes.
   std::vector<Bin> bins;
-  std::vector<int32_t> binnedIds, looseIds;
+  std::vector<Id> binnedIds, looseIds;
   int family = -1;
   /// The key's columns, and whether the bins have been checked against them since they were written.
   std::vector<int> sampledColumns;
@@ -33,7 +34,7 @@ struct TreeArrangement {
   /// False if it would be built anew. It then has nothing but its key.
   bool isCurrent = false;
   /// Empty if its order is that of its set.
-  std::vector<int32_t> ids;
+  std::vector<Id> ids;
   std::vector<double> sortedLengths;
   bool hasSeenPositions = false;
   double waste = 0;

@@ -15,7 +15,7 @@ namespace {
 using nlohmann::json;
 
 /// Raise it with any change to the keys below or to their meaning, and go on reading the earlier versions.
-constexpr uint32_t kFormatVersion = 3;
+constexpr uint32_t kFormatVersion = 4;
 
 template <class T, class Expected>
 concept Is = std::same_as<std::remove_const_t<T>, Expected>;
@@ -33,7 +33,7 @@ void members(auto &io, Is<FieldData> auto &data) {
 
 void members(auto &io, Is<Snapshot> auto &snapshot) {
   io.elements("count", snapshot);
-  io.part("indices", snapshot.indices);
+  io.indices("indices", snapshot.indices);
   io.list("fields", snapshot.fields);
 }
 
@@ -58,8 +58,8 @@ void members(auto &io, Is<Checkpoint::Table> auto &table) {
 
 void members(auto &io, Is<SetArrangement> auto &set) {
   io.part("bins", set.bins);
-  io.part("binned_ids", set.binnedIds);
-  io.part("loose_ids", set.looseIds);
+  io.indices("binned_ids", set.binnedIds);
+  io.indices("loose_ids", set.looseIds);
   io.value("family", set.family);
   io.value("sampled_columns", set.sampledColumns);
   io.value("is_sampled", set.isSampled);
@@ -71,7 +71,7 @@ void members(auto &io, Is<TreeArrangement> auto &tree) {
   io.value("rank", tree.rank);
   io.value("period", tree.period);
   io.value("is_current", tree.isCurrent);
-  io.part("ids", tree.ids);
+  io.indices("ids", tree.ids);
   io.part("sorted_lengths", tree.sortedLengths);
   io.value("has_seen_positions", tree.hasSeenPositions);
   io.value("waste", tree.waste);
@@ -119,6 +119,8 @@ struct Writer {
     node[key] = parts.size();
     parts.push_back(std::as_bytes(std::span(items).first(bringsBytes ? items.size() : 0)));
   }
+
+  void indices(const char *key, const std::vector<int64_t> &items) { part(key, items); }
 
   void onAll(FunctionRef<void()> write) { onFirst(write); }
   void onFirst(FunctionRef<void()> write) {
@@ -183,6 +185,14 @@ struct Reader {
     const auto [begin, end] = share.of(units);
     items.resize((end - begin) * width);
     archive.take(number, begin * width * itemBytes, std::as_writable_bytes(std::span(items)));
+  }
+
+  void indices(const char *key, std::vector<int64_t> &items) const {
+    if (version >= 4)
+      return part(key, items);
+    std::vector<int32_t> narrow;
+    part(key, narrow);
+    items.assign(narrow.begin(), narrow.end());
   }
 
   void onAll(FunctionRef<void()> read) { withShare({0, 1}, read); }

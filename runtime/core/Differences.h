@@ -24,7 +24,7 @@ public:
 
 private:
   /// A field's entries, by element and position in it.
-  using Entries = std::map<std::pair<std::vector<int32_t>, int64_t>, double>;
+  using Entries = std::map<std::pair<std::vector<int64_t>, int64_t>, double>;
   struct Subject {
     abi::OwnerId owner;
     abi::Field field;

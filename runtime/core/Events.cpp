@@ -34,7 +34,7 @@ RunError firstFailure(const abi::Description &description, const abi::Loop &loop
           first.event->trace};
 }
 
-RunError positionNotFinite(const abi::Description &description, const abi::Search &search, int32_t id) {
+RunError positionNotFinite(const abi::Description &description, const abi::Search &search, Id id) {
   return {fmt::format("a position that `near` searches is not finite (particle {} of `{}`)", id,
                       description.sets[search.set].name),
           search.trace};

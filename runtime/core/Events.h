@@ -3,6 +3,7 @@
 
 #include "runtime/base/Box.h"
 #include "runtime/base/RunError.h"
+#include "runtime/base/Scalars.h"
 
 namespace mote::runtime {
 
@@ -32,6 +33,6 @@ std::span<LoggedEvent> sortUpToFailure(std::span<LoggedEvent> events);
 RunError firstFailure(const abi::Description &description, const abi::Loop &loop,
                       std::span<LoggedEvent> events);
 
-RunError positionNotFinite(const abi::Description &description, const abi::Search &search, int32_t id);
+RunError positionNotFinite(const abi::Description &description, const abi::Search &search, Id id);
 
 } // namespace mote::runtime

@@ -56,17 +56,21 @@ Incoming Incoming::withElements(const abi::OwnerView &owner, const Snapshot &sna
 }
 
 void Incoming::takeIds(const abi::OwnerView &set) {
-  const std::vector<int32_t> &ids = snapshot.indices;
-  if (!std::in_range<int32_t>(snapshot.wholeCount()) || (!ids.empty() && std::ssize(ids) != snapshot.count))
+  const std::vector<Id> &ids = snapshot.indices;
+  const Id limit = abi::idLimitOf(set.record->idType());
+  if (snapshot.wholeCount() >= limit || (!ids.empty() && std::ssize(ids) != snapshot.count))
     refuse("set `{}` cannot be given {} particles with {} ids", set.name, snapshot.count, ids.size());
   if (!std::ranges::is_sorted(ids)) {
     order.resize(ids.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](int32_t element) { return ids[element]; });
+    std::ranges::sort(order, {}, [&](int64_t element) { return ids[element]; });
   }
   for (int64_t element = 0, last = -1; element < std::ssize(ids); last = id(element++))
-    if (const int32_t next = id(element); next <= last)
-      refuse("set `{}` cannot be given the id {}{}", set.name, next, next < 0 ? "" : " twice");
+    if (const Id next = id(element); next <= last || next >= limit)
+      refuse("set `{}` cannot be given the id {}{}", set.name, next,
+             next < 0       ? ""
+             : next < limit ? " twice"
+                            : fmt::format(", since its ids are below {}", limit));
 }
 
 void Incoming::takeCells(const abi::Grid &grid, const Box &legal) {
@@ -91,8 +95,8 @@ void Incoming::fillRow(int64_t element, std::span<uint64_t> row) const {
     row[column] = bits(element, column);
 }
 
-int32_t Incoming::id(int64_t element) const {
-  return snapshot.indices.empty() ? int32_t(snapshot.before + element)
+Id Incoming::id(int64_t element) const {
+  return snapshot.indices.empty() ? snapshot.before + element
                                   : snapshot.indices[order.empty() ? element : order[element]];
 }
 

@@ -29,7 +29,7 @@ public:
   /// Sets `row[column]` for the columns that it has.
   void fillRow(int64_t element, std::span<uint64_t> row) const;
 
-  int32_t id(int64_t element) const;
+  Id id(int64_t element) const;
   /// The least id that is after all of these, and no less than `least`.
   int64_t idAfter(int64_t least) const { return std::max(least, count() ? id(count() - 1) + int64_t{1} : 0); }
   bool listsCells() const { return !snapshot.indices.empty(); }
@@ -48,7 +48,7 @@ private:
   const Snapshot &snapshot;
   std::vector<int> given;
   std::vector<Values> byColumn;
-  std::vector<int32_t> order; ///< The elements by id, if they are not so already.
+  std::vector<int64_t> order; ///< The elements by id, if they are not so already.
   Box cells;
   int rank = 0;
 };

@@ -62,8 +62,8 @@ void Life::replaceBySlices(abi::OwnerId owner, Snapshot slice, int64_t nextId) {
   if (!isSplit)
     return replace(owner, values, nextId);
   if (owner.isSet()) {
-    const std::vector<int32_t> ends = ranks.join(
-        slice.count ? std::vector{values.id(0), values.id(slice.count - 1)} : std::vector<int32_t>());
+    const std::vector<Id> ends =
+        ranks.join(slice.count ? std::vector{values.id(0), values.id(slice.count - 1)} : std::vector<Id>());
     for (size_t next = 2; next < ends.size(); next += 2)
       if (ends[next] <= ends[next - 1])
         throw std::invalid_argument("the ids of " + view.title() + " do not rise");

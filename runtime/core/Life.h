@@ -64,7 +64,7 @@ private:
   void prepare(int loop, Chore chore, FunctionRef<void()> work);
   void runLoop(int index, const void *captures, const int64_t *box, uint64_t *totals);
   void commit(const abi::Loop &loop);
-  int32_t runSerial(const abi::Event &event, const abi::Row *rows);
+  Id runSerial(const abi::Event &event, const abi::Row *rows);
   /// Carries out a Save, Load, LoadDistance or Resize.
   void replaceOrSave(const abi::Event &event, const std::filesystem::path &path);
   void loadDistance(const abi::Event &event, const std::filesystem::path &path);

@@ -129,7 +129,7 @@ std::future<Snapshot> Program::requestSlice(abi::OwnerId owner, std::span<const 
   });
 }
 
-std::vector<int32_t> Program::indices(abi::OwnerId owner) const {
+std::vector<int64_t> Program::indices(abi::OwnerId owner) const {
   return use([&](Life &life) { return life.read(owner, {}).get().indices; });
 }
 
@@ -189,14 +189,14 @@ void Program::replace(abi::OwnerId owner, const Snapshot &values, int64_t nextId
   change([&](Life &life) { life.replace(owner, incoming, nextId); });
 }
 
-int32_t Program::emit(abi::OwnerId set, const Snapshot &values) {
+Id Program::emit(abi::OwnerId set, const Snapshot &values) {
   const abi::OwnerView view = description().view(set);
   requireSameValues(ranks(), view, values);
   if (!set.isSet())
     throw std::invalid_argument(fmt::format("`{}` is not a set of particles", view.name));
   const Incoming incoming(view, values);
   const int64_t first = nextId(set);
-  if (values.count > std::numeric_limits<int32_t>::max() - first)
+  if (values.count > abi::idLimitOf(view.record->idType()) - first)
     throw std::invalid_argument(
         fmt::format("{} has no ids left for {} more particles", view.title(), values.count));
   change([&](Life &life) {
@@ -206,7 +206,7 @@ int32_t Program::emit(abi::OwnerId set, const Snapshot &values) {
       life.backend().set(set.number).emit(std::span(row).subspan(1));
     }
   });
-  return int32_t(first);
+  return first;
 }
 
 void Program::save(abi::OwnerId owner, const std::filesystem::path &path) const {

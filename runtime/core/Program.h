@@ -44,7 +44,7 @@ public:
   std::future<Snapshot> requestSlice(abi::OwnerId owner, std::span<const std::string> fields = {}) const;
   Ranks &ranks() const { return *setting->options.ranks; }
   /// Snapshot::indices and Snapshot::count, without the values.
-  std::vector<int32_t> indices(abi::OwnerId owner) const;
+  std::vector<int64_t> indices(abi::OwnerId owner) const;
   int64_t count(abi::OwnerId owner) const;
   /// 0 for all but a set.
   int64_t nextId(abi::OwnerId owner) const;
@@ -59,7 +59,7 @@ public:
   /// from 0. New ids start after the largest, or at `nextId` if that is more.
   void replace(abi::OwnerId owner, const Snapshot &values, int64_t nextId = 0);
   /// Adds particles, other fields at their defaults, and gives the first new id. `indices` is not looked at.
-  int32_t emit(abi::OwnerId set, const Snapshot &values);
+  Id emit(abi::OwnerId set, const Snapshot &values);
 
   /// As the language's `save` and `load`, but an error leaves the state as it was.
   void save(abi::OwnerId owner, const std::filesystem::path &path) const;

@@ -158,7 +158,7 @@ void Life::commit(const abi::Loop &loop) {
     storage(abi::OwnerId::unpack(owner)).removeAll(elements);
 }
 
-int32_t Life::runSerial(const abi::Event &event, const abi::Row *rows) {
+Id Life::runSerial(const abi::Event &event, const abi::Row *rows) {
   eventValues.resize(event.values.size());
   readEventValues(event, rows, 0, eventValues.data());
   if (event.kind == Kind::Emit)
@@ -238,9 +238,8 @@ void Life::replaceOrSave(const abi::Event &event, const std::filesystem::path &p
 std::optional<Index> Life::elementToRemove(const abi::Event &event, std::span<const uint64_t> values) const {
   Index element{};
   std::ranges::transform(event.values, values, element.begin(), integerFromBits);
-  const bool mayExist = event.owner.isSet()
-                            ? std::in_range<int32_t>(element[0])
-                            : boundsOf(description.grids[event.owner.number]).contains(element);
+  const bool mayExist =
+      event.owner.isSet() || boundsOf(description.grids[event.owner.number]).contains(element);
   return mayExist ? std::optional(element) : std::nullopt;
 }
 

@@ -1,8 +1,9 @@
 // Finds particles by id.
 #pragma once
 
+#include "runtime/base/Scalars.h"
+
 #include <algorithm>
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -13,50 +14,67 @@ namespace mote::runtime {
 class SlotIndex {
 public:
   struct Entry {
-    int32_t id, slot;
+    Id id;
+    int32_t slot;
   };
   static constexpr int32_t kAbsent = -1;
 
-  explicit SlotIndex(std::vector<Entry> sorted) : entries(std::move(sorted)) {}
-
-  int32_t find(int32_t id) const {
-    int64_t position = positionOf(id);
-    return position < 0 ? kAbsent : entries[position].slot;
+  /// The ids must rise. An absent slot drops its id.
+  SlotIndex(std::vector<Id> ids, std::vector<int32_t> slots)
+      : idList(std::move(ids)), slotList(std::move(slots)), gaps(std::ranges::count(slotList, kAbsent)) {
+    closeGaps();
   }
 
-  /// Needs the gaps to be closed.
-  std::span<const Entry> inIdOrder() const { return entries; }
+  int32_t find(Id id) const {
+    const int64_t position = positionOf(id);
+    return position < 0 ? kAbsent : slotList[position];
+  }
 
-  void add(int32_t id, int32_t slot) { entries.push_back({id, slot}); }
+  /// These need the gaps to be closed.
+  std::span<const Id> ids() const { return idList; }
+  std::span<const int32_t> slots() const { return slotList; }
+  std::vector<Id> releaseIds() && { return std::move(idList); }
+
+  void add(Id id, int32_t slot) {
+    idList.push_back(id);
+    slotList.push_back(slot);
+  }
   /// Threads may move different particles at once.
-  void move(int32_t id, int32_t slot) { entries[positionOf(id)].slot = slot; }
+  void move(Id id, int32_t slot) { slotList[positionOf(id)] = slot; }
 
-  void remove(int32_t id) {
+  void remove(Id id) {
     move(id, kAbsent);
-    if (2 * ++gaps > entries.size())
+    if (2 * ++gaps > idList.size())
       closeGaps();
   }
 
   void closeGaps() {
-    if (gaps)
-      std::erase_if(entries, [](Entry entry) { return entry.slot == kAbsent; });
-    gaps = 0;
+    if (std::exchange(gaps, 0) == 0)
+      return;
+    size_t kept = 0;
+    for (size_t position = 0; position < idList.size(); ++position)
+      if (slotList[position] != kAbsent) {
+        idList[kept] = idList[position];
+        slotList[kept++] = slotList[position];
+      }
+    idList.resize(kept);
+    slotList.resize(kept);
   }
 
 private:
-  int64_t positionOf(int32_t id) const {
-    if (entries.empty() || id < entries.front().id || id > entries.back().id)
+  int64_t positionOf(Id id) const {
+    if (idList.empty() || id < idList.front() || id > idList.back())
       return -1;
     // Ids rise by at least one per entry, which leaves a single candidate if none is missing.
-    int64_t last = std::ssize(entries) - 1;
-    auto from = entries.begin() + std::max<int64_t>(0, last - (entries.back().id - id));
-    auto to = entries.begin() + std::min<int64_t>(last, id - entries.front().id);
-    auto found = std::ranges::lower_bound(from, to, id, {}, &Entry::id);
-    return found->id == id ? found - entries.begin() : -1;
+    const int64_t last = std::ssize(idList) - 1;
+    const auto found = std::lower_bound(idList.begin() + std::max<int64_t>(0, last - (idList.back() - id)),
+                                        idList.begin() + std::min(last, id - idList.front()), id);
+    return *found == id ? found - idList.begin() : -1;
   }
 
-  std::vector<Entry> entries;
-  size_t gaps = 0;
+  std::vector<Id> idList;
+  std::vector<int32_t> slotList;
+  size_t gaps;
 };
 
 } // namespace mote::runtime

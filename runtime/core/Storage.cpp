@@ -15,12 +15,14 @@ StoredSet::StoredSet(const abi::Set &description, abi::SetView &view)
   view.written = written.data();
 }
 
-int32_t StoredSet::takeIds(int64_t count) {
-  constexpr int64_t kIds = int64_t{std::numeric_limits<int32_t>::max()} + 1;
-  if (nextId > kIds - count)
-    throw RunError(fmt::format("set `{}` has run out of ids: all {} have been used", info.name, kIds),
+Id StoredSet::takeIds(int64_t count) {
+  const abi::Scalar type = info.record.idType();
+  if (nextId > abi::idLimitOf(type) - count)
+    throw RunError(fmt::format("set `{}` has run out of ids: all {} have been used{}", info.name,
+                               abi::idLimitOf(type),
+                               type == abi::Scalar::I32 ? "; the option `ids = i64` gives it more" : ""),
                    info.trace);
-  return int32_t(std::exchange(nextId, nextId + count));
+  return std::exchange(nextId, nextId + count);
 }
 
 uint64_t StoredSet::lastWrite(std::span<const int> columns) {

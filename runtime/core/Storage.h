@@ -17,7 +17,7 @@ public:
   /// Whether each rank holds only a part. `read` then gives a slice, and all ranks must make the same calls.
   virtual bool isSplit() const { return false; }
   /// For new storage that is split. Each rank brings a slice of the elements.
-  virtual void adoptSlices(const Incoming &slice, int64_t laterId) {}
+  virtual void adoptSlices(const Incoming &slice, Id laterId) {}
 
   /// A copy in element order, which may arrive later. Taking it changes no later result.
   virtual std::future<Snapshot> read(const Fields &fields) = 0;
@@ -25,7 +25,7 @@ public:
   /// is zero stays as active as it was.
   virtual void write(const Incoming &values) = 0;
   virtual void copyColumns(int source, int target, int count) = 0;
-  /// Takes an i32 id, or a cell within the bounds. Does nothing if there is no such element.
+  /// Takes an id, or a cell within the bounds. Does nothing if there is no such element.
   virtual void remove(const Index &element) = 0;
   /// What a loop removes.
   virtual void removeAll(std::span<const Index> elements);
@@ -40,9 +40,9 @@ public:
   int64_t firstUnusedId() const { return nextId; }
 
   /// Takes the columns from 1 on, as far as they are given, and returns the new id.
-  virtual int32_t emit(std::span<const uint64_t> values) = 0;
+  virtual Id emit(std::span<const uint64_t> values) = 0;
   /// `laterId` is above all of theirs.
-  virtual void replace(const Incoming &particles, int64_t laterId) = 0;
+  virtual void replace(const Incoming &particles, Id laterId) = 0;
 
   void noteWrite(int column) { written[column] = 1; }
   /// Stamps, which change whenever one of the columns is written, and whenever a particle's slot changes.
@@ -52,7 +52,7 @@ public:
 protected:
   StoredSet(const abi::Set &description, abi::SetView &view);
   /// Gives the first.
-  int32_t takeIds(int64_t count);
+  Id takeIds(int64_t count);
 
   const abi::Set &info;
   abi::SetView &view;

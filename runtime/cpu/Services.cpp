@@ -43,7 +43,7 @@ SlotIndex &slotIndex(abi::Worker *worker, int32_t number) {
   return isSerial(worker) ? set.slotIndex() : set.builtSlotIndex();
 }
 
-int32_t logEvent(abi::Worker *worker, int32_t index, uint32_t mask, const Row *rows) {
+Id logEvent(abi::Worker *worker, int32_t index, uint32_t mask, const Row *rows) {
   const abi::Event &info = worldOf(worker).description.events[index];
   CpuWorker &self = own(worker);
   attempt(worker, [&] { self.events.record(info, self.loop->rank, mask, rows); });
@@ -75,7 +75,7 @@ void locate(abi::Worker *worker, int32_t window, uint32_t mask, const Row *corne
 
 void findSlots(abi::Worker *worker, int32_t set, uint32_t mask, Row *ids) {
   const SlotIndex &index = slotIndex(worker, set);
-  forEachBit(mask, [&](int lane) { setLane(*ids, lane, index.find(getLane<int32_t>(*ids, lane))); });
+  forEachBit(mask, [&](int lane) { setLane<Id>(*ids, lane, index.find(getLane<Id>(*ids, lane))); });
 }
 
 void findRoots(abi::Worker *worker, int32_t index, uint32_t mask, const Row *indices, Row *children) {
@@ -110,12 +110,12 @@ int64_t countCells(abi::Worker *worker, int32_t index) {
   return grid.settledCount() * grid.cellsPerBlock();
 }
 
-void nth(abi::Worker *worker, int32_t packed, int64_t position, int32_t *indices) {
+void nth(abi::Worker *worker, int32_t packed, int64_t position, int64_t *indices) {
   const auto owner = abi::OwnerId::unpack(packed);
   if (owner.isSet()) {
     SlotIndex &index = slotIndex(worker, owner.number);
     index.closeGaps();
-    *indices = index.inIdOrder()[position].id;
+    *indices = index.ids()[position];
     return;
   }
   SparseGrid &grid = settledGrid(worker, owner.number);

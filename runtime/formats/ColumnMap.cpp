@@ -39,7 +39,7 @@ ColumnMap::ColumnMap(const abi::OwnerView &owner, const abi::ColumnNames &option
   if (owner.grid)
     targets.push_back({"index", abi::Scalar::I32, {std::ssize(owner.grid->origin)}});
   else
-    targets.push_back({"id", abi::Scalar::I32});
+    targets.push_back({"id", owner.record->columns.empty() ? abi::Scalar::I32 : owner.record->idType()});
   for (const abi::Field &field : owner.record->fields) {
     if (field.hidden || entryCount(field) == 0)
       continue;

@@ -46,9 +46,14 @@ void writeNpz(SharedFile &file, const abi::OwnerView &owner, const runtime::Snap
     entries.push_back({field.name + ".npy", makeNpyHeader(type, shape), bytes});
   };
 
+  const abi::Field key = ColumnMap(owner).targets[ColumnMap::kKey];
+  std::vector<int32_t> narrowedIndices;
+  if (key.type == abi::Scalar::I32)
+    narrowedIndices.assign(snapshot.indices.begin(), snapshot.indices.end());
   if (!isWholeGrid)
-    add(ColumnMap(owner).targets[ColumnMap::kKey], storageOf(abi::Scalar::I32),
-        std::as_bytes(std::span(snapshot.indices)));
+    add(key, storageOf(key.type),
+        key.type == abi::Scalar::I32 ? std::as_bytes(std::span(narrowedIndices))
+                                     : std::as_bytes(std::span(snapshot.indices)));
   for (const auto &[field, bytes] : snapshot.fields) {
     if (field.type != abi::Scalar::Bool) {
       add(field, storageOf(field.type), bytes);

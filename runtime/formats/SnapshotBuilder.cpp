@@ -17,19 +17,19 @@ constexpr int64_t kMaxParticles = std::numeric_limits<int32_t>::max(), kMaxIndex
 
 /// The ids or the cell indices of a file's rows.
 struct Keys {
-  std::span<const int32_t> of(int64_t row) const { return all.subspan(row * rank, rank); }
+  std::span<const int64_t> of(int64_t row) const { return all.subspan(row * rank, rank); }
   std::string describe(int64_t row) const {
     return grid ? fmt::format("cell [{}]", fmt::join(of(row), ", ")) : fmt::format("id {}", of(row)[0]);
   }
 
   const abi::Grid *grid;
-  std::span<const int32_t> all;
+  std::span<const int64_t> all;
   int64_t rank, rows;
 };
 
-void checkInRange(const Keys &keys, const PlaceOf &placeOf) {
+void checkInRange(const Keys &keys, abi::Scalar type, const PlaceOf &placeOf) {
   std::vector<int64_t> low(keys.rank, keys.grid ? -kMaxIndex : 0);
-  std::vector<int64_t> high(keys.rank, keys.grid ? kMaxIndex : kMaxParticles - 1);
+  std::vector<int64_t> high(keys.rank, keys.grid ? kMaxIndex : abi::idLimitOf(type) - 2);
   for (size_t axis = 0; keys.grid && axis < keys.grid->shape.size(); ++axis) {
     low[axis] = keys.grid->origin[axis];
     high[axis] = low[axis] + keys.grid->shape[axis] - 1;
@@ -115,9 +115,12 @@ runtime::Snapshot SnapshotBuilder::finish(const PlaceOf &placeOf) && {
   if (hasKeys()) {
     const int64_t rank = entries[ColumnMap::kKey];
     snapshot.indices.resize(count * rank);
-    std::ranges::copy(values[ColumnMap::kKey], std::as_writable_bytes(std::span(snapshot.indices)).begin());
+    const abi::Scalar type = columnMap.targets[ColumnMap::kKey].type;
+    const int size = abi::sizeOf(type);
+    for (const std::byte *next = values[ColumnMap::kKey].data(); int64_t &index : snapshot.indices)
+      index = runtime::integerFromBits(type, runtime::loadBits(std::exchange(next, next + size), size));
     const Keys keys{grid, snapshot.indices, rank, count};
-    checkInRange(keys, placeOf);
+    checkInRange(keys, type, placeOf);
     checkDistinct(keys, placeOf);
   } else if (grid && grid->shape.size() == 1 && count != grid->shape[0]) {
     refuse("the grid has {} cells, but the rows give {}; add a column `index` to give only some",

@@ -29,8 +29,8 @@ std::vector<std::string> columnNames(const ColumnMap &columnMap, const abi::Fiel
 
 } // namespace
 
-void Table::add(const ColumnMap &columnMap, const abi::Field &field, const void *values, bool asAxes) {
-  const int64_t size = abi::sizeOf(field.type);
+void Table::add(const ColumnMap &columnMap, const abi::Field &field, const void *values, int64_t size,
+                bool asAxes) {
   const auto *first = static_cast<const std::byte *>(values);
   for (std::string &name : columnNames(columnMap, field, asAxes)) {
     columns.push_back({std::move(name), field.type, first, entryCount(field) * size});
@@ -44,7 +44,7 @@ Table::Table(const runtime::Snapshot &rows) {
     record.fields.push_back(data.field);
   const ColumnMap columnMap({.name = "table", .record = &record});
   for (const runtime::FieldData &data : rows.fields)
-    add(columnMap, data.field, data.bytes.data());
+    add(columnMap, data);
 }
 
 Table::Table(const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
@@ -52,17 +52,18 @@ Table::Table(const abi::OwnerView &owner, const runtime::Snapshot &snapshot) {
   const runtime::FieldData *position =
       columnMap.position ? findField(snapshot, owner.record->position) : nullptr;
   if (position)
-    add(columnMap, position->field, position->bytes.data(), /*asAxes=*/true);
+    add(columnMap, *position, /*asAxes=*/true);
   coordinates = owner.grid ? owner.grid->origin.size() : columns.size();
   if (owner.grid && snapshot.indices.empty())
     for (int64_t cell = 0; cell < snapshot.count; ++cell)
       for (size_t axis = 0; axis < coordinates; ++axis)
         denseIndices.push_back(static_cast<int32_t>(cellIndex(*owner.grid, snapshot, cell, axis)));
-  add(columnMap, columnMap.targets[ColumnMap::kKey],
-      denseIndices.empty() ? snapshot.indices.data() : denseIndices.data());
+  const abi::Field &key = columnMap.targets[ColumnMap::kKey];
+  denseIndices.empty() ? add(columnMap, key, snapshot.indices.data(), sizeof(int64_t))
+                       : add(columnMap, key, denseIndices.data(), sizeof(int32_t));
   for (const runtime::FieldData &data : snapshot.fields)
     if (&data != position)
-      add(columnMap, data.field, data.bytes.data());
+      add(columnMap, data);
 }
 
 } // namespace mote::io

@@ -29,7 +29,12 @@ public:
   size_t coordinates = 0;
 
 private:
-  void add(const ColumnMap &columnMap, const abi::Field &field, const void *values, bool asAxes = false);
+  /// Each entry lies at the start of `size` bytes.
+  void add(const ColumnMap &columnMap, const abi::Field &field, const void *values, int64_t size,
+           bool asAxes = false);
+  void add(const ColumnMap &columnMap, const runtime::FieldData &data, bool asAxes = false) {
+    add(columnMap, data.field, data.bytes.data(), abi::sizeOf(data.field.type), asAxes);
+  }
 
   std::vector<int32_t> denseIndices;
 };

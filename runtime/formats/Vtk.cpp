@@ -94,6 +94,14 @@ public:
              });
   }
 
+  /// `value(element)` must fit the type.
+  template <typename Value>
+  void addIntegers(pugi::xml_node parent, const std::string &name, Scalar type, Value value) {
+    addArray(parent, name, type, 1, [=](int64_t element, std::byte *bytes) {
+      runtime::storeBits(bytes, abi::sizeOf(type), value(element));
+    });
+  }
+
   /// An image's `shape` reorders the elements.
   void addField(pugi::xml_node parent, const FieldData &data, int64_t minComponents = 1,
                 const std::vector<int64_t> *shape = nullptr) {
@@ -183,8 +191,8 @@ void addCells(Document &document, pugi::xml_node points, pugi::xml_node values, 
 
 void addParticles(Document &document, pugi::xml_node points, pugi::xml_node values, const abi::Record &record,
                   const Snapshot &snapshot) {
-  document.addComputed(values, "id", 1,
-                       [&](int64_t particle, int64_t) { return snapshot.indices[particle]; });
+  document.addIntegers(values, "id", record.idType(),
+                       [&](int64_t particle) { return snapshot.indices[particle]; });
   const FieldData *position = nullptr;
   for (const FieldData &data : snapshot.fields) {
     if (isPosition(record, data.field))
@@ -198,13 +206,11 @@ void addParticles(Document &document, pugi::xml_node points, pugi::xml_node valu
   document.addComputed(points, "Points", 3, [=, &snapshot](int64_t particle, int64_t axis) -> double {
     if (axis >= axes)
       return 0;
-    return position ? entryAt(*position, particle * axes + axis) : snapshot.indices[particle];
+    return position ? entryAt(*position, particle * axes + axis) : double(snapshot.indices[particle]);
   });
 }
 
 void writePoints(SharedFile &file, const abi::OwnerView &owner, const Snapshot &snapshot) {
-  if (snapshot.wholeCount() > std::numeric_limits<int32_t>::max())
-    throw std::runtime_error(fmt::format("`{}` has too many elements for a .vtp file", owner.name));
   Document document("PolyData", snapshot);
   pugi::xml_node piece = document.dataSet.append_child("Piece");
   piece.append_attribute("NumberOfPoints") = snapshot.wholeCount();
@@ -216,11 +222,10 @@ void writePoints(SharedFile &file, const abi::OwnerView &owner, const Snapshot &
     addParticles(document, points, values, *owner.record, snapshot);
   // ParaView shows only the points that belong to a cell.
   const pugi::xml_node vertices = piece.append_child("Verts");
-  document.addComputed(vertices, "connectivity", 1,
-                       [&](int64_t point, int64_t) { return static_cast<int32_t>(snapshot.before + point); });
-  document.addComputed(vertices, "offsets", 1, [&](int64_t point, int64_t) {
-    return static_cast<int32_t>(snapshot.before + point + 1);
-  });
+  const Scalar type = std::in_range<int32_t>(snapshot.wholeCount()) ? Scalar::I32 : Scalar::I64;
+  document.addIntegers(vertices, "connectivity", type,
+                       [&](int64_t point) { return snapshot.before + point; });
+  document.addIntegers(vertices, "offsets", type, [&](int64_t point) { return snapshot.before + point + 1; });
   document.write(file);
 }
 

@@ -4,7 +4,7 @@
 
 namespace mote::runtime::gpu {
 
-static constexpr int64_t kMaxId = std::numeric_limits<int32_t>::max();
+static constexpr int64_t kMaxSlots = std::numeric_limits<int32_t>::max();
 
 static int64_t offsetOf(const abi::Record &record, int64_t slot, int number) {
   const abi::Column &column = record.columns[number];
@@ -55,8 +55,9 @@ SetStorage DeviceSet::storageAsIs() const {
 }
 
 void DeviceSet::append(int64_t count, const std::vector<uint64_t> &rows, int64_t stride) {
-  if (stored + count > kMaxId)
-    throw RunError(fmt::format("set `{}` cannot hold more than {} particles", info.name, kMaxId), info.trace);
+  if (stored + count > kMaxSlots)
+    throw RunError(fmt::format("set `{}` cannot hold more than {} particles", info.name, kMaxSlots),
+                   info.trace);
   if (bytesFor(stored + count) > data.size()) {
     device.copy(spare.reserve(device, bytesFor(stored + count), purpose), data.as(), bytesInUse());
     std::swap(data, spare);
@@ -67,8 +68,8 @@ void DeviceSet::append(int64_t count, const std::vector<uint64_t> &rows, int64_t
   moveStamp = ++clock;
 }
 
-int32_t DeviceSet::emit(std::span<const uint64_t> values) {
-  const int32_t id = takeIds(1);
+Id DeviceSet::emit(std::span<const uint64_t> values) {
+  const Id id = takeIds(1);
   if (index)
     index->add(id, int32_t(stored + emissions.size() / newRow.size()));
   const auto row = emissions.insert(emissions.end(), newRow.begin(), newRow.end());
@@ -78,7 +79,7 @@ int32_t DeviceSet::emit(std::span<const uint64_t> values) {
 }
 
 void DeviceSet::remove(const Index &element) {
-  const auto id = int32_t(element[0]);
+  const Id id = element[0];
   if (hostIndex().find(id) == SlotIndex::kAbsent)
     return;
   index->remove(id);
@@ -88,7 +89,7 @@ void DeviceSet::remove(const Index &element) {
 
 void DeviceSet::removeAll(std::span<const Index> elements) {
   for (const Index &element : elements)
-    removals.push_back(int32_t(element[0]));
+    removals.push_back(element[0]);
   flush();
 }
 
@@ -156,14 +157,11 @@ SlotIndex &DeviceSet::hostIndex() {
   if (index)
     return *index;
   const SetView indexed = viewForLoop(/*indexed=*/true);
-  const std::vector<uint64_t> sortedIds = device.download(indexed.ids, stored);
-  std::vector<SlotIndex::Entry> entries;
-  for (const int32_t slot : device.download(indexed.slots, stored))
-    entries.push_back({int32_t(sortedIds[entries.size()]), slot});
-  return index.emplace(std::move(entries));
+  return index.emplace(device.download(reinterpret_cast<const Id *>(indexed.ids), stored),
+                       device.download(indexed.slots, stored));
 }
 
-char *DeviceSet::find(int32_t id, int number) {
+char *DeviceSet::find(Id id, int number) {
   const int32_t slot = hostIndex().find(id);
   if (slot == SlotIndex::kAbsent)
     return nullptr;
@@ -185,7 +183,7 @@ std::future<Snapshot> DeviceSet::read(const Fields &fields) {
             copy([&](int column) { return entry(slot, column); });
         });
         for (int64_t slot = 0; slot < count; ++slot)
-          snapshot.indices.push_back(load<int32_t>(entry(slot, 0)));
+          snapshot.indices.push_back(Id(loadBits(entry(slot, 0), abi::sizeOf(record.idType()))));
         return snapshot;
       });
 }
@@ -202,7 +200,7 @@ void DeviceSet::write(const Incoming &values) {
   device.upload(data, image, purpose);
 }
 
-void DeviceSet::adopt(const std::vector<char> &image, int64_t laterId) {
+void DeviceSet::adopt(const std::vector<char> &image, Id laterId) {
   emissions.clear();
   removals.clear();
   index.reset();
@@ -212,7 +210,7 @@ void DeviceSet::adopt(const std::vector<char> &image, int64_t laterId) {
   moveStamp = ++clock;
 }
 
-void DeviceSet::replace(const Incoming &particles, int64_t laterId) {
+void DeviceSet::replace(const Incoming &particles, Id laterId) {
   stored = particles.count();
   std::vector<char> image(bytesInUse());
   std::vector<uint64_t> row = newRow;
@@ -228,13 +226,13 @@ void DeviceSet::replace(const Incoming &particles, int64_t laterId) {
 namespace {
 struct KeptIds {
   /// By slot.
-  std::vector<int32_t> ids;
+  std::vector<Id> ids;
   int64_t nextId;
 };
 } // namespace
 
 KeptSize DeviceSet::sizeToKeep(std::span<const int> kept) const {
-  KeptSize size{0, sizeof(KeptIds) + count() * sizeof(int32_t)};
+  KeptSize size{0, sizeof(KeptIds) + count() * sizeof(Id)};
   for (const int column : kept)
     size.bytes += count() * abi::sizeOf(info.record.columns[column].type);
   return size;
@@ -243,9 +241,9 @@ KeptSize DeviceSet::sizeToKeep(std::span<const int> kept) const {
 Note DeviceSet::keep(std::span<const int> kept, std::byte *bytes) {
   flush();
   const std::vector<char> image = device.download(data.as(), bytesInUse());
-  const auto note = std::make_shared<KeptIds>(KeptIds{std::vector<int32_t>(stored), nextId});
+  const auto note = std::make_shared<KeptIds>(KeptIds{std::vector<Id>(stored), nextId});
   for (int64_t slot = 0; slot < stored; ++slot) {
-    note->ids[slot] = load<int32_t>(&image[offsetOf(info.record, slot, 0)]);
+    note->ids[slot] = Id(loadBits(&image[offsetOf(info.record, slot, 0)], abi::sizeOf(info.record.idType())));
     for (const int column : kept) {
       const int size = abi::sizeOf(info.record.columns[column].type);
       std::memcpy(std::exchange(bytes, bytes + size), &image[offsetOf(info.record, slot, column)], size);

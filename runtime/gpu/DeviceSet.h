@@ -28,8 +28,8 @@ public:
   /// Unlike `remove`, it needs no index on the host.
   void removeAll(std::span<const Index> elements) override;
   bool mayHoldNan(std::span<const int> columns) override;
-  int32_t emit(std::span<const uint64_t> values) override;
-  void replace(const Incoming &particles, int64_t laterId) override;
+  Id emit(std::span<const uint64_t> values) override;
+  void replace(const Incoming &particles, Id laterId) override;
 
   /// As in Backend. The copies are in the host's memory.
   KeptSize sizeToKeep(std::span<const int> columns) const;
@@ -47,7 +47,7 @@ public:
 
   SlotIndex &hostIndex();
   /// The device address of an entry, or null if there is no such particle.
-  char *find(int32_t id, int column);
+  char *find(Id id, int column);
 
   const Purpose purpose;
 
@@ -58,13 +58,13 @@ private:
   void append(int64_t count, const std::vector<uint64_t> &rows, int64_t stride);
   void flushEmissions();
   /// Replaces all particles with those of an image of the storage.
-  void adopt(const std::vector<char> &image, int64_t laterId);
+  void adopt(const std::vector<char> &image, Id laterId);
 
   Device &device;
   DeviceBuffer data, spare, columns, ids, slots, uploaded, marked;
   int64_t stored = 0; ///< The slots in use on the device.
   std::vector<uint64_t> newRow, emissions;
-  std::vector<int32_t> removals;
+  std::vector<Id> removals;
   std::optional<SlotIndex> index;
   uint64_t indexedMove = 0;
 };

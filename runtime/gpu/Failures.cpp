@@ -54,7 +54,7 @@ void Failures::check() {
     return unchecked.clear();
   const Origin origin = unchecked.at(current.failedLaunch - 1);
   if (origin.isSearch)
-    throw positionNotFinite(description, description.searches[origin.number], int32_t(current.firstFailure));
+    throw positionNotFinite(description, description.searches[origin.number], Id(current.firstFailure));
   Buffer<LoggedEvent> events;
   report(origin.number, events);
   throw firstFailure(description, description.loops[origin.number], events);

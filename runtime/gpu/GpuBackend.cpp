@@ -17,7 +17,7 @@ struct SerialWorker : HostWorker {
 DeviceWorld &worldOf(abi::Worker *worker) { return *static_cast<SerialWorker *>(worker)->world; }
 
 void findSlots(abi::Worker *worker, int32_t set, uint32_t, Row *ids) {
-  setLane(*ids, 0, worldOf(worker).sets[set].hostIndex().find(getLane<int32_t>(*ids, 0)));
+  setLane<Id>(*ids, 0, worldOf(worker).sets[set].hostIndex().find(getLane<Id>(*ids, 0)));
 }
 
 uint32_t activeBlocks(abi::Worker *worker, int32_t index, uint32_t mask, const Row *indices) {
@@ -41,7 +41,7 @@ Entry findEntry(DeviceWorld &world, int32_t packed, int column, const Row *rows,
   const auto owner = abi::OwnerId::unpack(packed);
   const int size = abi::sizeOf(world.description.view(owner).record->columns[column].type);
   if (owner.isSet())
-    return {world.sets[owner.number].find(getLane<int32_t>(*rows, 0), column), size, 1};
+    return {world.sets[owner.number].find(getLane<Id>(*rows, 0), column), size, 1};
   DeviceGrid &grid = world.grids[owner.number];
   return {grid.find(indexInLane<int32_t>(rows, grid.rank(), 0), column,
                     writes ? world.failures.status() : nullptr),

@@ -53,7 +53,7 @@ std::future<Snapshot> SparseGrid::read(const Fields &fields) {
         if (nameable.contains(index) && (active < 0 || loadBits(address(cell, active), columnSize(active))))
           visit(index, cell);
   };
-  std::vector<int32_t> indices;
+  std::vector<int64_t> indices;
   forEachActiveCell([&](const Index &index, Cell) {
     indices.insert(indices.end(), index.begin(), index.begin() + rank());
   });

@@ -22,8 +22,8 @@ float valueOf(const FieldData &data, int64_t element) {
 }
 
 /// A number in [0, 1) for an id, so that every shot samples the same particles, with no pattern in space.
-double lotOf(int32_t id) {
-  uint32_t bits = id;
+double lotOf(abi::Id id) {
+  auto bits = uint32_t(id ^ id >> 32);
   bits = (bits ^ bits >> 16) * 0x85EBCA6BU;
   bits = (bits ^ bits >> 13) * 0xC2B2AE35U;
   return (bits ^ bits >> 16) * 0x1p-32;
@@ -114,7 +114,7 @@ Layer Sampler::particles(const abi::Record &record, const Snapshot &snapshot, co
 
   Layer layer;
   for (int64_t particle = 0; particle < snapshot.count; ++particle) {
-    const int32_t id = snapshot.indices[particle];
+    const abi::Id id = snapshot.indices[particle];
     if (lotOf(id) >= share || !isInSlice(particle))
       continue;
     Point at{};

@@ -121,12 +121,11 @@ void LoopNeeds::addInspectedValues(const LoopCall &call, std::vector<uint64_t> &
 std::optional<std::vector<uint64_t>> LoopNeeds::circumstancesOfRadii(const LoopCall &call) const {
   std::vector<uint64_t> all;
   for (const int search : std::views::keys(claims)) {
-    const auto own = std::ranges::find_if(loop.accesses, [&](const abi::Access &access) {
-      return access.reach.search == search && isAroundOwnPosition(access);
-    });
-    if (own == loop.accesses.end())
+    if (!world.description.searches[search].isAroundOwnPosition)
       return std::nullopt;
-    all.push_back(world.sets[loop.owner]->lastWrite(own->reach.anchorColumns));
+    for (const abi::Access &access : loop.accesses)
+      if (access.reach.search == search)
+        all.push_back(world.sets[loop.owner]->lastWrite(access.reach.anchorColumns));
   }
   addInspectedValues(call, all);
   return all;

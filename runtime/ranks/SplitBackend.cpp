@@ -63,7 +63,7 @@ private:
                                        territories.partitionOf(number));
   }
 
-  bool has(int number, int32_t id) {
+  bool has(int number, Id id) {
     ParticleSet &set = *world.sets[number];
     if (set.count() == set.firstUnusedId())
       return id >= 0 && id < set.count();
@@ -71,7 +71,7 @@ private:
   }
 
   /// The ids of a split set, in order.
-  const std::vector<int32_t> &idsOf(int number) {
+  const std::vector<Id> &idsOf(int number) {
     ParticleSet &set = *world.sets[number];
     auto &[stamp, ids] = listedIds[number];
     if (std::exchange(stamp, set.lastMembershipChange()) != set.lastMembershipChange())
@@ -89,7 +89,7 @@ private:
                     : setLane(value, 0, grid.readEntry(index, column));
     }
     ParticleSet &set = *world.sets[owner.number];
-    const int32_t slot = set.findHeld(getLane<int32_t>(*rows, 0));
+    const int32_t slot = set.findHeld(getLane<Id>(*rows, 0));
     std::byte *entry = slot == SlotIndex::kAbsent ? nullptr : set.storage().column(column)[slot];
     if (!writes)
       setLane(rows[1], 0, set.ranks.most(entry ? loadBits(entry, size) : 0));
@@ -107,7 +107,7 @@ private:
       of(worker).accessEntry(abi::OwnerId::unpack(owner), column, const_cast<Row *>(rows), /*writes=*/true);
     };
     serialServices.findSlots = [](Worker *worker, int32_t set, uint32_t, Row *ids) {
-      setLane<int32_t>(*ids, 0, of(worker).has(set, getLane<int32_t>(*ids, 0)) ? 0 : SlotIndex::kAbsent);
+      setLane<Id>(*ids, 0, of(worker).has(set, getLane<Id>(*ids, 0)) ? 0 : SlotIndex::kAbsent);
     };
     serialServices.swap = [](Worker *worker, int32_t grid, int32_t first, int32_t second, int32_t count) {
       kLoopServices.swap(worker, grid, first, second, count);
@@ -124,7 +124,7 @@ private:
       of(worker).grids[grid]->fetchAll();
       return kLoopServices.countCells(worker, grid);
     };
-    serialServices.nth = [](Worker *worker, int32_t packed, int64_t position, int32_t *indices) {
+    serialServices.nth = [](Worker *worker, int32_t packed, int64_t position, int64_t *indices) {
       const auto owner = abi::OwnerId::unpack(packed);
       if (owner.isGrid())
         of(worker).grids[owner.number]->fetchAll();
@@ -137,7 +137,7 @@ private:
 
   SplitGrids grids;
   Territories territories;
-  std::map<int, std::pair<uint64_t, std::vector<int32_t>>> listedIds;
+  std::map<int, std::pair<uint64_t, std::vector<Id>>> listedIds;
 };
 
 } // namespace

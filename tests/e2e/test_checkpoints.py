@@ -271,7 +271,7 @@ def test_damaged_checkpoint_is_refused(once):
         (flipped, "is damaged"),
         (b"", "is not a Mote checkpoint"),
         (whole[:-33] + b"\x01" + whole[-32:], "is damaged: its index is wrong"),
-        (whole[:8] + b"\x04" + whole[9:], "has format version 4, and this Mote reads"),
+        (whole[:8] + b"\x05" + whole[9:], "has format version 5, and this Mote reads"),
         (whole[:8] + b"\x02" + whole[9:], "is damaged"),
         (older[:-1], "is damaged: it is cut short"),
         (older[:8] + b"\x01" + older[9:], "has a bad manifest"),
@@ -308,7 +308,7 @@ def test_two_runs_cannot_share_a_folder(once):
         process.kill()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_stored_run_opens(once, version):
     """Its program uses only exact arithmetic, so it ends the same on any processor."""
     shutil.copytree(Path(__file__).parent / f"stored/version-{version}", once.folder / "run")

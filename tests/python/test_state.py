@@ -225,3 +225,14 @@ def test_cells_end_at_the_largest_index_even_within_a_block(target):
     sim.g.load("g.npz")
     assert np.abs(sim.g.index).max() == 2**30
     assert sim.total() == 2 * len(sim.g)
+
+
+def test_wide_ids_are_int64(tmp_path):
+    sim = mote.compile("particles dust(ids = i64) { m: real }")
+    np.savez(tmp_path / "dust.npz", id=[2**40, 5], m=[1, 2])
+    sim.dust.load(tmp_path / "dust.npz")
+    emitted = sim.dust.emit(m=[3, 4])
+    assert emitted.dtype == sim.dust.id.dtype == sim.dust.id.numpy().dtype == np.int64
+    assert_array_equal(sim.dust.id, [5, 2**40, *emitted])
+    assert_array_equal(emitted, [2**40 + 1, 2**40 + 2])
+    assert_array_equal(sim.dust.m, [2, 1, 3, 4])

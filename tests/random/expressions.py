@@ -149,7 +149,7 @@ class Expressions:
             f"[{a}, {small}, {b}][{self.counter(scope)} % 3]",
             f"{scalar}(first_factor({a}, {self.rng.choice(('5', f'{self.counter(scope)} & 7'))}))",
             f"{self.rng.choice(IMPORTS)}.mixed({a})",
-            f"({a} + len({self.rng.choice(self.world.sets).name}))",
+            f"({a} + int(len({self.rng.choice(self.world.sets).name})))",
         ]
         if scope.is_ordered():
             forms.append(f"({a} + ifloor(random() * 16))")

@@ -283,7 +283,7 @@ class Program(Schedules):
             halves = [min(2 * side - 1, most) for side in sizes(domain)]
             x = f"floor(real(random({len(domain)})) * 1024) % {halves} * 0.5 + {firsts_of(domain)}"
             lines += [f"for p in {particles.name} {{", f"p.x = {x}"]
-            lines += ["p.n = p.id * 7 % 11 - 3", "p.m = real(p.id % 5) * 0.5", "}"]
+            lines += ["p.n = int(p.id * 7 % 11) - 3", "p.m = real(p.id % 5) * 0.5", "}"]
         for grid in self.world.grids:
             if grid.cells and not (grid.is_resizable and grid.folds()) and self.chance(self.FILLED_SHARE):
                 ends = [last + 1 for last in lasts_of(grid.cells)]

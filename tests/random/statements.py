@@ -206,7 +206,7 @@ class Statements(Expressions):
         owner, name, is_own = element.owner, element.text, element.ownership is not None
         scope.elements.append(element)
         if isinstance(owner, ParticleSet):
-            scope.values.append(Field(f"{name}.id", "i32"))
+            scope.values.append(Field(f"int({name}.id)", "i32"))
             scope.anchors.append(Anchor(f"[{name}.id]", [(0, 10 * MAX_PARTICLES)], is_own))
             scope.anchors.append(Anchor(f"ifloor({name}.x)", self.world.domain))
             return [f"{head} {{", *self.block(scope, count), "}"]
@@ -232,7 +232,7 @@ class Statements(Expressions):
         neighbour, offset = self.name("q"), Field(self.name("d"), world.real, world.dim)
         inner = scope.inside(Region(parallel=False), particles.count // 8)
         inner.elements.append(Element(neighbour, particles))
-        inner.values += [offset, Field(f"{neighbour}.id", "i32")]
+        inner.values += [offset, Field(f"int({neighbour}.id)", "i32")]
         searched = self.rng.choice([particles.position] * 5 + [f for f in particles.fields if f.name == "v"])
         if not inner.claim(Place(neighbour, searched, inner.elements[-1]), READ):
             return []

@@ -8,6 +8,7 @@ from random import Random
 
 INTEGERS = ("i32", "i64")
 FLOATS = ("f32", "f64")
+ID_TYPES = ("i32", "i32", "i64")
 MODULE = Path(__file__).with_name("lattice.mote")
 IMPORTS = ("left", "right")
 # Cells around the particles' domain on a grid whose boundary is an error.
@@ -156,7 +157,8 @@ class World:
         fields = [f"{field.declaration()} = {self.first_value(field)}" for field in particles.fields]
         layout = self.rng.choice(("aosoa", "aosoa", "soa", "aos"))
         members = "; ".join([position.declaration(), *fields])
-        self.lines.append(f"particles {name}(count = {particles.count}, layout = {layout}) {{ {members} }}")
+        options = f"count = {particles.count}, layout = {layout}, ids = {self.rng.choice(ID_TYPES)}"
+        self.lines.append(f"particles {name}({options}) {{ {members} }}")
         return particles
 
     def random_layout(self, rank: int) -> str:

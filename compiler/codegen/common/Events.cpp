@@ -92,7 +92,7 @@ Values lower(Function &f, CheckIndexOp op) {
 Values lower(Function &f, EmitOp op) {
   const Value id = raise(f, op, {.kind = abi::Event::Kind::Emit, .owner = f.memory.ownerOf(op.getSetAttr())},
                          op.getMask(), op.getValues());
-  return op.getId() ? Values{id} : Values{};
+  return op.getId() ? Values{f.resize(id, op.getId().getType().getIntOrFloatBitWidth())} : Values{};
 }
 
 Values lower(Function &f, RemoveOp op) {

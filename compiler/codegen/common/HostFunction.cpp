@@ -20,7 +20,7 @@ static Values accessGlobal(HostFunction &f, FieldAccess access) {
 Values accessThroughRuntime(HostFunction &f, FieldAccess access) {
   const ColumnPlace place = f.memory.placeOf(columnOf(access));
   Cell cell = place.owner.isGrid() ? applyBoundary(f, f.memory.grid(place.owner), access.getIndices())
-                                   : Cell{access.getIndices(), nullptr};
+                                   : Cell{{f.resize(access.getIndices().front(), 64)}, nullptr};
   auto store = dyn_cast<StoreOp>(*access);
   cell.indices.push_back(store ? Value(store.getValue()) : f.zero(access->getResult(0).getType()));
   const Value rows = f.packRows(cell.indices, 1);
@@ -58,8 +58,8 @@ static Values lower(HostFunction &f, NthOp op) {
   f.callService(MOTE_SERVICE(nth),
                 {f.i32(f.memory.ownerOf(op.getOwnerAttr()).pack()), op.getPosition(), found});
   Values indices;
-  for (int64_t axis = 0; axis < op->getNumResults(); ++axis)
-    indices.push_back(f.load(f.getI32Type(), f.at(found, 4 * axis)));
+  for (const Type type : op->getResultTypes())
+    indices.push_back(f.load(type, f.at(found, abi::kSlotBytes * std::ssize(indices))));
   return indices;
 }
 
@@ -101,7 +101,7 @@ Value HostFunction::raise(int event, Value mask, ValueRange values) {
   Values rows = elementRows();
   llvm::append_range(rows, values);
   const Value packed = packRows(rows, loop.op ? loop.op.lanes() : 1);
-  return callService(MOTE_SERVICE(event), {i32(event), toBits(mask), packed}, getI32Type());
+  return callService(MOTE_SERVICE(event), {i32(event), toBits(mask), packed}, getI64Type());
 }
 
 Value HostFunction::loadExtent(const abi::Grid &grid, int64_t offset) {
@@ -112,9 +112,9 @@ Value HostFunction::loadExtent(const abi::Grid &grid, int64_t offset) {
 Value HostFunction::findSlots(abi::OwnerId set, Value ids, Value mask) {
   mask = lookUpMask(ids, mask);
   return remember(LookUp::Slot, set.number, ids, mask, [&] {
-    const Value rows = packRows(ids, lanesOf(ids));
+    const Value rows = packRows(resize(ids, 64), lanesOf(ids));
     callService(MOTE_SERVICE(findSlots), {i32(set.number), toBits(mask), rows});
-    return load(ids.getType(), rows);
+    return resize(load(withLanes(getI64Type(), lanesOf(ids)), rows), 32);
   });
 }
 

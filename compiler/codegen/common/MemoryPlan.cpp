@@ -36,7 +36,7 @@ abi::Record MemoryPlan::planRecord(FlatSymbolRefAttr name, abi::OwnerId owner, c
     record.recordBytes += abi::sizeOf(type);
   };
   if (owner.isSet())
-    addColumn(abi::Scalar::I32, 0);
+    addColumn(scalarOf(schema.set(name).getIdType()), 0);
   SmallVector<FieldOp> fields = schema.fieldsOf(name);
   for (FieldOp field : fields) {
     const abi::Scalar type = scalarOf(field.getElementType());

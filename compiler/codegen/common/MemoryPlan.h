@@ -22,7 +22,9 @@ public:
   abi::OwnerId ownerOf(mlir::FlatSymbolRefAttr setOrGrid) const { return owners.lookup(setOrGrid); }
   ColumnPlace placeOf(mlir::FlatSymbolRefAttr field, unsigned entry) const;
   ColumnPlace placeOf(ColumnAttr column) const { return placeOf(column.getField(), column.getEntry()); }
-  ColumnPlace idPlace(abi::OwnerId set) const { return {set, 0, 0, 4}; }
+  ColumnPlace idPlace(abi::OwnerId owner) const {
+    return {owner, 0, 0, abi::sizeOf(set(owner).record.idType())};
+  }
   const abi::Set &set(abi::OwnerId owner) const { return description.sets[owner.number]; }
   const abi::Grid &grid(abi::OwnerId owner) const { return description.grids[owner.number]; }
   bool isSparse(abi::OwnerId owner) const { return owner.isGrid() && grid(owner).isSparse(); }

@@ -201,7 +201,8 @@ Values visitCandidates(Function &f, NearOp op, Value searching, Value count, Val
   f.setInsertionPointToEnd(loop.getBody());
   const RecordReader record = recordAt(loop.getInductionVar());
   const std::optional<int64_t> idOffset = f.program.searches[op].idOffset;
-  Values arguments{idOffset ? record(*idOffset, f.getI32Type()) : f.zero(op.getNeighbour().getType())};
+  Values arguments{idOffset ? record(*idOffset, getElementTypeOrSelf(op.getNeighbour()))
+                            : f.zero(op.getNeighbour().getType())};
   llvm::append_range(arguments, measure(f, op, record, turnsPerLength, scale, scales));
   const Value inRange = f.both(searching, f.compare(FloatTest::OLT, arguments.pop_back_val(), limit));
   llvm::append_range(arguments, loop.getRegionIterArgs());

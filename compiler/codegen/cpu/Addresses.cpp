@@ -89,19 +89,19 @@ Address particleAddress(CpuFunction &f, const ColumnPlace &place, Value slots) {
           f.compare(IntTest::sge, slots, 0)};
 }
 
-/// The address of an id, which its slot follows.
-static Value pairAt(CpuFunction &f, abi::OwnerId set, Value position) {
-  return f.at(f.setMember(set, f.pointerType(), MOTE_MEMBER(SetView, idsAndSlots)),
-              f.multiply(f.resize(position, 64), 2 * sizeof(int32_t)));
+static Value nthSlotAt(CpuFunction &f, abi::OwnerId set, Value position) {
+  return f.at(f.setMember(set, f.pointerType(), MOTE_MEMBER(SetView, slots)),
+              f.multiply(f.resize(position, 64), sizeof(int32_t)));
 }
 
 Values lowerNthParticle(CpuFunction &f, NthOp op) {
   const abi::OwnerId set = f.memory.ownerOf(op.getOwnerAttr());
-  const Value pair = pairAt(f, set, op.getPosition());
-  const Value id = f.load(f.getI32Type(), pair);
+  const Value ids = f.setMember(set, f.pointerType(), MOTE_MEMBER(SetView, ids));
+  const Value id =
+      f.load(op->getResult(0).getType(), f.at(ids, f.multiply(op.getPosition(), sizeof(abi::Id))));
   // Without a sign bit, the slot needs no test of whether it exists.
   f.knownSlots[{set.number, id}] =
-      f.binary<arith::AndIOp>(f.load(f.getI32Type(), f.at(pair, sizeof(int32_t))), INT32_MAX);
+      f.binary<arith::AndIOp>(f.load(f.getI32Type(), nthSlotAt(f, set, op.getPosition())), INT32_MAX);
   return {id};
 }
 
@@ -111,16 +111,16 @@ Value CpuFunction::findSlots(abi::OwnerId set, Value ids, Value mask) {
     return ask()[0];
   if (const Value known = knownSlots.lookup({set.number, ids}))
     return known;
-  const Value idCount = setMember(set, getI32Type(), MOTE_MEMBER(SetView, idCount));
+  const Type idType = getElementTypeOrSelf(ids);
+  const Value idCount = setMember(set, idType, MOTE_MEMBER(SetView, idCount));
   const auto lookUp = [&] {
-    const Value position = subtract(ids, setMember(set, getI32Type(), MOTE_MEMBER(SetView, firstId)));
-    const Address slot{at(pairAt(*this, set, position), sizeof(int32_t)),
-                       compare(IntTest::ult, position, idCount)};
+    const Value position = subtract(ids, setMember(set, idType, MOTE_MEMBER(SetView, firstId)));
+    const Address slot{nthSlotAt(*this, set, position), compare(IntTest::ult, position, idCount)};
     const Value follows =
         compare(IntTest::ne, setMember(set, getI64Type(), MOTE_MEMBER(SetView, slotsFollowIds)), 0);
     const Value slots = choose(
-        follows, [&] { return Values{position}; },
-        [&] { return Values{loadFrom(*this, slot, ids.getType(), nullptr)}; })[0];
+        follows, [&] { return Values{resize(position, 32)}; },
+        [&] { return Values{loadFrom(*this, slot, withLanes(getI32Type(), lanesOf(ids)), nullptr)}; })[0];
     return Values{select(slot.valid, slots, spread(i32(-1), lanesOf(ids)))};
   };
   return remember(LookUp::Slot, set.number, ids, lookUpMask(ids, mask),

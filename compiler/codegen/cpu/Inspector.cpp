@@ -17,6 +17,7 @@ Inspector::Inspector(CpuFunction &serial, const OutlinedLoop &outlined) : serial
        llvm::enumerate(accessesOf(loop, serial.schema), description.accesses)) {
     if (NearOp near = access.search; access.isForeseen && lanesOf(near.getMask()) == loop.lanes()) {
       program.searches[described.reach.search].isForeseen = true;
+      program.searches[described.reach.search].isAroundOwnPosition = access.isAroundOwnPosition;
       items.emplace_back(Item{described.reach.search, {}, near.getAt()}).values.push_back(near.getRadius());
     } else if (needsCells(program, described) && isInspected(description, described)) {
       Item &item = items.emplace_back(Item{static_cast<int>(number), access.anchor});

@@ -163,13 +163,13 @@ private:
   void particleBatch(ForParticlesOp particles, Value first, Value count) {
     const abi::OwnerId set = f.memory.ownerOf(particles.getSetAttr());
     const Value items = member(f.pointerType(), MOTE_MEMBER(Task, items));
-    const Type idType = withLanes(f.getI32Type(), lanes);
+    const Type idType = withLanes(f.schema.set(particles.getSetAttr()).getIdType(), lanes);
     Batch &batch = *f.batch;
     batch.mask = firstLanes(f.subtract(count, first));
     batch.position = f.add(bound(MOTE_MEMBER(Task, low), 0), first);
     const Value chunkNumber = f.divide(first, abi::kChunkLanes);
     if (f.loopDescription().orderColumn >= 0) {
-      batch.slots = f.load(idType, f.at(items, f.multiply(first, 4)));
+      batch.slots = f.load(withLanes(f.getI32Type(), lanes), f.at(items, f.multiply(first, 4)));
       if (lanes > 1 && f.memory.set(set).layout != abi::SetLayout::Aos) {
         const Value run = f.add(f.binary<arith::AndIOp>(f.lane(batch.slots, 0), -lanes),
                                 f.laneNumbers(f.getI32Type(), lanes));

@@ -77,7 +77,8 @@ Values CpuFunction::elementRows() {
   Values element = batch->indices;
   if (auto particles = dyn_cast<ForParticlesOp>(*loop.op))
     element = {loadFrom(*this, ownParticle(*this, memory.idPlace(memory.ownerOf(particles.getSetAttr()))),
-                        withLanes(getI32Type(), batch->lanes), batch->mask)};
+                        withLanes(schema.set(particles.getSetAttr()).getIdType(), batch->lanes),
+                        batch->mask)};
   return llvm::map_to_vector(element, [&](Value index) { return resize(index, 64); });
 }
 

@@ -109,14 +109,15 @@ Value read(DeviceFunction &k, const Entry &address, Type type) {
 Value DeviceFunction::findSlots(abi::OwnerId set, Value id, Value) {
   return remember(LookUp::Slot, set.number, id, nullptr, [&] {
     return callHelper("moteFindSlot",
-                      {view({.kind = ViewKind::Set, .number = set.number, .indexed = true}), id},
+                      {view({.kind = ViewKind::Set, .number = set.number, .indexed = true}), resize(id, 64)},
                       getI32Type());
   });
 }
 
 Value ownId(DeviceFunction &k) {
   const abi::OwnerId set = k.memory.ownerOf(cast<ForParticlesOp>(*k.loop.op).getSetAttr());
-  return read(k, entryOfSlot(k, k.memory.idPlace(set), k.slot, /*written=*/false), k.getI32Type());
+  return read(k, entryOfSlot(k, k.memory.idPlace(set), k.slot, /*written=*/false),
+              k.loop.op.element().front().getType());
 }
 
 std::pair<StoredCell, Values> nthCell(DeviceFunction &k, abi::OwnerId owner, Value position) {
@@ -188,7 +189,7 @@ Values lower(DeviceFunction &k, NthOp op) {
     return nthCell(k, owner, op.getPosition()).second;
   const Value ids = k.member(view, k.pointerType(), MOTE_GPU_MEMBER(SetView, ids));
   return {k.member(k.at(ids, k.multiply(op.getPosition(), static_cast<int64_t>(sizeof(uint64_t)))),
-                   k.getI32Type(), 0)};
+                   op->getResult(0).getType(), 0)};
 }
 
 } // namespace mote::codegen

@@ -190,7 +190,7 @@ private:
   void addSet(const abi::Set &set) {
     addHeading(fmt::format("particles {}, in the order of their ids", set.name));
     addCount(set.name);
-    addIndices(set.name, "ids");
+    addIndices(set.name, "ids", set.record.idType());
     addEmit(set);
     addFields(set.name, set.record, /*isSparse=*/false);
   }
@@ -211,7 +211,9 @@ private:
       arrays.push_back(array(valueOf(field), "batch." + values, "batch." + length));
     }
     declare(fmt::format("}} {};\n", batch));
-    addMethod(set.name + "_emit", {batch + " batch", "int32_t *first_id"}, "moteEmit",
+    const abi::Scalar idType = set.record.idType();
+    addMethod(set.name + "_emit", {batch + " batch", fmt::format("{} *first_id", spell(idType).inC)},
+              idType == abi::Scalar::I64 ? "moteEmit64" : "moteEmit",
               {toStringLiteral(set.name), "batch.count", listOf("MoteInput", arrays), "first_id"});
   }
 
@@ -226,7 +228,7 @@ private:
                 {fmt::format("int64_t origin[{}]", rank), fmt::format("int64_t shape[{}]", rank)},
                 "moteBounds", {toStringLiteral(grid.name), "origin", "shape", std::to_string(rank)});
     if (isSparse)
-      addIndices(grid.name, "indices");
+      addIndices(grid.name, "indices", abi::Scalar::I32);
     addFields(grid.name, grid.record, isSparse);
   }
 
@@ -234,8 +236,9 @@ private:
     addMethod(owner + "_count", {"size_t *count"}, "moteCount", {toStringLiteral(owner), "count"});
   }
 
-  void addIndices(const std::string &owner, const std::string &noun) {
-    addMethod(owner + "_" + noun, {"int32_t *" + noun, "size_t length"}, "moteReadIndices",
+  void addIndices(const std::string &owner, const std::string &noun, abi::Scalar type) {
+    addMethod(owner + "_" + noun, {fmt::format("{} *{}", spell(type).inC, noun), "size_t length"},
+              type == abi::Scalar::I64 ? "moteReadIndices64" : "moteReadIndices",
               {toStringLiteral(owner), noun, "length"});
   }
 

@@ -50,7 +50,8 @@ static void emitOwner(mlir::OpBuilder &builder, const Owner &owner) {
     if (owner.extent)
       grid.setExtent(owner.extent->name);
   } else {
-    ParticlesOp::create(builder, location, owner.name, owner.count, SetLayout(owner.layout), owner.position);
+    ParticlesOp::create(builder, location, owner.name, owner.count, SetLayout(owner.layout), owner.position,
+                        owner.indexType == Type::I64);
   }
   for (const Variable *field : owner.fields)
     emitVariable(builder, *field);

@@ -108,7 +108,8 @@ Element Elaborator::elementAt(const Owner &owner, llvm::ArrayRef<Expression> ind
   Element element{&owner};
   for (const Expression &index : indices)
     for (const Operand &entry : integers(index).entries)
-      element.indices.push_back(builder.index(entry));
+      element.indices.push_back(owner.indexType == Type::I64 ? builder.widen(entry, Type::I64)
+                                                             : builder.index(entry));
   if (element.indices.size() != owner.rank())
     throw builder.problem(Diag::IndexCount, describe(&owner), countIndices(owner.rank()),
                           element.indices.size());

@@ -87,6 +87,8 @@ struct Owner {
 
   int64_t count = 0;
   SetLayout layout = SetLayout::Aosoa;
+  /// Of a particle's id, or a cell's indices.
+  Type indexType = Type::I32;
 
   /// The field that files and pictures take for a particle's position.
   std::string position = "x";

@@ -90,6 +90,7 @@ std::optional<Affine> IndexAnalysis::combine(Affine sum, const Affine &addend, i
   }
   sum.values.insert(addend.values.begin(), addend.values.end());
   sum.wasCutTo32Bits |= addend.wasCutTo32Bits;
+  sum.isNarrow |= addend.isNarrow;
   std::erase_if(sum.terms, [](const auto &term) { return term.second == 0; });
   std::erase_if(sum.values, [&](const auto &value) { return !sum.terms.contains(value.first); });
   if (!accumulate(sum.constant, addend.constant) || sum.terms.size() > kMostTerms)
@@ -128,8 +129,10 @@ std::optional<Affine> IndexAnalysis::linearForm(const Statement &statement) {
 Affine IndexAnalysis::formOfResult(const Statement &statement, size_t result, int64_t countedLoops) {
   Temporary *const value = statement.results[result];
   if (statement.kind == Kind::Compute)
-    if (const std::optional<Affine> form = linearForm(statement))
+    if (std::optional<Affine> form = linearForm(statement)) {
+      form->isNarrow |= value->type == Type::I32;
       return *form;
+    }
   if (statement.kind == Kind::Load)
     if (const auto found = initialValues.find({statement.variable, statement.entry});
         found != initialValues.end())

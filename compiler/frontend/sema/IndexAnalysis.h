@@ -43,6 +43,8 @@ struct Affine {
   /// What holds each atom at this place. A counter with a known range has nothing.
   std::map<size_t, Temporary *> values;
   bool wasCutTo32Bits = false;
+  /// Whether any step of it is worked out in 32 bits.
+  bool isNarrow = false;
 };
 
 /// The elements that one or more accesses may reach, with a form per axis.

@@ -213,7 +213,7 @@ Element Elaborator::openElements(const Owner &owner, ParallelLoop *asParallel) {
   Element element{&owner};
   const auto defineIndices = [&](Statement &statement) {
     for (size_t axis = 0; axis < owner.rank(); ++axis)
-      element.indices.push_back(builder.define(statement, Type::I32));
+      element.indices.push_back(builder.define(statement, owner.indexType));
   };
   Operands firsts, ends;
   if (!owner.shape.empty()) {
@@ -284,7 +284,7 @@ std::vector<Value> Elaborator::openSearch(const Search &search) {
   const Variable &positions = *search.positions;
   Statement &statement = builder.add(Kind::Near, positions, 0, operands);
   builder.enter(statement.body);
-  const Element neighbour{positions.owner, {builder.define(statement, Type::I32)}};
+  const Element neighbour{positions.owner, {builder.define(statement, positions.owner->indexType)}};
   return {neighbour, generate(builder, positions.type.shape,
                               [&](int64_t) { return builder.define(statement, positions.type.scalar); })};
 }

@@ -57,9 +57,18 @@ size_t Elaborator::chooseWord(const ast::Expression &expression, ArrayRef<String
 }
 
 void Elaborator::readSetOptions(Owner &set, ArrayRef<ast::Expression> named) {
-  const auto options = namedValues(named, "a set", "option", {"count", "layout", "position"});
-  if (const ast::Expression *count = options.lookup("count"))
-    set.count = constantInteger(*count, "`count`", {0, limits::kParticles});
+  const auto options = namedValues(named, "a set", "option", {"count", "ids", "layout", "position"});
+  if (const ast::Expression *ids = options.lookup("ids")) {
+    const TensorType wanted = type(*ids);
+    if (!wanted.shape.empty() || !isInteger(wanted.scalar))
+      expected(*ids, "`i32` or `i64`", wanted);
+    set.indexType = wanted.scalar;
+  }
+  if (const ast::Expression *count = options.lookup("count")) {
+    set.count = constantInteger(*count, "`count`", {0, limits::kParticlesWithWideIds});
+    if (set.count > limits::kParticles && set.indexType == Type::I32)
+      throw Problem(count->where, Diag::NeedsWideIds, set.count);
+  }
   if (const ast::Expression *layout = options.lookup("layout"))
     set.layout = Owner::SetLayout(chooseWord(*layout, {"aosoa", "soa", "aos"}));
 }

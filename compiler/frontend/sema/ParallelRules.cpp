@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/MapVector.h"
 
+#include <cmath>
 #include <set>
 
 namespace mote::frontend {
@@ -295,17 +296,19 @@ private:
     builder.cursor.block = &wrapChecks[&order.blockOf(access)][&access];
     builder.cursor.where = access.where;
     builder.cursor.caller = access.caller;
-    const auto [terms, rest] = indices.unwrap(indices.formsOf(access)[axis]);
+    const Affine form = indices.formsOf(access)[axis];
+    const auto [terms, rest] = indices.unwrap(form);
+    const int bits = access.variable->owner->indexType == Type::I64 && !form.isNarrow ? 64 : 32;
     Operand index = floating(0.5 * double(rest.low + rest.high));
     for (const auto &[value, factor] : terms)
       index =
           builder.apply(Operator::Add, index,
                         builder.apply(Operator::Multiply, builder.cast(value, Type::F64), integer(factor)));
-    const Operand limit = floating(0x1p31 - 0.5 * double(rest.high - rest.low));
+    const Operand limit = floating(std::ldexp(1, bits - 1) - 0.5 * double(rest.high - rest.low));
     builder.check(
         builder.apply(Operator::Less, builder.apply(Operator::Abs, index), limit),
-        fmt::format("this index of `{}` wraps in 32 bits, so {} could overwrite each other's values",
-                    access.variable->name, nameIterations()));
+        fmt::format("this index of `{}` wraps in {} bits, so {} could overwrite each other's values",
+                    access.variable->name, bits, nameIterations()));
   }
 
   void checkScatters(const Uses &uses, const Statement &scatter) {

@@ -31,7 +31,8 @@ Value len(const BuiltinCall &call) {
   const Value found = call.elaborator.value(call.positional.front());
   const Owner *owner = found.asField() ? found.asField()->owner : found.asOwner();
   if (owner && !owner->isGrid())
-    return Tensor(builder.cast(builder.define(builder.add(Kind::Count, *owner), Type::I64), Type::I32));
+    return Tensor(
+        builder.cast(builder.define(builder.add(Kind::Count, *owner), Type::I64), owner->indexType));
   if (owner && owner->shape.size() == 1)
     return Tensor(call.elaborator.shapeOf(*owner).entries.front());
   if (!found.as<Tensor>() || found.as<Tensor>()->isScalar())
@@ -81,7 +82,7 @@ Value emit(const BuiltinCall &call) {
   Statement &statement = builder.add(Kind::Emit, owner, values);
   if (call.elaborator.inParallelLoop())
     return Nothing{};
-  return Tensor(builder.define(statement, Type::I32));
+  return Tensor(builder.define(statement, owner.indexType));
 }
 
 Value clear(const BuiltinCall &call) {

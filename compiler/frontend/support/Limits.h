@@ -34,6 +34,7 @@ inline constexpr int64_t kTensorEntries = 4096;
 inline constexpr int64_t kFormatWidth = 100;
 
 inline constexpr int64_t kParticles = INT32_MAX;
+inline constexpr int64_t kParticlesWithWideIds = int64_t{1} << 48;
 inline constexpr int64_t kGridRank = 4;
 inline constexpr int64_t kGridIndex = int64_t{1} << 30;
 /// Leaves byte offsets far from overflow.

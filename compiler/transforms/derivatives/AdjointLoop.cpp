@@ -59,12 +59,13 @@ Value tabulate(Code &code, const Labels &labels, Value run, const Columns &activ
     ReduceOp::create(code, 0, Combiner::Add, code.i32(1), Value());
     ReduceOp::create(code, 1, Combiner::Min, id, Value());
   });
-  census = appendTotals(census, {code.getI32Type(), code.getI32Type()}, {Combiner::Add, Combiner::Min});
+  census = appendTotals(census, {code.getI32Type(), census.element().front().getType()},
+                        {Combiner::Add, Combiner::Min});
   const Value count = census->getResult(0), firstId = census->getResult(1);
   ResizeOp::create(code, labels.table, code.integer(code.getI64Type(), 0),
                    code.convert(code.make<arith::MaxSIOp>(count, code.i32(1)), code.getI64Type()));
   forEmitted([&](Value id) {
-    const Value row = code.subtract(id, firstId);
+    const Value row = code.convert(code.subtract(id, firstId), code.getI32Type());
     code.store(labels.inTable(labels.emitter), row, code.load(labels.emitter, id, /*own=*/true),
                /*own=*/true);
     for (const ColumnAttr column : active)

@@ -137,7 +137,7 @@ void Code::whileTrue(function_ref<Value()> test, function_ref<void()> body) {
 
 ParallelLoop Code::forElements(FlatSymbolRefAttr owner, function_ref<void(ValueRange)> body) {
   const auto [block, point] = std::pair(getInsertionBlock(), getInsertionPoint());
-  ParallelLoop loop = buildElementLoop(*this, owner, context.schema.grid(owner));
+  ParallelLoop loop = buildElementLoop(*this, owner, context.schema);
   body(loop.element());
   setInsertionPoint(block, point);
   return loop;

@@ -34,13 +34,21 @@ Recomputation::Recomputation(Code &code, Operation *scope, IRMapping &primal)
 }
 
 void Recomputation::startLog(ParallelLoop loop) {
-  const size_t rank = loop.element().size() + 1;
+  const bool hasWideIds = isa<ForParticlesOp>(*loop) && loop.element().front().getType().isInteger(64);
+  const size_t rank = loop.element().size() + 1 + hasWideIds;
   if (rank > abi::kMaxRank)
     throw Refusal{loop.getLoc(), "a loop over four axes that reads back what it has stored in `" +
                                      logged.front().getField().getValue().str() +
                                      "` cannot be differentiated; keep the value in a variable"};
   log = code.context.schema.hiddenGrid("(log " + Twine(rank) + ")", rank, std::nullopt);
   scratch = logged;
+  logLength = code.declare(code.i32(0));
+  if (hasWideIds) {
+    const Value id = primal.lookup(loop.element().front()), row = code.integer(id.getType(), kIndexLimit);
+    for (const Value digit : {code.make<arith::DivUIOp>(id, row), code.make<arith::RemUIOp>(id, row)})
+      element.push_back(code.convert(digit, code.getI32Type()));
+    return;
+  }
   for (const auto [axis, index] : llvm::enumerate(loop.element())) {
     auto box = dyn_cast<ForBoxOp>(*loop);
     // This keeps any element within a grid's indices.
@@ -48,7 +56,6 @@ void Recomputation::startLog(ParallelLoop loop) {
                             : code.i32(isa<ForCellsOp>(*loop) ? 0 : kIndexLimit);
     element.push_back(code.convert(code.subtract(primal.lookup(index), first), code.getI32Type()));
   }
-  logLength = code.declare(code.i32(0));
 }
 
 Values Recomputation::placeInLog(Value position) {
@@ -63,13 +70,16 @@ ColumnAttr Recomputation::logColumn(const Twine &name, Type type) {
   return column;
 }
 
+ColumnAttr Recomputation::indexColumn(size_t axis, Type type) {
+  return logColumn(type.isInteger(64) ? Twine("id") : "index " + Twine(axis), type);
+}
+
 void Recomputation::logStore(StoreOp store) {
   const Values place = placeInLog(code.count(logLength));
   const auto write = [&](ColumnAttr column, Value value) { code.store(column, place, value, /*own=*/true); };
   Values indices;
   for (const auto [axis, index] : llvm::enumerate(store.getIndices()))
-    write(logColumn("index " + Twine(axis), code.getI32Type()),
-          indices.emplace_back(primal.lookupOrDefault(index)));
+    write(indexColumn(axis, index.getType()), indices.emplace_back(primal.lookupOrDefault(index)));
   write(logColumn("column", code.getI32Type()),
         code.i32(llvm::find(logged, columnOf(store)) - logged.begin()));
   write(logColumn("value", store.getValue().getType()), code.load(columnOf(store), indices, /*own=*/true));
@@ -83,10 +93,10 @@ void Recomputation::rewind(Value mark) {
     const Value which = read(logColumn("column", code.getI32Type()));
     for (const auto [number, column] : llvm::enumerate(logged))
       code.ifThen(code.compare(IntTest::eq, which, code.i32(int64_t(number))), [&] {
-        GridOp grid = code.context.schema.gridOf(column.getField());
+        const Schema &schema = code.context.schema;
         Values indices;
-        for (unsigned axis = 0; axis < (grid ? grid.getRank() : 1); ++axis)
-          indices.push_back(read(logColumn("index " + Twine(axis), code.getI32Type())));
+        for (const Type type : schema.indexTypesOf(schema.ownerOf(column.getField())))
+          indices.push_back(read(indexColumn(indices.size(), type)));
         code.store(column, indices, read(logColumn("value", code.context.typeOf(column))), /*own=*/true);
       });
   };

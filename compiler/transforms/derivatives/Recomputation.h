@@ -61,6 +61,7 @@ private:
   void startLog(ParallelLoop loop);
   Values placeInLog(Value position);
   ColumnAttr logColumn(const llvm::Twine &name, Type type);
+  ColumnAttr indexColumn(size_t axis, Type type);
   void logStore(StoreOp store);
   void rewind(Value mark);
   void copyArray(mlir::ArrayAttr array, unsigned copy, int64_t slots, Value slot, bool back);

@@ -127,16 +127,9 @@ private:
   /// Leaves the builder inside a new loop over a set or grid, and gives that loop's element.
   ValueRange startSweep(FlatSymbolRefAttr owner, Location loc) {
     builder.setLoc(loc);
-    GridOp grid = schema.grid(owner);
-    Operation *sweep = grid ? ForCellsOp::create(builder, TypeRange(), owner, nullptr).getOperation()
-                            : ForParticlesOp::create(builder, TypeRange(), owner).getOperation();
-    addRemark(cast<ParallelLoop>(sweep),
-              "added by --check-finite, to look at what was just summed or loaded");
-    const size_t rank = grid ? grid.getRank() : 1;
-    Block *body = builder.createBlock(&sweep->getRegion(0), {}, SmallVector<Type>(rank, builder.getI32Type()),
-                                      SmallVector<Location>(rank, loc));
-    builder.setInsertionPoint(YieldOp::create(builder));
-    return body->getArguments();
+    ParallelLoop sweep = buildElementLoop(builder, owner, schema);
+    addRemark(sweep, "added by --check-finite, to look at what was just summed or loaded");
+    return sweep.element();
   }
 
   Schema schema;

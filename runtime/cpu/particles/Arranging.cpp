@@ -7,10 +7,10 @@ namespace mote::runtime {
 namespace {
 
 /// The slots of some ids, which must be each of the set's once.
-std::vector<int32_t> slotsOf(ParticleSet &set, std::span<const int32_t> ids) {
+std::vector<int32_t> slotsOf(ParticleSet &set, std::span<const Id> ids) {
   const SlotIndex &index = set.slotIndex();
   std::vector<int32_t> slots(ids.size());
-  std::ranges::transform(ids, slots.begin(), [&](int32_t id) { return index.find(id); });
+  std::ranges::transform(ids, slots.begin(), [&](Id id) { return index.find(id); });
   std::vector<int32_t> sorted = slots;
   std::ranges::sort(sorted);
   requireArranged(std::ssize(ids) == set.count() && std::ranges::adjacent_find(sorted) == sorted.end() &&
@@ -46,7 +46,7 @@ SetArrangement ParticleSet::arrangement(FunctionRef<int(int)> keyRank) {
       saved.bins,
       [axes = keyRank(family)](const Index &a, const Index &b) { return Partition::precedes(axes, a, b); },
       &SetArrangement::Bin::low);
-  const auto listIds = [&](const Bin &bin, std::vector<int32_t> &ids) {
+  const auto listIds = [&](const Bin &bin, std::vector<Id> &ids) {
     for (int64_t position = 0; position < bin.count; ++position)
       ids.push_back(pool.idAt(bin.slotAt(position)));
   };
@@ -73,13 +73,13 @@ void ParticleSet::arrange(SetArrangement saved, int keyRank) {
 
   const auto wanted =
       std::make_shared<Layout>(Layout{.count = count(), .looseSlices = evenSlices(givenLoose.length())});
-  const auto addGroup = [&](const Index &low, std::span<const int32_t> ids) {
+  const auto addGroup = [&](const Index &low, std::span<const Id> ids) {
     wanted->groups.push_back({low, std::ssize(ids)});
     wanted->ids.insert(wanted->ids.end(), ids.begin(), ids.end());
     wanted->ids.resize(roundUp(std::ssize(wanted->ids), abi::kChunkLanes), SlotIndex::kAbsent);
   };
-  const std::vector<int32_t> binnedIds = reslice(ranks, std::move(saved.binnedIds), givenBinned, binned);
-  for (const int32_t *ids = binnedIds.data(); const SetArrangement::Bin &bin : saved.bins)
+  const std::vector<Id> binnedIds = reslice(ranks, std::move(saved.binnedIds), givenBinned, binned);
+  for (const Id *ids = binnedIds.data(); const SetArrangement::Bin &bin : saved.bins)
     addGroup(bin.low, {std::exchange(ids, ids + bin.count), size_t(bin.count)});
   addGroup({}, reslice(ranks, std::move(saved.looseIds), givenLoose, wanted->looseSlices));
   wanted->chunks.resize(wanted->ids.size() / abi::kChunkLanes);

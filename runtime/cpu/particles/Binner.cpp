@@ -214,7 +214,7 @@ void Binner::exchangeLeavers(const Pass &pass) {
   Mail mail;
   for (auto &[owner, bins] : std::exchange(emigrants, {}))
     for (auto &[low, party] : bins) {
-      std::vector<int32_t> ids;
+      std::vector<Id> ids;
       for (const SlotIndex::Entry particle : std::exchange(party.leavers, {})) {
         ids.push_back(particle.id);
         crossings.leaving[owner].push_back(particle.slot);
@@ -228,7 +228,7 @@ void Binner::exchangeLeavers(const Pass &pass) {
     while (message.hasMore()) {
       const auto low = message.take<Index>();
       Change &change = admit(pass, low, message.take<Box>());
-      for (const int32_t id : message.takeAll<int32_t>())
+      for (const Id id : message.takeAll<Id>())
         change.arrivals.push_back({id, ~number++});
     }
     crossings.arriving[from].resize(number - first);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kFanOut = abi::kChunkLanes;
 constexpr int64_t kLeavesPerTask = kSearchParticlesPerTask / kFanOut;
-constexpr int32_t kNoId = std::numeric_limits<int32_t>::max();
+constexpr Id kNoId = std::numeric_limits<Id>::max();
 /// Keeps a few torn leaves from deciding the average.
 constexpr double kMaxLeafGrowth = 4;
 /// Growth is summed in whole units, so that the sum has no order.
@@ -175,7 +175,7 @@ private:
 
     int64_t growth = 0;
     T largest = 0, squaredStep = 0;
-    int32_t nonFiniteId = kNoId;
+    Id nonFiniteId = kNoId;
   };
 
   T wrap(T value, int axis) const {
@@ -205,20 +205,20 @@ private:
       FitResult ignored;
       for (int64_t index = begin; index < end; ++index) {
         points[index].slot = unsorted[index];
-        points[index].id = source.set->storage().idAt(unsorted[index]);
         for (int axis = 0; axis < Rank; ++axis)
           points[index].position[axis] = coordinate(source.set->storage(), unsorted[index], axis, ignored);
       }
     });
-    HilbertSort<T, Rank>::sort(points, team);
+    HilbertSort<T, Rank>([&](int32_t slot) { return source.set->storage().idAt(slot); }).sort(points, team);
     std::ranges::transform(points, unsorted.begin(), &Point::slot);
   }
 
   void sortAcrossRanks() override {
     using Sort = HilbertSort<T, Rank>;
     struct Point {
+      Id id;
       typename Sort::Position position;
-      int32_t id, slot, rank;
+      int32_t slot, rank;
       bool isCut;
     };
     ParticleSet &set = *source.set;
@@ -235,8 +235,8 @@ private:
     sortAcross(set.ranks, points, [&](std::vector<Point> &some) {
       std::vector<typename Sort::Point> order(some.size());
       for (size_t index = 0; index < some.size(); ++index)
-        order[index] = {some[index].position, some[index].id, int32_t(index)};
-      Sort::sort(order, team);
+        order[index] = {some[index].position, int32_t(index)};
+      Sort([&](int32_t index) { return some[index].id; }).sort(order, team);
       std::vector<Point> sorted(some.size());
       std::ranges::transform(order, sorted.begin(), [&](const auto &point) { return some[point.slot]; });
       some = std::move(sorted);
@@ -287,7 +287,7 @@ private:
 
   void noteFit(const FitResult &fitted, bool isWhole) {
     largest = std::max(fitted.largest, isWhole ? 0 : largest);
-    const int32_t id = std::min(fitted.nonFiniteId, isWhole ? kNoId : nonFiniteId.value_or(kNoId));
+    const Id id = std::min(fitted.nonFiniteId, isWhole ? kNoId : nonFiniteId.value_or(kNoId));
     nonFiniteId = id == kNoId ? std::nullopt : std::optional(id);
   }
 

@@ -30,7 +30,8 @@ void ChunkPool::reserve(int64_t chunks) {
   int64_t recordBytes = info.record.recordBytes;
   memory.grow(ByteCount(chunks) * kLanes * recordBytes, {"set `" + info.name + "`", info.trace});
   if (chunks > kMaxChunks)
-    throw RunError(fmt::format("set `{}` cannot hold more than {} particles", info.name, kMaxChunks * kLanes),
+    throw RunError(fmt::format("set `{}` cannot hold more than {} particles in one process", info.name,
+                               kMaxChunks * kLanes),
                    info.trace);
   int64_t oldCapacity = std::exchange(view.capacity, chunks * kLanes);
   view.data = memory.data();

@@ -37,7 +37,7 @@ public:
 
   size_t columnCount() const { return columns.size(); }
   const ColumnView &column(size_t index) const { return columns[index]; }
-  int32_t idAt(int32_t slot) const { return load<int32_t>(columns.front()[slot]); }
+  Id idAt(int32_t slot) const { return Id(loadBits(columns.front()[slot], columns.front().size)); }
 
   /// Copies one column of a chunk to, or from, lanes that lie together.
   void readLanes(int column, int32_t chunk, std::byte *lanes) const;

@@ -20,10 +20,11 @@ static void copyChunk(const ChunkPool &storage, int32_t firstSlot, std::span<con
 std::future<Snapshot> ParticleSet::read(const Fields &fields) {
   Snapshot snapshot = blankSnapshot(fields, held());
   std::vector<int32_t> placeOfSlot((std::ranges::max(listing().chunks) + size_t{1}) * abi::kChunkLanes);
-  snapshot.indices.reserve(held());
-  for (const SlotIndex::Entry particle : listById()) {
-    placeOfSlot[particle.slot] = int32_t(snapshot.indices.size());
-    snapshot.indices.push_back(particle.id);
+  {
+    SlotIndex byId = listById();
+    for (int32_t place = 0; const int32_t slot : byId.slots())
+      placeOfSlot[slot] = place++;
+    snapshot.indices = std::move(byId).releaseIds();
   }
   // In id order each entry would be a cache miss of its own; in storage order only each field is.
   forEachChunk(team.isWorthSharing(double(held()) * double(pool.columnCount())), [&](int32_t firstSlot,
@@ -38,15 +39,14 @@ std::future<Snapshot> ParticleSet::read(const Fields &fields) {
 }
 
 void ParticleSet::write(const Incoming &values) {
-  const std::vector<SlotIndex::Entry> particles = listById();
-  std::vector<int32_t> allIds;
+  const SlotIndex byId = listById();
+  std::vector<Id> allIds;
   if (isSplit()) {
-    std::ranges::transform(particles, std::back_inserter(allIds), &SlotIndex::Entry::id);
-    allIds = ranks.join(std::move(allIds));
+    allIds = ranks.join(std::vector(byId.ids().begin(), byId.ids().end()));
     std::ranges::sort(allIds);
   }
   const auto elementOf = [&](int64_t own) -> int64_t {
-    return isSplit() ? std::ranges::lower_bound(allIds, particles[own].id) - allIds.begin() : own;
+    return isSplit() ? std::ranges::lower_bound(allIds, byId.ids()[own]) - allIds.begin() : own;
   };
   team.forRanges(held(), kMaxPieceParticles, std::ssize(values.columns()), [&](int64_t begin, int64_t end) {
     std::array<int64_t, kMaxPieceParticles> elements;
@@ -55,22 +55,22 @@ void ParticleSet::write(const Incoming &values) {
     for (const int number : values.columns()) {
       const ColumnView column = pool.column(number);
       for (int64_t own = begin; own < end; ++own)
-        storeBits(column[particles[own].slot], column.size, values.bits(elements[own - begin], number));
+        storeBits(column[byId.slots()[own]], column.size, values.bits(elements[own - begin], number));
     }
   });
   for (const int column : values.columns())
     noteWrite(column);
 }
 
-void ParticleSet::replace(const Incoming &particles, int64_t laterId) {
+void ParticleSet::replace(const Incoming &particles, Id laterId) {
   restart(particles.count(), [&](int64_t element) { return particles.id(element); });
   nextId = laterId;
   write(particles);
 }
 
-void ParticleSet::adoptSlices(const Incoming &slice, int64_t laterId) {
+void ParticleSet::adoptSlices(const Incoming &slice, Id laterId) {
   const Slices present(ranks.startsOf(slice.count()));
-  restart(present.length(), [](int64_t) { return 0; });
+  restart(present.length(), [](int64_t) { return Id{0}; });
   nextId = laterId;
   const auto deal = [&](int number, auto bitsOf) {
     std::vector<uint64_t> values(slice.count());

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/base/Box.h"
+#include "runtime/base/Scalars.h"
 #include "runtime/base/Team.h"
 
 #include <cmath>
@@ -16,11 +17,13 @@ public:
   using Position = std::array<T, Rank>;
   struct Point {
     Position position;
-    int32_t id, slot;
+    int32_t slot;
   };
 
+  explicit HilbertSort(FunctionRef<Id(int32_t slot)> idAt) : idAt(idAt) {}
+
   /// Leaves the points with their coordinates' magnitudes.
-  static void sort(std::span<Point> points, Team &team) {
+  void sort(std::span<Point> points, Team &team) const {
     constexpr size_t kSerialPoints = 2048;
     const auto spare = std::make_unique_for_overwrite<Point[]>(points.size());
     std::vector<Part> parts = splitByOrthant({points, spare.get()});
@@ -128,7 +131,7 @@ private:
 
   /// Visits the children that need sorting, of the least cube around the points.
   template <class Visit>
-  static void split(const Part &part, Visit visit) {
+  void split(const Part &part, Visit visit) const {
     if (part.points.empty())
       return;
     Position low = part.points.front().position, high = low;
@@ -141,7 +144,7 @@ private:
     while (low != high && cube.half > 0 && cube.childAt(low) == cube.childAt(high))
       cube = cube.child(cube.childAt(low));
     if (low == high || cube.half == 0) {
-      std::ranges::sort(part.points, {}, &Point::id);
+      std::ranges::sort(part.points, {}, [&](const Point &point) { return idAt(point.slot); });
       return;
     }
     const auto &turns = kTurns[cube.turn.axis][cube.turn.corner];
@@ -153,13 +156,15 @@ private:
   }
 
   /// Points at every power of two would nest too deep for recursion.
-  static void sortSerially(const Part &whole) {
+  void sortSerially(const Part &whole) const {
     for (std::vector<Part> parts{whole}; !parts.empty();) {
       const Part part = parts.back();
       parts.pop_back();
       split(part, [&](const Part &child) { parts.push_back(child); });
     }
   }
+
+  FunctionRef<Id(int32_t slot)> idAt;
 };
 
 } // namespace mote::runtime

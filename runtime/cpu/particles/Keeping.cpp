@@ -41,7 +41,8 @@ std::shared_ptr<const ParticleSet::Layout> ParticleSet::layout() {
     for (int64_t done = 0; done < piece.count; done += kLanes) {
       const std::byte *first = ids[int32_t(all.chunks[piece.firstChunk + done / kLanes] * kLanes)];
       for (int64_t lane = 0; lane < std::min(kLanes, piece.count - done); ++lane)
-        made->ids[piece.firstChunk * kLanes + done + lane] = load<int32_t>(first + lane * ids.laneBytes);
+        made->ids[piece.firstChunk * kLanes + done + lane] =
+            Id(loadBits(first + lane * ids.laneBytes, ids.size));
     }
   return knownLayout = made;
 }
@@ -52,8 +53,8 @@ static std::vector<SlotIndex::Entry> listMoved(const auto &layout, const auto &o
   for (int32_t place = 0; const int32_t chunk : other.chunks)
     placeInOther[chunk] = place++;
   std::vector<SlotIndex::Entry> moved;
-  for (const int32_t *ids = layout.ids.data(); const int32_t chunk : layout.chunks) {
-    const int32_t *others = placeInOther[chunk] < 0 ? nullptr : &other.ids[placeInOther[chunk] * kLanes];
+  for (const Id *ids = layout.ids.data(); const int32_t chunk : layout.chunks) {
+    const Id *others = placeInOther[chunk] < 0 ? nullptr : &other.ids[placeInOther[chunk] * kLanes];
     if (!others || !std::equal(ids, ids + kLanes, others))
       for (int32_t lane = 0; lane < kLanes; ++lane)
         if (ids[lane] != SlotIndex::kAbsent && (!others || others[lane] != ids[lane]))
@@ -204,7 +205,7 @@ SearchTree::Kept SearchTree::keep() {
   if (mustRebuild())
     return {source};
   if (!isWaiting && std::exchange(keptOrder, orders) != orders) {
-    kept.ids = std::make_shared<std::vector<int32_t>>(ids);
+    kept.ids = std::make_shared<std::vector<Id>>(ids);
     kept.sortedLengths = std::make_shared<std::vector<double>>(sortedLengths);
   }
   return {source, kept.ids, kept.sortedLengths, waste, seenWrite == source.set->lastWrite(columns)};
@@ -232,7 +233,7 @@ void SearchTree::adoptKept() {
   } else {
     const SlotIndex &index = source.set->slotIndex();
     slotList.resize(kept.ids->size());
-    std::ranges::transform(*kept.ids, slotList.begin(), [&](int32_t id) { return index.find(id); });
+    std::ranges::transform(*kept.ids, slotList.begin(), [&](Id id) { return index.find(id); });
   }
   adoptOrder(0);
   sortedLengths = *kept.sortedLengths;

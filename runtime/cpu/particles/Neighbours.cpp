@@ -55,7 +55,7 @@ void Neighbours::prepare(int index, const double *period) {
   Search &search = searches[index];
   if (attach(search.tree, key))
     search = {search.tree};
-  if (std::optional<int32_t> id = search.tree->firstNonFiniteId())
+  if (std::optional<Id> id = search.tree->firstNonFiniteId())
     throw positionNotFinite(description, info, *id);
   if (!set.isSplit())
     complete(index);

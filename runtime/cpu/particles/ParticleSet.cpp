@@ -1,4 +1,5 @@
 #include "runtime/cpu/particles/ParticleSet.h"
+#include <numeric>
 
 namespace mote::runtime {
 
@@ -12,10 +13,10 @@ ParticleSet::ParticleSet(const abi::Set &description, abi::SetView &view, Team &
                          bool canBeSplit)
     : StoredSet(description, view), ranks(canBeSplit ? all : Ranks::alone()), hasOneOrder(canBeSplit),
       team(team), pool(description, view, evenSlices(info.count).size(ranks.rank())) {
-  restart(info.count, [](int64_t position) { return int32_t(position); });
+  restart(info.count, [](int64_t position) { return position; });
 }
 
-void ParticleSet::restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt) {
+void ParticleSet::restart(int64_t particles, FunctionRef<Id(int64_t)> idAt) {
   // New memory is zero already, and costs nothing until it is written.
   const bool isZero = membershipStamp == 0;
   releaseSlots();
@@ -58,8 +59,8 @@ void ParticleSet::resize(Bin &bin, int64_t count) {
   heldCount += count - std::exchange(bin.count, count);
 }
 
-void ParticleSet::fillSlot(int32_t slot, int32_t id, std::span<const uint64_t> values) {
-  store(pool.column(0)[slot], id);
+void ParticleSet::fillSlot(int32_t slot, Id id, std::span<const uint64_t> values) {
+  storeBits(pool.column(0)[slot], pool.column(0).size, id);
   for (size_t column = 1; column < pool.columnCount(); ++column)
     storeBits(pool.column(column)[slot], pool.column(column).size,
               column <= values.size() ? values[column - 1] : info.record.columns[column].initialBits);
@@ -72,8 +73,8 @@ void ParticleSet::noteEmits(int64_t emitted) {
   emitStamp = membershipStamp = moveStamp = ++clock;
 }
 
-int32_t ParticleSet::emit(std::span<const uint64_t> values) {
-  const int32_t id = takeIds(1);
+Id ParticleSet::emit(std::span<const uint64_t> values) {
+  const Id id = takeIds(1);
   if (looseSlices.length() % kMaxPieceParticles == 0)
     balanceLoose();
   looseSlices.resize(looseSlices.length() + 1);
@@ -187,20 +188,28 @@ const ParticleSet::Listing &ParticleSet::listing() {
   return listed;
 }
 
-std::vector<SlotIndex::Entry> ParticleSet::listById() {
-  std::vector<SlotIndex::Entry> entries;
+SlotIndex ParticleSet::listById() {
+  std::vector<Id> ids;
+  std::vector<int32_t> slots;
   if (nextId <= 2 * held()) {
-    entries.assign(nextId, {0, SlotIndex::kAbsent});
+    ids.resize(nextId);
+    std::iota(ids.begin(), ids.end(), 0);
+    slots.assign(nextId, SlotIndex::kAbsent);
     forEachChunk(team.isWorthSharing(4 * double(held())), [&](int32_t first, int64_t lanes) {
       for (int32_t slot = first; slot < first + lanes; ++slot)
-        entries[pool.idAt(slot)] = {pool.idAt(slot), slot};
+        slots[pool.idAt(slot)] = slot;
     });
-    std::erase_if(entries, [](SlotIndex::Entry entry) { return entry.slot == SlotIndex::kAbsent; });
   } else {
+    std::vector<SlotIndex::Entry> entries;
+    entries.reserve(held());
     forEachSlot([&](int32_t slot) { entries.push_back({pool.idAt(slot), slot}); });
     std::ranges::sort(entries, {}, &SlotIndex::Entry::id);
+    ids.resize(held());
+    slots.resize(held());
+    std::ranges::transform(entries, ids.begin(), &SlotIndex::Entry::id);
+    std::ranges::transform(entries, slots.begin(), &SlotIndex::Entry::slot);
   }
-  return entries;
+  return {std::move(ids), std::move(slots)};
 }
 
 SlotIndex &ParticleSet::slotIndex() {
@@ -209,7 +218,7 @@ SlotIndex &ParticleSet::slotIndex() {
   return *index;
 }
 
-int32_t ParticleSet::findHeld(int32_t id) {
+int32_t ParticleSet::findHeld(Id id) {
   // An index lasts only until the next particle crosses to another rank, and costs as much as this many
   // scans.
   constexpr size_t kMostScans = 32;
@@ -225,13 +234,13 @@ int32_t ParticleSet::findHeld(int32_t id) {
 
 void ParticleSet::shareSlotIndex() {
   slotIndex().closeGaps();
-  const std::span<const SlotIndex::Entry> entries = slotIndex().inIdOrder();
-  view.idsAndSlots = reinterpret_cast<const int32_t *>(entries.data());
-  view.firstId = entries.empty() ? 0 : entries.front().id;
-  view.idCount = !entries.empty() && entries.back().id - view.firstId == count() - 1 ? int32_t(count()) : 0;
+  const std::span<const Id> ids = index->ids();
+  view.ids = ids.data();
+  view.slots = index->slots().data();
+  view.firstId = ids.empty() ? 0 : ids.front();
+  view.idCount = !ids.empty() && ids.back() - view.firstId == count() - 1 ? count() : 0;
   if (std::exchange(sharedMove, moveStamp) != moveStamp)
-    view.slotsFollowIds = std::ranges::all_of(
-        entries, [&](SlotIndex::Entry entry) { return entry.slot == entry.id - view.firstId; });
+    view.slotsFollowIds = std::ranges::equal(index->slots(), std::views::iota(0, int32_t(ids.size())));
 }
 
 void ParticleSet::noteKeys(Bin &bin, const Box &seen, bool drifted) {

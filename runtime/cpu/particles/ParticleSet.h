@@ -75,9 +75,9 @@ public:
   void remove(const Index &element) override { removeAll({&element, 1}); }
   void removeAll(std::span<const Index> elements) override;
   bool mayHoldNan(std::span<const int> columns) override;
-  int32_t emit(std::span<const uint64_t> values) override;
-  void replace(const Incoming &particles, int64_t laterId) override;
-  void adoptSlices(const Incoming &slice, int64_t laterId) override;
+  Id emit(std::span<const uint64_t> values) override;
+  void replace(const Incoming &particles, Id laterId) override;
+  void adoptSlices(const Incoming &slice, Id laterId) override;
 
   const ChunkPool &storage() const { return pool; }
   /// If not, every chunk of the listing is full but the last.
@@ -85,7 +85,7 @@ public:
   const std::map<Index, Bin> &heldBins() const { return bins; }
   const Partition::Pointer &partitionOfBins() const { return partition; }
   /// The slot of a particle on this rank, or SlotIndex::kAbsent.
-  int32_t findHeld(int32_t id);
+  int32_t findHeld(Id id);
   Bin &binAt(const Index &low) { return bins.at(low); }
   /// Where this rank's loose particles start among all.
   int64_t firstLoose() const { return looseSlices.begin(ranks.rank()); }
@@ -101,7 +101,7 @@ public:
   void shareSlotIndex();
   /// For loops, which must not build it.
   SlotIndex &builtSlotIndex() { return index.value(); }
-  std::vector<SlotIndex::Entry> listById();
+  SlotIndex listById();
 
   /// Calls `visit(slot)` in storage order.
   template <class Visit>
@@ -158,7 +158,7 @@ private:
     std::vector<Group> groups;
     std::vector<int32_t> chunks;
     /// By lane of those chunks, and SlotIndex::kAbsent in the idle ones.
-    std::vector<int32_t> ids;
+    std::vector<Id> ids;
     int64_t count;
     Slices looseSlices;
     Partition::Pointer partition;
@@ -171,7 +171,7 @@ private:
   /// Pairs the particles that some rank has and another wants, and leaves the rest in the two lists.
   Crossings findCrossings(std::vector<SlotIndex::Entry> &offered, std::vector<SlotIndex::Entry> &wanted);
   std::vector<int32_t> slotsToRemove(std::span<const Index> elements);
-  void fillSlot(int32_t slot, int32_t id, std::span<const uint64_t> values);
+  void fillSlot(int32_t slot, Id id, std::span<const uint64_t> values);
   void noteEmits(int64_t emitted);
   void transfer(std::span<const int> columns, std::byte *bytes, bool toBytes);
 
@@ -187,7 +187,7 @@ private:
   }
   /// Replaces all particles with new ones at their defaults. `idAt` takes a position among all, and must
   /// rise.
-  void restart(int64_t particles, FunctionRef<int32_t(int64_t)> idAt);
+  void restart(int64_t particles, FunctionRef<Id(int64_t)> idAt);
   /// Takes or gives back chunks, and leaves their contents.
   void resize(Bin &bin, int64_t count);
   /// Forgets which slots are in use, and leaves their contents.
@@ -215,7 +215,7 @@ private:
   Listing listed;
   uint64_t listedMove = 0, sharedMove = 0;
   /// What `findHeld` has found without an index, since `foundMove`.
-  std::map<int32_t, int32_t> foundSlots;
+  std::map<Id, int32_t> foundSlots;
   uint64_t foundMove = 0;
   std::shared_ptr<const Layout> knownLayout;
   uint64_t layoutMove = 0;

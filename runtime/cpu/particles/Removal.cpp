@@ -22,9 +22,9 @@ std::vector<int32_t> ParticleSet::slotsToRemove(std::span<const Index> elements)
   std::vector<int32_t> slots;
   if (index || !isSplit()) {
     for (const Index &element : elements)
-      if (const int32_t slot = slotIndex().find(int32_t(element[0])); slot != SlotIndex::kAbsent) {
+      if (const int32_t slot = slotIndex().find(element[0]); slot != SlotIndex::kAbsent) {
         slots.push_back(slot);
-        index->remove(int32_t(element[0]));
+        index->remove(element[0]);
       }
     return slots;
   }
@@ -35,7 +35,7 @@ std::vector<int32_t> ParticleSet::slotsToRemove(std::span<const Index> elements)
     mayBeListed.set(uint16_t(ids.emplace_back(element[0])));
   std::ranges::sort(ids);
   forEachSlot([&](int32_t slot) {
-    if (const int32_t id = pool.idAt(slot); mayBeListed[uint16_t(id)] && std::ranges::binary_search(ids, id))
+    if (const Id id = pool.idAt(slot); mayBeListed[uint16_t(id)] && std::ranges::binary_search(ids, id))
       slots.push_back(slot);
   });
   return slots;

@@ -120,8 +120,7 @@ void SearchTree::append() {
   if (first == 0)
     return rebuild();
   slotList.resize(before);
-  for (const SlotIndex::Entry entry : source.set->slotIndex().inIdOrder().last(after - before))
-    slotList.push_back(entry.slot);
+  std::ranges::copy(source.set->slotIndex().slots().last(after - before), std::back_inserter(slotList));
   if (filled > abi::kChunkLanes)
     sort(first);
   adoptOrder(first);

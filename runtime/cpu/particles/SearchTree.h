@@ -96,7 +96,7 @@ public:
   };
   Odometer odometer() const { return travel; }
   /// The least id with a position that is not finite. The tree holds such a particle at 0.
-  std::optional<int32_t> firstNonFiniteId() const { return nonFiniteId; }
+  std::optional<Id> firstNonFiniteId() const { return nonFiniteId; }
 
   /// Fills `rows` as abi::Candidates says, with all that is in range or less than `skin` beyond it.
   virtual void find(const SearchQuery &query, double skin, QueryScratch &scratch,
@@ -129,7 +129,7 @@ public:
   struct Kept {
     Key key;
     /// Null if it would be built anew.
-    std::shared_ptr<const std::vector<int32_t>> ids;
+    std::shared_ptr<const std::vector<Id>> ids;
     std::shared_ptr<const std::vector<double>> sortedLengths;
     double waste = 0;
     bool hasSeenPositions = false;
@@ -155,10 +155,10 @@ protected:
   Key source;
   Team &team;
   std::vector<int32_t> slotList;
-  std::vector<int32_t> ids;
+  std::vector<Id> ids;
   std::vector<double> sortedLengths; ///< Per leaf of this rank, the sum of its box's sides.
   Ghosts ghosts;
-  std::optional<int32_t> nonFiniteId;
+  std::optional<Id> nonFiniteId;
 
 private:
   bool mustRebuild() const;

@@ -50,7 +50,7 @@ void ParticleSet::balanceLoose(int64_t more) {
 
 void ParticleSet::emitAll(int64_t total, std::span<const int64_t> numbers,
                           FunctionRef<std::span<const uint64_t>(size_t)> valuesOf) {
-  const int32_t firstId = takeIds(total);
+  const Id firstId = takeIds(total);
   const int64_t firstPlace = looseSlices.length();
   index.reset();
   balanceLoose(total);
@@ -63,7 +63,7 @@ void ParticleSet::emitAll(int64_t total, std::span<const int64_t> numbers,
   for (auto &[from, message] : ranks.exchange(std::move(mail)))
     while (message.hasMore()) {
       const auto number = message.take<int64_t>();
-      fillSlot(loose.slotAt(firstPlace + number - firstLoose()), int32_t(firstId + number),
+      fillSlot(loose.slotAt(firstPlace + number - firstLoose()), firstId + number,
                message.takeAll<uint64_t>());
     }
   noteEmits(total);
@@ -104,12 +104,13 @@ ParticleSet::Crossings ParticleSet::findCrossings(std::vector<SlotIndex::Entry> 
     return {};
   struct Notice {
     auto operator<=>(const Notice &) const = default;
-    int32_t id, isWanted, rank;
+    Id id;
+    int32_t isWanted, rank;
   };
   std::map<int, std::vector<Notice>> notices;
   for (const std::vector<SlotIndex::Entry> *list : {&offered, &wanted})
     for (const SlotIndex::Entry particle : *list)
-      notices[int(uint32_t(particle.id) / abi::kChunkLanes % ranks.size())].push_back(
+      notices[int(uint64_t(particle.id) / abi::kChunkLanes % ranks.size())].push_back(
           {particle.id, list == &wanted, ranks.rank()});
   const auto deliver = [&] {
     std::vector<Notice> all;

@@ -30,7 +30,7 @@ inline uint64_t reportFailure(Status &status, uint64_t launch, uint64_t rank) {
 }
 
 /// Gives -1 if there is no such particle.
-inline int32_t findSlot(const SetView &set, int32_t id) {
+inline int32_t findSlot(const SetView &set, int64_t id) {
   if (id < 0)
     return -1;
   // Until a particle is removed, an id is its own position.

@@ -94,7 +94,7 @@ int64_t moteReserveLog(const Launch *launch, uint64_t words) {
   return first + words <= launch->logCapacity ? int64_t(first) : -1;
 }
 
-int32_t moteFindSlot(const SetView *set, int32_t id) { return findSlot(*set, id); }
+int32_t moteFindSlot(const SetView *set, int64_t id) { return findSlot(*set, id); }
 
 int32_t moteFindBlock(const GridView *grid, int32_t a, int32_t b, int32_t c, int32_t d) {
   return findBlock(*grid, {{a, b, c, d}});

@@ -67,7 +67,7 @@ struct KeyById {
 struct MarkRemoved {
   static constexpr const char *kName = "moteMarkRemoved";
   SetView set;
-  const int32_t *ids;
+  const int64_t *ids;
   int64_t count;
   uint64_t *keys;
   int32_t *marked;

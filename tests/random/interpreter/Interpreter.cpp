@@ -449,7 +449,7 @@ private:
 
     std::vector<Values> found;
     for (const Index &id : elementsOf(*search.variable->owner)) {
-      Values neighbour{makeInteger(Type::I32, id[0])};
+      Values neighbour{makeInteger(search.variable->owner->indexType, id[0])};
       double square = 0;
       for (unsigned axis = 0; axis < rank; ++axis) {
         Dual offset =

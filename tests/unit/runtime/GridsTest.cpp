@@ -197,7 +197,7 @@ TEST_P(Sparse, RandomOperationsAgreeWithAMap) {
         blocks.insert({roundDown(cell[0], side), roundDown(cell[1], side)});
       ASSERT_EQ(worker->services->countCells(worker, 0), std::ssize(blocks) * side * side);
       for (int64_t position = 0; const Index &block : blocks) {
-        std::array<int32_t, 2> last{};
+        std::array<int64_t, 2> last{};
         worker->services->nth(worker, abi::OwnerId::grid(0).pack(), ++position * side * side - 1,
                               last.data());
         ASSERT_EQ((Index{last[0] + 1 - side, last[1] + 1 - side}), block);

@@ -40,9 +40,9 @@ TEST(ExactSum, HasNoOrder) {
 template <class Sort>
 std::vector<int32_t> sortedIds(std::vector<typename Sort::Point> points) {
   Team team(3);
-  Sort::sort(points, team);
+  Sort([](int32_t slot) { return Id{slot}; }).sort(points, team);
   std::vector<int32_t> ids;
-  std::ranges::transform(points, std::back_inserter(ids), &Sort::Point::id);
+  std::ranges::transform(points, std::back_inserter(ids), &Sort::Point::slot);
   return ids;
 }
 
@@ -52,7 +52,7 @@ void expectStepsToNeighbours() {
   const Box lattice = Box::cube({}, Rank, 32);
   std::vector<typename Sort::Point> points(lattice.volume());
   for (int32_t id = 0; id < std::ssize(points); ++id) {
-    points[id].id = id;
+    points[id].slot = id;
     std::copy_n(lattice.at(id).begin(), Rank, points[id].position.begin());
   }
   const std::vector<int32_t> ids = sortedIds<Sort>(points);

@@ -65,8 +65,9 @@ TEST_P(Particles, RandomEmitsAndRemovalsAgreeWithAMap) {
       }
       if (step % 1000 == 500)
         for (int64_t position = 0; auto [live, value] : expected) {
-          worker->services->nth(worker, abi::OwnerId::set(0).pack(), position++, &id);
-          ASSERT_EQ(id, live);
+          Id nth = -1;
+          worker->services->nth(worker, abi::OwnerId::set(0).pack(), position++, &nth);
+          ASSERT_EQ(nth, live);
         }
     }
     worker->services->event(worker, kEmit, 1, rowsOf(1.0, 1).data());

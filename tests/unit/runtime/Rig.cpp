@@ -83,7 +83,7 @@ std::array<abi::Row, abi::kMaxRank> indexRows(const Index &index) {
 }
 
 int32_t slotOf(abi::Worker *worker, int32_t id) {
-  auto rows = rowsOf(id);
+  auto rows = rowsOf(Id{id});
   worker->services->findSlots(worker, 0, 1, rows.data());
   return getLane<int32_t>(rows[0], 0);
 }

@@ -1,6 +1,7 @@
 #include "tools/mote/verify/StateComparison.h"
 
 #include "compiler/transforms/instrumentation/Names.h"
+#include "runtime/base/Box.h"
 #include "runtime/base/Scalars.h"
 
 #include <fmt/format.h>
@@ -57,7 +58,7 @@ public:
   }
 
 private:
-  using Key = std::array<int32_t, abi::kMaxRank>;
+  using Key = runtime::Index;
 
   std::vector<Key> keysOf(const Snapshot &snapshot) const {
     std::vector<Key> all(snapshot.count);
