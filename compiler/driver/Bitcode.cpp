@@ -9,4 +9,5 @@
 
 MOTE_INCLUDE(helperBitcode, MOTE_BITCODE_FOLDER "/Helpers.bc")
 MOTE_INCLUDE(kernelBitcode, MOTE_BITCODE_FOLDER "/Kernels.bc")
+MOTE_INCLUDE(rankKernelBitcode, MOTE_BITCODE_FOLDER "/RankKernels.bc")
 MOTE_INCLUDE(libdeviceBitcode, MOTE_LIBDEVICE)

@@ -5,9 +5,10 @@
 
 namespace mote {
 
-/// Helpers.cpp and Kernels.cpp of runtime/gpu/kernels.
+/// Helpers.cpp, Kernels.cpp and RankKernels.cpp of runtime/gpu/kernels.
 std::string_view helperBitcode();
 std::string_view kernelBitcode();
+std::string_view rankKernelBitcode();
 /// NVIDIA's math library. Empty in a build without the toolkit.
 std::string_view libdeviceBitcode();
 

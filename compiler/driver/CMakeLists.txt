@@ -1,12 +1,12 @@
 # Clang compiles the runtime's device code to LLVM bitcode, which is linked into each program's kernels.
 set(bitcode)
-foreach(name Helpers Kernels)
+foreach(name Helpers Kernels RankKernels)
   set(source ${PROJECT_SOURCE_DIR}/runtime/gpu/kernels/${name}.cpp)
   add_custom_command(
     OUTPUT ${name}.bc
     COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ --target=nvptx64-nvidia-cuda -march=sm_75 --cuda-feature=+ptx80 -nogpulib
             -std=c++20 -O2 -ffreestanding -fno-exceptions -fno-strict-aliasing -fconvergent-functions -Wall -Wextra
-            "$<$<STREQUAL:${name},Helpers>:-Xclang;-disable-llvm-passes>" "$<$<STREQUAL:${name},Kernels>:-fno-unroll-loops>"
+            "$<$<STREQUAL:${name},Helpers>:-Xclang;-disable-llvm-passes>" "$<$<NOT:$<STREQUAL:${name},Helpers>>:-fno-unroll-loops>"
             -I ${PROJECT_SOURCE_DIR} -MD -MF ${name}.d -MT ${CMAKE_CURRENT_BINARY_DIR}/${name}.bc -emit-llvm -c ${source} -o ${name}.bc
     DEPENDS ${source}
     DEPFILE ${name}.d

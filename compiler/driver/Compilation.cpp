@@ -90,7 +90,7 @@ public:
     lower();
     if (options.gpu) {
       const mlir::TimingScope scope = timing.nest("GPU code");
-      return generateWithKernels(*module, target, *options.gpu);
+      return generateWithKernels(*module, target, *options.gpu, options.forRanks);
     }
     mlir::TimingScope translation = timing.nest("Translation to LLVM IR");
     auto generator = std::make_unique<CodeGenerator>(*module, target);
@@ -101,7 +101,9 @@ public:
   }
 
   /// Follows `lower`.
-  GpuCode gpuCode(llvm::LLVMContext &owner) { return {*module, options.gpu.value().capability, owner}; }
+  GpuCode gpuCode(llvm::LLVMContext &owner) {
+    return {*module, options.gpu.value().capability, options.forRanks, owner};
+  }
 
   std::string emit(llvm::CodeGenFileType type) {
     const std::unique_ptr<CodeGenerator> generator = generate();

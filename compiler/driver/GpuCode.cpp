@@ -75,7 +75,7 @@ void narrowAtomics(llvm::Module &module) {
 
 } // namespace
 
-GpuCode::GpuCode(mlir::ModuleOp lowered, int capability, llvm::LLVMContext &context) {
+GpuCode::GpuCode(mlir::ModuleOp lowered, int capability, bool forRanks, llvm::LLVMContext &context) {
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
@@ -97,6 +97,8 @@ GpuCode::GpuCode(mlir::ModuleOp lowered, int capability, llvm::LLVMContext &cont
   link(helperBitcode(), /*onlyNeeded=*/true);
   inlineAndOptimize();
   link(kernelBitcode(), /*onlyNeeded=*/false);
+  if (forRanks)
+    link(rankKernelBitcode(), /*onlyNeeded=*/false);
   narrowAtomics(*module);
 }
 
@@ -162,9 +164,9 @@ std::unique_ptr<llvm::Module> GpuCode::makeImage(bool emulated, const llvm::Modu
 }
 
 std::unique_ptr<CodeGenerator> generateWithKernels(mlir::ModuleOp lowered, const Target &host,
-                                                   const GpuTarget &gpu) {
+                                                   const GpuTarget &gpu, bool forRanks) {
   auto context = std::make_unique<llvm::LLVMContext>();
-  GpuCode kernels(lowered, gpu.capability, *context);
+  GpuCode kernels(lowered, gpu.capability, forRanks, *context);
   auto generator = std::make_unique<CodeGenerator>(lowered, host, std::move(context));
   generator->optimize();
   generator->link(std::move(kernels).makeImage(gpu.emulated, generator->getModule()));

@@ -9,7 +9,7 @@ namespace mote {
 class GpuCode {
 public:
   /// Takes the kernels out of a module that was lowered for a GPU. `capability` is 75 for sm_75.
-  GpuCode(mlir::ModuleOp lowered, int capability, llvm::LLVMContext &context);
+  GpuCode(mlir::ModuleOp lowered, int capability, bool forRanks, llvm::LLVMContext &context);
 
   void printIr(llvm::raw_ostream &out) const { module->print(out, nullptr); }
   /// These consume the kernels.
@@ -27,6 +27,6 @@ private:
 
 /// Generates both the host's code and the GPU's, as one module.
 std::unique_ptr<CodeGenerator> generateWithKernels(mlir::ModuleOp lowered, const Target &host,
-                                                   const GpuTarget &gpu);
+                                                   const GpuTarget &gpu, bool forRanks);
 
 } // namespace mote

@@ -125,7 +125,7 @@ void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &optio
     passes.addPass(mlir::createCSEPass());
   };
   if (options.gpu) {
-    passes.addPass(codegen::createLowerToGpu({strictMath}));
+    passes.addPass(codegen::createLowerToGpu({strictMath, options.forRanks}));
     rollAndMerge();
     passes.addPass(codegen::createConvertToNVVM());
     passes.addPass(codegen::createConvertToLLVM());

@@ -75,6 +75,12 @@ struct Launch {
   uint64_t logCapacity;
   char *failures; ///< A FailureSlot per block.
   int64_t failureWords;
+
+  // Code for several ranks visits only the items from `first` to `count`, and of a set's slots only those
+  // below `slots`. `order` may be null. A dense grid's items are the cells of some `pieces` of one `size`,
+  // and a sparse grid's are those of the blocks in `order`. An inspector writes a row for each item to
+  // `keys`.
+  int64_t first, slots;
 };
 
 struct SetView {
@@ -94,6 +100,8 @@ struct BlockPlace {
 };
 
 /// A sparse grid is a pool of blocks, of which the unused are zero, and a hash table of their numbers plus 1.
+/// On several ranks a dense grid's `table` flags, in row-major order, each bin-sized block that may have been
+/// written other than as a loop's own cell.
 struct GridView {
   char *data;
   int32_t *table;
@@ -124,7 +132,7 @@ struct Query {
   Real at[kMaxAxes], period[kMaxAxes], radius;
 };
 
-static_assert(sizeof(Launch) == 168 && sizeof(SetView) == 32 && sizeof(GridView) == 48);
+static_assert(sizeof(Launch) == 184 && sizeof(SetView) == 32 && sizeof(GridView) == 48);
 static_assert(sizeof(SearchView) == 32 && sizeof(Piece) == 20 && sizeof(FailureSlot) == 16);
 
 } // namespace mote::abi::gpu

@@ -6,7 +6,7 @@ namespace mote::abi {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuView, kind, number, written, indexed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuLoop, captures, views, sharedBytes, binSide, keyRank, logs,
-                                   failureWords)
+                                   failureWords, inspectedWords, anchorWords, queryWords)
 
 std::string toJson(const GpuLoops &loops) { return nlohmann::json(loops).dump(); }
 

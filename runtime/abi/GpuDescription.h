@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,11 @@ struct GpuLoop {
   int keyRank = 0;          ///< The axes of a bin.
   bool logs = false;        ///< It prints, emits or removes.
   int64_t failureWords = 0; ///< Of its largest failure, or 0 if it cannot fail.
+
+  /// The 8-byte words of the row that Loop::inspector writes for each item. By access, the word at which its
+  /// anchor starts, with an i32 per axis; and by search, that of its `at` and radius, as f64.
+  int64_t inspectedWords = 0;
+  std::map<int, int64_t> anchorWords, queryWords;
 };
 
 /// An entry for each loop of the Description.

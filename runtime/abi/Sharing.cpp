@@ -22,6 +22,13 @@ bool needsCells(const Description &description, const Access &access) {
   return access.mode == Mode::Read || access.mode == Mode::Store;
 }
 
+bool needsCellsOnGpu(const Description &description, const Access &access) {
+  if (access.inTiles || access.writesColumns())
+    return access.owner.isGrid() && access.reach.kind != Reach::Kind::Own && access.mode != Mode::Add &&
+           access.mode != Mode::Or;
+  return needsCells(description, access);
+}
+
 bool isInspected(const Loop &loop, const Access &access) {
   return access.reach.kind == Reach::Kind::Anchored ||
          (access.reach.kind == Reach::Kind::Offsets && loop.kind == Loop::Kind::Particles);
@@ -34,7 +41,7 @@ std::optional<Spreading> whyWhole(const Description &description, int set) {
   };
   bool isBinned = false;
   for (const Loop &loop : description.loops) {
-    isBinned |= !loop.windows.empty() && loop.owner == set;
+    isBinned |= loop.family >= 0 && loop.owner == set;
     for (const Access &access : loop.accesses)
       if (access.owner == OwnerId::set(set) && findsById(access))
         return because(access.mode == Mode::Read || access.mode == Mode::Find
@@ -72,7 +79,7 @@ std::optional<Spreading> whyWhole(const Description &description, int set) {
   return std::nullopt;
 }
 
-std::vector<Spreading> findSpreadings(const Description &description) {
+std::vector<Spreading> findSpreadings(const Description &description, bool onGpu) {
   std::vector<Spreading> all;
   for (int set = 0; set < std::ssize(description.sets); ++set)
     if (std::optional<Spreading> spreading = whyWhole(description, set))
@@ -85,7 +92,8 @@ std::vector<Spreading> findSpreadings(const Description &description) {
                      search.trace});
   for (const Loop &loop : description.loops)
     for (const Access &access : loop.accesses)
-      if (needsCells(description, access) && access.reach.kind == Reach::Kind::Anywhere)
+      if ((onGpu ? needsCellsOnGpu : needsCells)(description, access) &&
+          access.reach.kind == Reach::Kind::Anywhere)
         all.push_back(
             {fmt::format("every rank gets these fields of `{}`, since the index is not known before "
                          "the loop",

@@ -11,6 +11,8 @@ bool findsById(const Access &access);
 
 /// Whether a loop's direct reads or stores need a grid's cells, or its blocks, to be at hand.
 bool needsCells(const Description &description, const Access &access);
+/// On a GPU so do its tiles' reads, and the scatters that cannot start from zero.
+bool needsCellsOnGpu(const Description &description, const Access &access);
 /// Whether it takes an inspector to know which.
 bool isInspected(const Loop &loop, const Access &access);
 
@@ -25,6 +27,6 @@ struct Spreading {
 std::optional<Spreading> whyWhole(const Description &description, int set);
 
 /// All of them, the sets' first.
-std::vector<Spreading> findSpreadings(const Description &description);
+std::vector<Spreading> findSpreadings(const Description &description, bool onGpu);
 
 } // namespace mote::abi

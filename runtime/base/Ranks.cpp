@@ -45,6 +45,7 @@ void Ranks::findNeighbours() {
   const Seat mine{hash(machine.data()), hash({reinterpret_cast<char *>(mask.data()), sizeof mask})};
   const std::vector<Seat> seats = join(std::vector{mine});
   onMachine = int(std::ranges::count(seats, mine.machine, &Seat::machine));
+  turn = int(std::ranges::count(std::span(seats).first(own), mine.machine, &Seat::machine));
   onCores = int(std::ranges::count_if(
       seats, [&](Seat seat) { return seat.machine == mine.machine && seat.cores == mine.cores; }));
   isCrowded = onCores > CPU_COUNT_S(sizeof mask, mask.data());

@@ -41,6 +41,8 @@ public:
   /// How many ranks, with this one, may run on its cores, and how many share its machine.
   int sharingCores() const { return onCores; }
   int sharingMachine() const { return onMachine; }
+  /// How many of those come before it.
+  int turnOnMachine() const { return turn; }
   Traffic traffic() const { return sent; }
 
   /// Runs `work` on all ranks. If it throws on any, it throws on all, with the first one's message. Should
@@ -140,7 +142,7 @@ private:
   [[noreturn]] void shareFailure(const Verdict &verdict, const std::exception_ptr &failure);
 
   const MoteMpiLink *mpi = nullptr;
-  int own = 0, count = 1, onCores = 1, onMachine = 1;
+  int own = 0, count = 1, onCores = 1, onMachine = 1, turn = 0;
   bool isCrowded = false;
   Traffic sent;
   int64_t operations = 0, exchanges = 0, agreements = 0;

@@ -44,7 +44,8 @@ Owned<Handle> Device::own(Handle handle, std::function<Result(Handle)> release) 
           }};
 }
 
-Device::Device(const Driver &driver, const void *image) : driver(driver), properties(findDevice(driver)) {
+Device::Device(const Driver &driver, int turn, const void *image)
+    : driver(driver), properties(findDevice(driver, turn)) {
   Context primary = nullptr;
   check(driver.retainContext(&primary, properties.handle), "create a context");
   context = own<Context>(primary, [this](Context) { return this->driver.releaseContext(properties.handle); });

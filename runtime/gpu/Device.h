@@ -54,7 +54,8 @@ struct Transfer {
 
 class Device {
 public:
-  Device(const Driver &driver, const void *image);
+  /// `turn` is as for findDevice.
+  Device(const Driver &driver, int turn, const void *image);
   Device(const Device &) = delete;
 
   const DeviceInfo &info() const { return properties; }

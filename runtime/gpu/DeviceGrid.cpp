@@ -50,8 +50,8 @@ struct HostCopy {
 
 } // namespace
 
-DeviceGrid::DeviceGrid(const abi::Grid &description, Device &device)
-    : info(description), device(device), purpose{"grid `" + info.name + "`", info.trace} {
+DeviceGrid::DeviceGrid(const abi::Grid &description, Device &device, bool hasFlags)
+    : info(description), device(device), purpose{"grid `" + info.name + "`", info.trace}, hasFlags(hasFlags) {
   remake();
   device.upload(columns, shapesOf(info.record), purpose);
 }
@@ -89,6 +89,8 @@ DeviceGrid::Pool DeviceGrid::createPool(int64_t capacity) {
     pool.table.reserve<int32_t>(device, pool.tableEntries(), purpose);
     pool.places.reserve<BlockPlace>(device, capacity, purpose);
     pool.counts.reserve<BlockCounts>(device, 1, purpose);
+  } else if (hasFlags) {
+    pool.table.reserve<int32_t>(device, blocksOfDense(info), purpose);
   }
   for (const std::span<char> part : stateOf(pool))
     device.fill(part.data(), 0, part.size());
@@ -122,11 +124,10 @@ GridView DeviceGrid::view(bool ordered, bool written) {
 }
 
 void DeviceGrid::zero(const Pool &pool) {
-  if (!isSparse())
-    return device.fill(pool.data.as(), 0, blockBytes());
   GridStorage whole = storage();
   whole.view = pool.view();
-  device.run(pool.capacity * blockBytes() / 4, CopyInBlocks{whole, -1, 0, blockBytes()});
+  isSparse() ? device.run(pool.capacity * blockBytes() / 4, CopyInBlocks{whole, -1, 0, blockBytes()})
+             : device.fill(pool.data.as(), 0, blockBytes());
   for (const DeviceBuffer *buffer : {&pool.table, &pool.counts})
     device.fill(buffer->as(), 0, buffer->size());
 }
@@ -163,6 +164,28 @@ void DeviceGrid::grow() {
   const std::vector<int32_t> order = countUpTo(blocksInUse());
   Pool larger = createPool(int64_t(std::min(double(current.capacity * kGrowth), possibleBlocks)));
   repack(order, larger);
+}
+
+void DeviceGrid::makeRoom(int64_t blocks) {
+  while (mayOverflow() && blocksInUse() + blocks > current.capacity)
+    grow();
+}
+
+std::vector<Index> DeviceGrid::listBlocks() {
+  std::vector<Index> lows;
+  if (isSparse()) {
+    const int64_t count = blocksInUse();
+    for (const BlockPlace &place : device.download(current.view().places, count))
+      lows.push_back(lowOf(place, info.levelSides.back()));
+    return lows;
+  }
+  const Box bounds = boundsOf(info);
+  const Lattice blocks{bounds.low, Lattice::ofCubes(rank(), abi::binSide(rank())).sides};
+  const Box numbers = blocks.numbersIn(bounds);
+  for (int64_t number = 0; const int32_t flag : device.download(current.view().table, numbers.volume()))
+    if (++number; flag)
+      lows.push_back(blocks.partOf(bounds, numbers.at(number - 1)).low);
+  return lows;
 }
 
 void DeviceGrid::clear() {
@@ -233,8 +256,8 @@ int32_t DeviceGrid::findBlock(const Index &index, Status *status) {
   finishDeactivations();
   if (!isSparse())
     return 0;
-  if (status && mayOverflow() && blocksInUse() == current.capacity)
-    grow();
+  if (status)
+    makeRoom(1);
   isOrdered &= !status;
   device.run(1, FindBlock{current.view(), placeOf(index).block, status,
                           answers.reserve<int32_t>(device, 1, purpose)});

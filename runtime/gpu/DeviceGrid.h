@@ -10,7 +10,8 @@ namespace mote::runtime::gpu {
 
 class DeviceGrid final : public StoredGrid {
 public:
-  DeviceGrid(const abi::Grid &description, Device &device);
+  /// See abi::gpu::GridView for the flags.
+  DeviceGrid(const abi::Grid &description, Device &device, bool hasFlags);
   /// Starts again, all zero, from the description as it is now.
   void remake();
 
@@ -52,6 +53,14 @@ public:
   char *find(const Index &index, int column, Status *status);
   int64_t storedCells() { return blocksInUse() * cellsPerBlock(); }
 
+  GridStorage storage() const;
+  CellPlace placeOf(const Index &index) const;
+  /// Leaves room to activate so many more.
+  void makeRoom(int64_t blocks);
+  /// The first cell of each of a sparse grid's blocks, by its number, or of each flagged block of a dense
+  /// one.
+  std::vector<Index> listBlocks();
+
 private:
   struct Pool {
     DeviceBuffer data, table, places, counts;
@@ -73,11 +82,9 @@ private:
   /// Lets `work` at a copy in the host's memory, which then replaces the cells if it `changes` them.
   void onHost(bool changes, FunctionRef<void(Grid &)> work);
   Pool createPool(int64_t capacity);
-  GridStorage storage() const;
   std::vector<std::span<char>> stateOf(const Pool &pool) const;
   int64_t blockBytes() const { return info.planeCells * info.record.recordBytes; }
   int64_t cellsPerBlock() const { return Box::cube({}, rank(), info.levelSides.back()).volume(); }
-  CellPlace placeOf(const Index &index) const;
   int64_t blocksInUse();
   void finishDeactivations();
   void sortBlocks();
@@ -90,6 +97,7 @@ private:
   const abi::Grid &info;
   Device &device;
   Purpose purpose;
+  bool hasFlags;
   double possibleBlocks = 1;
   Pool current, before;
   DeviceBuffer columns, uploaded, answers;

@@ -38,12 +38,14 @@ bool scanForNan(Device &device, const abi::Record &record, std::span<const int> 
   return device.download(found, 1).front() != 0;
 }
 
-DeviceSet::DeviceSet(const abi::Set &description, abi::SetView &serialView, Device &device)
+DeviceSet::DeviceSet(const abi::Set &description, abi::SetView &serialView, Device &device, Id firstId,
+                     Id endId)
     : StoredSet(description, serialView), purpose{"set `" + info.name + "`", info.trace}, device(device),
       newRow(initialRow(info.record)) {
-  view.count = info.count;
+  view.count = endId - firstId;
+  nextId = endId;
   device.upload(columns, shapesOf(info.record), purpose);
-  append(info.count, newRow, /*stride=*/0);
+  append(view.count, newRow, /*stride=*/0);
 }
 
 ByteCount DeviceSet::bytesFor(int64_t particles) const {
@@ -54,14 +56,28 @@ SetStorage DeviceSet::storageAsIs() const {
   return {data.as(), columns.as<ColumnShape>(), std::ssize(newRow), info.record.recordBytes, stored};
 }
 
-void DeviceSet::append(int64_t count, const std::vector<uint64_t> &rows, int64_t stride) {
-  if (stored + count > kMaxSlots)
-    throw RunError(fmt::format("set `{}` cannot hold more than {} particles", info.name, kMaxSlots),
-                   info.trace);
-  if (bytesFor(stored + count) > data.size()) {
-    device.copy(spare.reserve(device, bytesFor(stored + count), purpose), data.as(), bytesInUse());
+void DeviceSet::makeRoom(int64_t count) {
+  if (count > kMaxSlots)
+    throw RunError(
+        fmt::format("set `{}` cannot hold more than {} particles on one GPU", info.name, kMaxSlots),
+        info.trace);
+  if (bytesFor(count) > data.size()) {
+    device.copy(spare.reserve(device, bytesFor(count), purpose), data.as(), bytesInUse());
     std::swap(data, spare);
   }
+}
+
+void DeviceSet::resize(int64_t count, Id laterId) {
+  flush();
+  makeRoom(count);
+  view.count = stored = count;
+  nextId = laterId;
+  index.reset();
+  moveStamp = ++clock;
+}
+
+void DeviceSet::append(int64_t count, const std::vector<uint64_t> &rows, int64_t stride) {
+  makeRoom(stored + count);
   const int64_t first = std::exchange(stored, stored + count);
   device.run(count, AppendParticles{storageAsIs(), first, nextId - count,
                                     device.upload(uploaded, rows, purpose), stride});

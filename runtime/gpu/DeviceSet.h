@@ -19,7 +19,8 @@ bool scanForNan(Device &device, const abi::Record &record, std::span<const int> 
 class DeviceSet final : public StoredSet {
 public:
   /// Keeps the count and the `written` flags of serial code's view current. Its `data` stays null.
-  DeviceSet(const abi::Set &description, abi::SetView &serialView, Device &device);
+  /// It starts with the description's particles from `firstId` up to `endId`.
+  DeviceSet(const abi::Set &description, abi::SetView &serialView, Device &device, Id firstId, Id endId);
 
   std::future<Snapshot> read(const Fields &fields) override;
   void write(const Incoming &values) override;
@@ -44,6 +45,8 @@ public:
   size_t bytesInUse() const { return size_t(bytesFor(stored)); }
   /// Keeps the particles of the first `kept` slots of `order`, in that order.
   void reorder(const int32_t *order, int64_t kept);
+  /// Drops the last slots, or adds some for the caller to fill, with ids below `laterId`.
+  void resize(int64_t count, Id laterId);
 
   SlotIndex &hostIndex();
   /// The device address of an entry, or null if there is no such particle.
@@ -55,6 +58,7 @@ private:
   ByteCount bytesFor(int64_t particles) const;
   SetStorage storageAsIs() const;
   SetView indexedView();
+  void makeRoom(int64_t count);
   void append(int64_t count, const std::vector<uint64_t> &rows, int64_t stride);
   void flushEmissions();
   /// Replaces all particles with those of an image of the storage.

@@ -17,7 +17,7 @@ void check(const Driver &driver, Result result, const char *action) {
   throw std::runtime_error(fmt::format("CUDA cannot {}: {} (error {})", action, text, result));
 }
 
-DeviceInfo findDevice(const Driver &driver) {
+DeviceInfo findDevice(const Driver &driver, int turn) {
   int count = 0;
   check(driver, driver.init(0), "find a device");
   check(driver, driver.deviceCount(&count), "count the devices");
@@ -25,7 +25,7 @@ DeviceInfo findDevice(const Driver &driver) {
     throw std::runtime_error("there is no CUDA device");
   DeviceInfo info;
   std::array<char, 256> name{};
-  check(driver, driver.deviceAt(&info.handle, 0), "open the device");
+  check(driver, driver.deviceAt(&info.handle, turn % count), "open the device");
   check(driver, driver.deviceName(name.data(), name.size() - 1, info.handle), "name the device");
   check(driver, driver.deviceMemory(&info.memoryBytes, info.handle), "measure the device's memory");
   const auto attribute = [&](int which) {

@@ -90,7 +90,8 @@ struct DeviceInfo {
   size_t memoryBytes = 0;
 };
 
-/// The first device, which CUDA_VISIBLE_DEVICES chooses. Throws if there is none, or it is too old.
-DeviceInfo findDevice(const Driver &driver);
+/// Processes take the devices that CUDA_VISIBLE_DEVICES shows in turn. Throws if there is none, or it is too
+/// old.
+DeviceInfo findDevice(const Driver &driver, int turn);
 
 } // namespace mote::runtime::gpu

@@ -1,8 +1,6 @@
 // The services that serial code calls are described in abi/Abi.h.
 #include "runtime/gpu/GpuBackend.h"
 
-#include "runtime/gpu/Launcher.h"
-
 namespace mote::runtime::gpu {
 namespace {
 
@@ -62,91 +60,58 @@ void writeEntry(abi::Worker *worker, int32_t owner, int32_t column, const Row *r
     world.device.writeBits(entry.address, entry.size, laneBits(rows[entry.valueRow], 0, entry.size));
 }
 
-class GpuBackend final : public Backend {
-public:
-  GpuBackend(Life &life, Device &device)
-      : life(life),
-        world(life.description,
-              abi::gpuLoopsFromJson(life.setting.require<const char *>(abi::kGpuDescriptionSymbol)), device),
-        launcher(world) {}
-
-  StoredSet &set(int number) override { return world.sets.at(number); }
-  StoredGrid &grid(int number) override { return world.grids.at(number); }
-  void remakeGrid(int number) override { world.grids.at(number).remake(); }
-
-  void runKernel(abi::KernelFunction kernel, const void *arguments, void *results) override {
-    SerialWorker worker{
-        {{.services = &services, .sets = world.setViews.data(), .grids = world.gridViews.data()}}, &world};
-    life.connect(worker);
-    kernel(&worker, arguments, results);
-    collectTimes();
-  }
-
-  void prepareSearch(int search, const double *) override { world.searches.prepare(search); }
-  void run(const LoopCall &call, Outcome &outcome) override {
-    launcher.run(call, life.setting.options.seed, outcome);
-  }
-  void wait() override { world.failures.check(); }
-
-  KeptSize sizeToKeep(const abi::Part &part) override {
-    return part.owner.isSet() ? world.sets[part.owner.number].sizeToKeep(part.columns)
-                              : world.grids[part.owner.number].sizeToKeep(part.columns);
-  }
-
-  Note keep(const abi::Part &part, std::byte *bytes) override {
-    return part.owner.isSet() ? world.sets[part.owner.number].keep(part.columns, bytes)
-                              : world.grids[part.owner.number].keep(part.columns, bytes);
-  }
-
-  void bringBack(const abi::Part &part, const Note &note, const std::byte *bytes, Return what) override {
-    part.owner.isSet() ? world.sets[part.owner.number].bringBack(part.columns, note, bytes)
-                       : world.grids[part.owner.number].bringBack(part.columns, note, bytes, what);
-  }
-
-  void time(FunctionRef<void()> work, double &seconds) override {
-    if (timingsInUse == kMaxTimings)
-      collectTimes();
-    if (timingsInUse == timings.size())
-      timings.push_back({world.device.createMarker(), world.device.createMarker()});
-    Timing &timing = timings[timingsInUse++];
-    timing.seconds = &seconds;
-    world.device.record(timing.start.get());
-    work();
-    world.device.record(timing.end.get());
-  }
-
-private:
-  struct Timing {
-    Owned<Marker> start, end;
-    double *seconds;
-  };
-
-  void collectTimes() {
-    for (const Timing &timing : std::span(timings).first(std::exchange(timingsInUse, 0)))
-      *timing.seconds += world.device.secondsBetween(timing.start.get(), timing.end.get());
-  }
-
-  Life &life;
-  const abi::Services services = Life::withCoreServices({.findSlots = findSlots,
-                                                         .activeBlocks = activeBlocks,
-                                                         .countCells = countCells,
-                                                         .findCandidates = findCandidates,
-                                                         .readEntry = readEntry,
-                                                         .writeEntry = writeEntry});
-  DeviceWorld world;
-  Launcher launcher;
-  std::vector<Timing> timings;
-  size_t timingsInUse = 0;
-};
-
 } // namespace
 
-BackendFactory startOn(const Driver &driver) {
-  return [&driver, device = std::shared_ptr<Device>()](Life &life) mutable {
-    if (!device)
-      device = std::make_shared<Device>(driver, life.setting.require<const void *>(abi::kGpuImageSymbol));
-    return std::make_unique<GpuBackend>(life, *device);
-  };
+GpuBackend::GpuBackend(Life &life, Device &device)
+    : life(life), services(Life::withCoreServices({.findSlots = findSlots,
+                                                   .activeBlocks = activeBlocks,
+                                                   .countCells = countCells,
+                                                   .findCandidates = findCandidates,
+                                                   .readEntry = readEntry,
+                                                   .writeEntry = writeEntry})),
+      world(life.description,
+            abi::gpuLoopsFromJson(life.setting.require<const char *>(abi::kGpuDescriptionSymbol)), device,
+            life.ranks),
+      launcher(world) {}
+
+void GpuBackend::runKernel(abi::KernelFunction kernel, const void *arguments, void *results) {
+  SerialWorker worker{
+      {{.services = &services, .sets = world.setViews.data(), .grids = world.gridViews.data()}}, &world};
+  life.connect(worker);
+  kernel(&worker, arguments, results);
+  collectTimes();
+}
+
+KeptSize GpuBackend::sizeToKeep(const abi::Part &part) {
+  return part.owner.isSet() ? world.sets[part.owner.number].sizeToKeep(part.columns)
+                            : world.grids[part.owner.number].sizeToKeep(part.columns);
+}
+
+Note GpuBackend::keep(const abi::Part &part, std::byte *bytes) {
+  return part.owner.isSet() ? world.sets[part.owner.number].keep(part.columns, bytes)
+                            : world.grids[part.owner.number].keep(part.columns, bytes);
+}
+
+void GpuBackend::bringBack(const abi::Part &part, const Note &note, const std::byte *bytes, Return what) {
+  part.owner.isSet() ? world.sets[part.owner.number].bringBack(part.columns, note, bytes)
+                     : world.grids[part.owner.number].bringBack(part.columns, note, bytes, what);
+}
+
+void GpuBackend::time(FunctionRef<void()> work, double &seconds) {
+  if (timingsInUse == kMaxTimings)
+    collectTimes();
+  if (timingsInUse == timings.size())
+    timings.push_back({world.device.createMarker(), world.device.createMarker()});
+  Timing &timing = timings[timingsInUse++];
+  timing.seconds = &seconds;
+  world.device.record(timing.start.get());
+  work();
+  world.device.record(timing.end.get());
+}
+
+void GpuBackend::collectTimes() {
+  for (const Timing &timing : std::span(timings).first(std::exchange(timingsInUse, 0)))
+    *timing.seconds += world.device.secondsBetween(timing.start.get(), timing.end.get());
 }
 
 } // namespace mote::runtime::gpu

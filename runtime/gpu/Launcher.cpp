@@ -27,13 +27,40 @@ GridView withOverflowBit(GridView view, int grid) {
 
 } // namespace
 
-void Launcher::run(const LoopCall &call, uint64_t seed, Outcome &outcome) {
-  Run run{call, world.loops[call.index], outcome, {"this loop", call.loop.trace}};
+void Launcher::run(const LoopCall &call, uint64_t seed, Outcome &outcome, const Share *share) {
+  Run run{call, world.loops[call.index], outcome, share, {"this loop", call.loop.trace}};
+  if (share) {
+    run.launch = share->items;
+    run.blocks = device.blocksFor(run.launch.count - run.launch.first);
+  } else {
+    sortIntoBins(call, seed);
+    chooseElements(run);
+  }
   run.launch.seed = seed;
   execute(run);
-  outcome.elements = run.launch.count;
+  outcome.elements = run.launch.count - run.launch.first;
   if (!outcome.totals.empty())
     foldTotals(run);
+}
+
+void Launcher::sortIntoBins(const LoopCall &call, uint64_t seed) {
+  const abi::GpuLoop &plan = world.loops[call.index];
+  if (!plan.binSide)
+    return;
+  DeviceSet &set = world.sets[call.loop.owner];
+  set.flush();
+  if (set.count() > 0)
+    bins[call.loop.owner].refresh(set, call.loop.family, plan, device, [&](int32_t *keys) {
+      runAside(call, seed, call.loop.keyFunction, {.count = set.count()}, keys);
+    });
+}
+
+void Launcher::runAside(const LoopCall &call, uint64_t seed, const std::string &kernel, Launch items,
+                        void *results) {
+  items.status = world.failures.status();
+  items.seed = seed;
+  items.keys = static_cast<int32_t *>(results);
+  launch(call, items, kernel, device.blocksFor(items.count - items.first), 0);
 }
 
 void Launcher::chooseElements(Run &run) {
@@ -64,7 +91,6 @@ void Launcher::execute(Run &run) {
   run.launch.status = world.failures.status();
   run.launch.failures = world.failures.slots();
   run.launch.failureWords = run.plan.failureWords;
-  chooseElements(run);
   const std::vector<int> clears = loop.clears();
   for (const abi::GpuView &view : run.plan.views)
     if (view.kind == ViewKind::GridBefore)
@@ -74,15 +100,13 @@ void Launcher::execute(Run &run) {
           return view.kind == ViewKind::GridBefore && view.number == grid;
         }))
       world.grids[grid].clear();
+  if (run.share)
+    run.share->beforeBody();
   if (run.blocks == 0)
     return;
 
   if (run.plan.binSide) {
-    Bins &ours = bins[loop.owner];
-    ours.refresh(world.sets[loop.owner], loop.family, run.plan, device, [&](int32_t *keys) {
-      run.launch.keys = keys;
-      launch(run, loop.keyFunction, run.blocks, 0);
-    });
+    const Bins &ours = bins[loop.owner];
     run.launch.pieces = ours.pieces();
     run.launch.pieceCount = ours.pieceCount();
     // Only the device knows how many pieces there are.
@@ -97,16 +121,19 @@ void Launcher::execute(Run &run) {
     return view.kind == ViewKind::Grid && view.written && world.grids[view.number].mayOverflow();
   };
   if (run.plan.logs || std::ranges::any_of(run.plan.views, mayOverflow))
-    launchUntilItFits(run);
-  else
-    launchBody(run);
+    return launchUntilItFits(run);
+  launchBody(run);
+  if (run.share && loop.raises)
+    reportEvents(run, world.failures.readStatus());
 }
 
-void Launcher::launch(Run &run, const std::string &kernel, int64_t blocks, int64_t sharedBytes) {
+void Launcher::launch(const LoopCall &call, const Launch &settings, const std::string &kernel, int64_t blocks,
+                      int64_t sharedBytes) {
+  const abi::GpuLoop &plan = world.loops[call.index];
   std::vector<uint64_t> words;
-  append(words, run.launch);
-  std::copy_n(static_cast<const uint64_t *>(run.captures), run.plan.captures, std::back_inserter(words));
-  for (const abi::GpuView &view : run.plan.views) {
+  append(words, settings);
+  std::copy_n(static_cast<const uint64_t *>(call.captures), plan.captures, std::back_inserter(words));
+  for (const abi::GpuView &view : plan.views) {
     if (view.kind == ViewKind::Set)
       append(words, world.sets[view.number].viewForLoop(view.indexed));
     else if (view.kind == ViewKind::Grid)
@@ -123,7 +150,7 @@ void Launcher::launch(Run &run, const std::string &kernel, int64_t blocks, int64
 
 void Launcher::launchBody(Run &run) {
   run.launch.number = world.failures.expectLoop(run.index);
-  launch(run, run.loop.function, run.blocks, run.plan.sharedBytes);
+  launch(run, run.launch, run.loop.function, run.blocks, run.plan.sharedBytes);
 }
 
 std::vector<std::span<char>> Launcher::writtenState(const Run &run) {

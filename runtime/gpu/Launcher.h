@@ -10,12 +10,26 @@ class Launcher {
 public:
   explicit Launcher(DeviceWorld &world) : world(world), device(world.device), bins(world.sets.size()) {}
 
-  void run(const LoopCall &call, uint64_t seed, Outcome &outcome);
+  /// One rank's part of a loop.
+  struct Share {
+    /// Has the members that choose the items, as abi::gpu::Launch describes them.
+    Launch items{};
+    /// Follows the loop's clears.
+    std::function<void()> beforeBody;
+  };
+
+  /// With a share, a failure is always among the outcome's events, and `sortIntoBins` must have come first.
+  void run(const LoopCall &call, uint64_t seed, Outcome &outcome, const Share *share = nullptr);
+  /// Does nothing for a loop without tiles.
+  void sortIntoBins(const LoopCall &call, uint64_t seed);
+  /// Runs a loop's key kernel or its inspector.
+  void runAside(const LoopCall &call, uint64_t seed, const std::string &kernel, Launch items, void *results);
 
 private:
   struct Run : LoopCall {
     const abi::GpuLoop &plan;
     Outcome &outcome;
+    const Share *share;
     Purpose purpose;
     Launch launch;
     int64_t blocks;
@@ -23,7 +37,8 @@ private:
 
   void execute(Run &run);
   void chooseElements(Run &run);
-  void launch(Run &run, const std::string &kernel, int64_t blocks, int64_t sharedBytes);
+  void launch(const LoopCall &call, const Launch &settings, const std::string &kernel, int64_t blocks,
+              int64_t sharedBytes);
   void launchBody(Run &run);
   void launchUntilItFits(Run &run);
   std::vector<std::span<char>> writtenState(const Run &run);

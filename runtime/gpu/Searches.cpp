@@ -55,6 +55,8 @@ void Searches::prepare(int number) {
 
 SearchView Searches::view(int number) const {
   const Search &search = searches[number];
+  if (!search.tree)
+    return {};
   return {search.records.as(), search.tree->boxes.as(), search.tree->count, search.tree->leaves};
 }
 

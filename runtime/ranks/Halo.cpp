@@ -22,17 +22,23 @@ void Halo::plan(Needs wanted) {
 }
 
 void Halo::refresh() {
+  refresh({[&](std::span<const Box> boxes, Message &message) { cargo.pack(boxes, message); },
+           [&](std::span<const Box> boxes, Message &message) { cargo.unpack(boxes, message); },
+           [&] { grid.fetchAllBlocks(cargo); }});
+}
+
+void Halo::refresh(const Carrier &carrier) {
   late.clear();
   const uint64_t last = std::exchange(refreshedAt, grid.now());
   if (!isUsedAnywhere || (last > 0 && last >= std::max(grid.lastWrite(columns), grid.lastActivity())))
     return;
   if (takesAllBlocks)
-    return grid.fetchAllBlocks(cargo);
+    return carrier.fetchAllBlocks();
   Mail mail;
   for (const auto &[rank, boxes] : outgoing)
-    cargo.pack(boxes, mail[rank]);
+    carrier.pack(boxes, mail[rank]);
   for (auto &[from, message] : grid.ranks.swap(std::move(mail), senders))
-    cargo.unpack(incoming[from], message);
+    carrier.unpack(incoming[from], message);
 }
 
 void Halo::require(const Box &indices, int number) {

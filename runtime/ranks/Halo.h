@@ -17,6 +17,12 @@ public:
   /// Whether any rank has ghosts.
   bool isUsed() const { return isUsedAnywhere; }
   void refresh();
+  /// For cells that are not in the host's memory. The first two do as Cargo's, and the last as SplitGrid's.
+  struct Carrier {
+    FunctionRef<void(std::span<const Box>, Message &)> pack, unpack;
+    FunctionRef<void()> fetchAllBlocks;
+  };
+  void refresh(const Carrier &carrier);
 
   // For tiles, whose cells only the loop itself can tell.
   /// Any thread may call it during the loop. It asks for what the plan lacks, under this number.

@@ -8,14 +8,6 @@ namespace mote::runtime {
 
 using ReachKind = abi::Reach::Kind;
 
-static Box widen(Box box, const abi::Reach &reach) {
-  for (size_t axis = 0; axis < reach.low.size(); ++axis) {
-    box.low[axis] += reach.low[axis];
-    box.high[axis] += reach.high[axis];
-  }
-  return box;
-}
-
 /// One thread's worker for the inspector.
 struct alignas(2 * kCacheLineBytes) LoopNeeds::Inspection : HostWorker {
   static void noteReach(abi::Worker *worker, int32_t access, uint32_t mask, const abi::Row *rows) {

@@ -2,6 +2,14 @@
 
 namespace mote::runtime {
 
+Box widen(Box box, const abi::Reach &reach) {
+  for (size_t axis = 0; axis < reach.low.size(); ++axis) {
+    box.low[axis] += reach.low[axis];
+    box.high[axis] += reach.high[axis];
+  }
+  return box;
+}
+
 void Needs::forEachForeign(const Grid &grid, const Box &indices, FunctionRef<void(const Box &)> visit) {
   if (grid.ownsAll(indices))
     return;

@@ -7,6 +7,9 @@
 
 namespace mote::runtime {
 
+/// The indices that an access reaches from some anchors or elements.
+Box widen(Box box, const abi::Reach &reach);
+
 /// It keeps one box for each of a grid's units, around all that is wanted there.
 class Needs {
 public:

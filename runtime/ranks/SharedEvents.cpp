@@ -1,4 +1,5 @@
 #include "runtime/ranks/SharedEvents.h"
+#include "runtime/base/Slices.h"
 
 namespace mote::runtime {
 
@@ -13,7 +14,7 @@ void SharedEvents::emit(int set, std::span<const LoggedEvent> events) {
     int32_t rank;
     bool isCut;
   };
-  Ranks &ranks = world.ranks;
+  Ranks &ranks = life.ranks;
   std::vector<Ticket> tickets;
   for (int64_t own = 0; own < std::ssize(events); ++own)
     if (emitsInto(events[own], set))
@@ -34,25 +35,24 @@ void SharedEvents::emit(int set, std::span<const LoggedEvent> events) {
       owns.push_back(own);
       numbers.push_back(number);
     }
-  world.sets[set]->emitAll(slices.length(), numbers,
-                           [&](size_t listed) { return events[owns[listed]].values(); });
+  emitAll(set, slices.length(), numbers, [&](size_t listed) { return events[owns[listed]].values(); });
 }
 
 void SharedEvents::share(Buffer<LoggedEvent> &events, bool hasFailure) {
-  const std::vector<abi::Event> &all = world.description.events;
-  for (int set = 0; set < std::ssize(world.sets) && !hasFailure; ++set)
-    if (world.sets[set]->isSplit())
+  const std::vector<abi::Event> &all = life.description.events;
+  for (int set = 0; set < std::ssize(life.description.sets) && !hasFailure; ++set)
+    if (life.backend().set(set).isSplit())
       emit(set, events);
 
   Message own;
   for (const LoggedEvent &logged : events)
-    if (logged.event->kind != abi::Event::Kind::Emit || !world.sets[logged.event->owner.number]->isSplit()) {
+    if (logged.event->kind != abi::Event::Kind::Emit || !life.storage(logged.event->owner).isSplit()) {
       own.put(logged.moment);
       own.put(logged.event - all.data());
       own.putAll(logged.values());
     }
   events.clear();
-  received = world.ranks.gatherAll(std::move(own));
+  received = life.ranks.gatherAll(std::move(own));
   for (Message &message : received)
     while (message.hasMore())
       *events.extend(1) = {message.take<Moment>(), &all[message.take<ptrdiff_t>()],

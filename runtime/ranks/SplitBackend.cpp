@@ -8,9 +8,10 @@ namespace {
 
 using abi::Row;
 
-class SplitBackend final : public CpuBackend {
+class SplitBackend final : public CpuBackend, Holdings {
 public:
-  explicit SplitBackend(Life &life) : CpuBackend(life, life.ranks), territories(world, grids) {
+  explicit SplitBackend(Life &life)
+      : CpuBackend(life, life.ranks), territories(life.description, life.ranks, world.grids, *this) {
     for (int number = 0; number < std::ssize(world.grids); ++number)
       grids.push_back(wrap(number));
     loops = std::make_unique<SplitLoops>(life, world, workers, scatters, grids, territories);
@@ -29,20 +30,18 @@ public:
 
   /// The same on all ranks, so that their gradients take the same steps.
   KeptSize sizeToKeep(const abi::Part &part) override {
-    return world.ranks.reduce(CpuBackend::sizeToKeep(part), [](KeptSize a, KeptSize b) {
-      return KeptSize{std::max(a.bytes, b.bytes), std::max(a.noteBytes, b.noteBytes)};
-    });
+    return largestOnAnyRank(world.ranks, CpuBackend::sizeToKeep(part));
   }
 
   Note keep(const abi::Part &part, std::byte *bytes) override {
     const int number = part.owner.number;
-    return std::make_shared<Kept>(CpuBackend::keep(part, bytes), part.owner.isGrid()
-                                                                     ? world.grids[number]->partition()
-                                                                     : world.sets[number]->partitionOfBins());
+    return std::make_shared<KeptUnder>(CpuBackend::keep(part, bytes),
+                                       part.owner.isGrid() ? world.grids[number]->partition()
+                                                           : world.sets[number]->partitionOfBins());
   }
 
   void bringBack(const abi::Part &part, const Note &note, const std::byte *bytes, Return what) override {
-    const auto &[inner, partition] = *static_cast<const Kept *>(note.get());
+    const auto &[inner, partition] = *static_cast<const KeptUnder *>(note.get());
     territories.restore(part.owner, partition);
     if (part.owner.isGrid()) {
       grids[part.owner.number]->conform(partition);
@@ -52,10 +51,19 @@ public:
   }
 
 private:
-  using Kept = std::pair<Note, Partition::Pointer>;
-
   static SplitBackend &of(abi::Worker *worker) {
     return static_cast<SplitBackend &>(static_cast<HostWorker *>(worker)->life->backend());
+  }
+
+  std::vector<Box> writtenCellsOf(int grid) override { return grids[grid]->ownWrittenCells(); }
+
+  std::vector<Partition::Load> binsOf(int number, const Partition &partition) override {
+    std::vector<Partition::Load> loads;
+    const ParticleSet &set = *world.sets[number];
+    for (const auto &[low, bin] : set.heldBins())
+      if (set.isSplit() || partition.gives(world.ranks.rank(), low))
+        loads.push_back({low, double(bin.count)});
+    return loads;
   }
 
   std::unique_ptr<SplitGrid> wrap(int number) {

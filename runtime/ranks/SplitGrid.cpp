@@ -23,6 +23,16 @@ void SplitGrid::noteAnyChange() {
   noteActivity();
 }
 
+void SplitGrid::noteAccess(const abi::Access &access) {
+  if (access.mode == abi::Mode::Clear)
+    noteAnyChange();
+  if (!access.writesColumns())
+    return;
+  noteWrite(access.columns);
+  if (local.asSparse() && (access.mode != abi::Mode::Store || access.reach.kind != abi::Reach::Kind::Own))
+    noteActivity();
+}
+
 uint64_t SplitGrid::lastWrite(std::span<const int> columns) const {
   uint64_t last = 0;
   for (const int column : columns)

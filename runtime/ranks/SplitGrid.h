@@ -42,6 +42,8 @@ public:
   /// That blocks may have come or gone.
   void noteActivity() { activityStamp = ++clock; }
   void noteAnyChange();
+  /// Whatever one of a loop's accesses to it may have done.
+  void noteAccess(const abi::Access &access);
   uint64_t lastWrite(std::span<const int> columns) const;
   uint64_t lastActivity() const { return activityStamp; }
   uint64_t lastConform() const { return conformStamp; }

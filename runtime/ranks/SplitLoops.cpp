@@ -1,4 +1,5 @@
 #include "runtime/ranks/SplitLoops.h"
+#include "runtime/ranks/Tally.h"
 
 namespace mote::runtime {
 
@@ -15,7 +16,8 @@ struct KeyNews {
 SplitLoops::SplitLoops(Life &life, World &world, std::span<CpuWorker> workers, Scatters &scatters,
                        const SplitGrids &grids, Territories &territories)
     : LoopRunner(life, world, workers, scatters), life(life), grids(grids), territories(territories),
-      needsOfLoops(world.description.loops.size()), deliveries(world, scatters), events(world),
+      needsOfLoops(world.description.loops.size()), deliveries(world, scatters),
+      events(life, [&world](int set, auto... emits) { world.sets[set]->emitAll(emits...); }),
       replicas(world.sets.size()) {}
 
 void SplitLoops::forgetNeeds() {
@@ -90,10 +92,11 @@ void SplitLoops::run(const LoopCall &call, Outcome &outcome) {
     Tally tally{};
     timeChore(run.chores, Chore::Exchange, [&] {
       sendOutputs(run, tasks, *needs);
-      tally =
-          exchange({uint64_t(countPiledTasks(loop, tasks)), deliveries.parcelCount(), deliveries.hasItems(),
-                    outcome.events.size(), anyLog(&EventLog::hasFailed), needs->hasMissed()},
-                   run.totals);
+      tally = exchangeWithTotals(world.ranks, mail,
+                                 Tally{uint64_t(countPiledTasks(loop, tasks)), deliveries.parcelCount(),
+                                       deliveries.hasItems(), outcome.events.size(),
+                                       anyLog(&EventLog::hasFailed), needs->hasMissed()},
+                                 run.totals);
       takeMail(loop, *needs);
     });
     if (tally.misses)
@@ -106,7 +109,9 @@ void SplitLoops::run(const LoopCall &call, Outcome &outcome) {
     apply(run, {});
   }
   mail.clear();
-  noteWrites(loop);
+  for (const abi::Access &access : loop.accesses)
+    if (access.owner.isGrid())
+      grids[access.owner.number]->noteAccess(access);
 }
 
 void SplitLoops::runTasks(const Run &run, const TaskPlan &plan) {
@@ -157,32 +162,6 @@ void SplitLoops::sendOutputs(const Run &run, const TaskPlan &plan, LoopNeeds &ne
       mail[rank].putBytes(bytes);
 }
 
-SplitLoops::Tally SplitLoops::exchange(Tally own, std::span<LoopTotal> totals) {
-  constexpr size_t kTallyWords = sizeof(Tally) / sizeof(uint64_t),
-                   kTotalWords = sizeof(LoopTotal) / sizeof(uint64_t);
-  Message summary;
-  summary.put(own);
-  for (const LoopTotal &total : totals)
-    summary.put(total);
-  const auto totalAt = [&](const uint64_t *words, size_t number) {
-    LoopTotal total = totals[number];
-    std::memcpy(&total, words + kTallyWords + number * kTotalWords, sizeof total);
-    return total;
-  };
-  const auto combine = [&](const uint64_t *from, uint64_t *into) {
-    std::transform(from, from + kTallyWords, into, into, std::plus());
-    for (size_t number = 0; number < totals.size(); ++number) {
-      LoopTotal total = totalAt(into, number);
-      total.add(totalAt(from, number));
-      store(into + kTallyWords + number * kTotalWords, total);
-    }
-  };
-  mail = world.ranks.exchange(std::move(mail), Ranks::Reduction{summary.words(), combine});
-  for (size_t number = 0; number < totals.size(); ++number)
-    totals[number] = totalAt(summary.words().data(), number);
-  return summary.take<Tally>();
-}
-
 void SplitLoops::takeMail(const abi::Loop &loop, const LoopNeeds &needs) {
   for (auto &[from, message] : mail)
     while (message.hasMore())
@@ -220,22 +199,6 @@ void SplitLoops::apply(const Run &run, const Tally &tally) {
   if (!run.loop.windows.empty())
     deliveries.routePatches(router);
   finishWindows(run);
-}
-
-void SplitLoops::noteWrites(const abi::Loop &loop) {
-  for (const abi::Access &access : loop.accesses) {
-    if (!access.owner.isGrid())
-      continue;
-    SplitGrid &grid = *grids[access.owner.number];
-    if (access.mode == abi::Mode::Clear)
-      grid.noteAnyChange();
-    if (!access.writesColumns())
-      continue;
-    grid.noteWrite(access.columns);
-    if (grid.local.asSparse() &&
-        (access.mode != abi::Mode::Store || access.reach.kind != abi::Reach::Kind::Own))
-      grid.noteActivity();
-  }
 }
 
 } // namespace mote::runtime

@@ -4,6 +4,7 @@
 
 #include "runtime/cpu/LoopRunner.h"
 #include "runtime/ranks/Deliveries.h"
+#include "runtime/ranks/LoopNeeds.h"
 #include "runtime/ranks/Replica.h"
 #include "runtime/ranks/SharedEvents.h"
 #include "runtime/ranks/Territories.h"
@@ -31,10 +32,8 @@ private:
   void runTasks(const Run &run, const TaskPlan &plan);
   Message &open(int rank, Section section);
   void sendOutputs(const Run &run, const TaskPlan &plan, LoopNeeds &needs);
-  Tally exchange(Tally own, std::span<LoopTotal> totals);
   void takeMail(const abi::Loop &loop, const LoopNeeds &needs);
   void apply(const Run &run, const Tally &tally);
-  void noteWrites(const abi::Loop &loop);
 
   Life &life;
   const SplitGrids &grids;

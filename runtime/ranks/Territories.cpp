@@ -1,5 +1,6 @@
 #include "runtime/ranks/Territories.h"
 
+#include "runtime/cpu/TaskPlan.h"
 #include "runtime/grids/DenseGrid.h"
 
 #include <numeric>
@@ -12,9 +13,10 @@ static constexpr int64_t kUsualPatience = 32, kMostPatience = 512;
 /// much.
 static constexpr double kMostExcess = 1.05, kLeastGain = 1.03;
 
-Territories::Territories(World &world, const SplitGrids &grids)
-    : world(world), grids(grids), territories(world.grids.size()), territoryOfGrid(world.grids.size()),
-      territoryOfSet(world.sets.size(), -1), gridEfforts(world.grids.size()), setEfforts(world.sets.size()) {
+Territories::Territories(const abi::Description &description, Ranks &ranks, Grids grids, Holdings &holdings)
+    : ranks(ranks), grids(grids), holdings(holdings), territories(grids.size()),
+      territoryOfGrid(grids.size()), territoryOfSet(description.sets.size(), -1), gridEfforts(grids.size()),
+      setEfforts(description.sets.size()) {
   std::iota(territoryOfGrid.begin(), territoryOfGrid.end(), 0);
   const auto unite = [&](int &first, int grid) {
     first = first < 0 ? grid : first;
@@ -22,7 +24,7 @@ Territories::Territories(World &world, const SplitGrids &grids)
     std::ranges::replace(territoryOfGrid, dropped, kept);
   };
   std::map<std::pair<int, int>, int> gridOfFamily;
-  for (const abi::Loop &loop : world.description.loops) {
+  for (const abi::Loop &loop : description.loops) {
     int first = loop.kind == abi::Loop::Kind::Cells ? loop.owner : -1;
     for (const abi::Access &access : loop.accesses)
       if (access.inTiles)
@@ -37,12 +39,12 @@ Territories::Territories(World &world, const SplitGrids &grids)
 
 void Territories::divideEvenly(int number) {
   constexpr int64_t kGuessedReach = 256, kSamplesPerRank = 1024;
-  const Grid &grid = *world.grids[number];
+  const Grid &grid = *grids[number];
   Box cells = grid.bounds();
   for (int axis = 0; axis < grid.rank() && grid.description().shape.empty(); ++axis)
     cells.low[axis] = -(cells.high[axis] = kGuessedReach);
   const Box numbers = grid.bricks().numbersIn(cells);
-  const int64_t samples = kSamplesPerRank * world.ranks.size();
+  const int64_t samples = kSamplesPerRank * ranks.size();
   std::vector<Partition::Load> loads;
   const auto add = [&](const Box &brick) {
     loads.push_back({grid.homeOf(brick.low), double(brick.volume())});
@@ -59,20 +61,21 @@ void Territories::divideEvenly(int number) {
     }
   }
   territories[territoryOfGrid[number]] = {
-      Partition::balance(Ranks::alone(), world.ranks.size(), grid.rank(), std::move(loads))};
+      Partition::balance(Ranks::alone(), ranks.size(), grid.rank(), std::move(loads))};
 }
 
 void Territories::restore(abi::OwnerId owner, const Partition::Pointer &partition) {
   const int number = (owner.isSet() ? territoryOfSet : territoryOfGrid)[owner.number];
-  if (number >= 0 && partition && partition->rank() == world.grids[number]->rank())
+  if (number >= 0 && partition && partition->rank() == grids[number]->rank())
     territories[number] = {partition, 0, kMostPatience};
 }
 
 void Territories::beforeLoop(const abi::Loop &loop) {
   int number = -1;
   if (loop.kind == abi::Loop::Kind::Particles) {
-    if (!loop.windows.empty())
-      territoryOfSet[loop.owner] = territoryOfGrid[gridOfWindows(loop)];
+    if (const auto tiled = std::ranges::find_if(loop.accesses, &abi::Access::inTiles);
+        tiled != loop.accesses.end())
+      territoryOfSet[loop.owner] = territoryOfGrid[tiled->owner.number];
     number = territoryOfSet[loop.owner];
     setEfforts[loop.owner] += double(loop.cost);
   } else if (const int grid = loop.kind == abi::Loop::Kind::Cells ? loop.owner : guideOf(loop); grid >= 0) {
@@ -85,19 +88,17 @@ void Territories::beforeLoop(const abi::Loop &loop) {
 
 std::vector<Partition::Load> Territories::takeLoads(int territory) {
   std::vector<Partition::Load> loads;
-  for (size_t number = 0; number < world.sets.size(); ++number) {
+  for (size_t number = 0; number < setEfforts.size(); ++number) {
     if (territoryOfSet[number] != territory)
       continue;
-    const ParticleSet &set = *world.sets[number];
     const double effort = std::exchange(setEfforts[number], 0);
-    for (const auto &[low, bin] : set.heldBins())
-      if (set.isSplit() || territories[territory].partition->gives(world.ranks.rank(), low))
-        loads.push_back({low, effort * double(bin.count)});
+    for (const auto &[place, particles] : holdings.binsOf(int(number), *territories[territory].partition))
+      loads.push_back({place, effort * particles});
   }
   for (size_t number = 0; number < grids.size(); ++number) {
     if (territoryOfGrid[number] != territory)
       continue;
-    Grid &grid = grids[number]->local;
+    Grid &grid = *grids[number];
     const Effort effort = std::exchange(gridEfforts[number], {});
     const auto add = [&](std::span<const Box> boxes, double each) {
       for (const Box &box : each > 0 ? boxes : boxes.first(0))
@@ -105,14 +106,13 @@ std::vector<Partition::Load> Territories::takeLoads(int territory) {
     };
     if (DenseGrid *dense = grid.asDense())
       add(dense->ownBricks(), effort.onAll);
-    add(grids[number]->ownWrittenCells(),
+    add(holdings.writtenCellsOf(int(number)),
         grid.asDense() ? effort.onTouched : effort.onAll + effort.onTouched);
   }
   return loads;
 }
 
 void Territories::reconsider(int number) {
-  Ranks &ranks = world.ranks;
   Territory &territory = territories[number];
   const std::vector<Partition::Load> loads = takeLoads(number);
   /// As a share of the mean. The sums are of whole numbers, so all ranks get the same.
@@ -133,7 +133,7 @@ void Territories::reconsider(int number) {
   const double excess = excessUnder(*territory.partition);
   if (excess <= kMostExcess)
     return;
-  Partition::Pointer better = Partition::balance(ranks, ranks.size(), world.grids[number]->rank(), loads);
+  Partition::Pointer better = Partition::balance(ranks, ranks.size(), grids[number]->rank(), loads);
   if (excessUnder(*better) * kLeastGain <= excess)
     territory.partition = std::move(better);
   else

@@ -3,15 +3,38 @@
 // loops' costs.
 #pragma once
 
-#include "runtime/ranks/LoopNeeds.h"
+#include "runtime/grids/Grid.h"
 
 namespace mote::runtime {
 
+/// A part that has been set aside, with the partition that it had then.
+using KeptUnder = std::pair<Note, Partition::Pointer>;
+
+inline KeptSize largestOnAnyRank(Ranks &ranks, KeptSize own) {
+  return ranks.reduce(own, [](KeptSize a, KeptSize b) {
+    return KeptSize{std::max(a.bytes, b.bytes), std::max(a.noteBytes, b.noteBytes)};
+  });
+}
+
+/// What this rank has of the work.
+class Holdings {
+public:
+  virtual ~Holdings() = default;
+  /// See SplitGrid::ownWrittenCells.
+  virtual std::vector<Box> writtenCellsOf(int grid) = 0;
+  /// Each bin's particles.
+  virtual std::vector<Partition::Load> binsOf(int set, const Partition &partition) = 0;
+};
+
 class Territories {
 public:
-  Territories(World &world, const SplitGrids &grids);
+  Territories(const abi::Description &description, Ranks &ranks, Grids grids, Holdings &holdings);
 
   Partition::Pointer &partitionOf(int grid) { return territories[territoryOfGrid[grid]].partition; }
+  /// Of a set that a loop has binned.
+  const Partition::Pointer &partitionOfBins(int set) const {
+    return territories[territoryOfSet[set]].partition;
+  }
   /// Gives a grid's territory the partition that divides that grid evenly.
   void divideEvenly(int grid);
   /// Goes back to an earlier partition, and stays with it for a while.
@@ -33,8 +56,9 @@ private:
   std::vector<Partition::Load> takeLoads(int territory);
   void reconsider(int territory);
 
-  World &world;
-  const SplitGrids &grids;
+  Ranks &ranks;
+  Grids grids;
+  Holdings &holdings;
   /// A territory has the number of its first grid.
   std::vector<Territory> territories;
   std::vector<int> territoryOfGrid, territoryOfSet;

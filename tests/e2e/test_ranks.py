@@ -1,10 +1,16 @@
-"""Several ranks must print and store the bytes of one process. Each program is large enough to be split."""
+"""Several ranks must print and store the bytes of one process, and with GPUs agree with it to rounding.
+
+Each program is large enough to be split.
+"""
 
 import json
+import re
 import shutil
 
+import numpy as np
 import pytest
 
+from conftest import CONFIGURATIONS
 from harness import ROOT, defines
 from ranks import on_ranks
 
@@ -25,8 +31,7 @@ def outcome(mote, ranks, program, *words):
     return done.returncode, done.stdout, errors, checkpoint.exists() and checkpoint.read_bytes()
 
 
-def same_on(mote, counts, source, *words, status=0):
-    program = mote.write(NOISE + source) if isinstance(source, str) else source
+def require_same_bytes(mote, counts, program, *words, status):
     expected = outcome(mote, 1, program, *words)
     assert expected[0] == status, expected[2]
     assert expected[1] or expected[2]
@@ -34,29 +39,72 @@ def same_on(mote, counts, source, *words, status=0):
         got = outcome(mote, count, program, *words)
         assert got[:3] == expected[:3], f"on {count} ranks"
         assert bool(got[3] == expected[3]), f"the checkpoint on {count} ranks"
-    return expected
+    return expected[2]
+
+
+def numbers(mote, ranks, program, *words):
+    """The exit status, the errors and the printed text; then the printed floats, and each frame's arrays."""
+    words += ("--real", "f64", "--format", "npz", "--grids")
+    status, printed, errors, _ = outcome(mote, ranks, program, *words)
+    parts = re.split(r"(-?\d+\.\d+(?:e[-+]?\d+)?)", printed)
+    arrays = {"printed": np.array(parts[1::2], float)}
+    for path in (mote.folder / "out").rglob("*.npz"):
+        fields = dict(np.load(path))
+        # A GPU may leave cells inactive that only get zeros.
+        if "index" in fields:
+            entries = np.column_stack([values for name, values in fields.items() if name != "index"])
+            fields = {name: values[entries.any(axis=1)] for name, values in fields.items()}
+        arrays |= {f"{path.name} {name}": values for name, values in fields.items()}
+    return (status, errors, parts[::2]), arrays
+
+
+def require_agreement_on_gpus(mote, counts, program, *words, status):
+    text, expected = numbers(mote, 1, program, *words)
+    assert text[0] == status, text[1]
+    for count in counts:
+        got_text, got = numbers(mote, count, program, *words, *CONFIGURATIONS["gpu"])
+        assert (got_text, got.keys()) == (text, expected.keys()), f"on {count} ranks"
+        for name, values in expected.items():
+            rounding = 2**-26 * np.abs(values).max(initial=1) if values.dtype.kind == "f" else 0
+            np.testing.assert_allclose(got[name], values, 0, rounding, err_msg=f"{name} on {count} ranks")
+    return text[1]
+
+
+@pytest.fixture(params=[require_same_bytes, require_agreement_on_gpus], ids=["cpu", "gpu"])
+def same_on(request, once):
+    """Compares some counts of ranks with one process on the CPU, and gives the errors."""
+
+    def compare(counts, source, *words, status=0, on_gpus=None):
+        if on_gpus and request.param is require_agreement_on_gpus:
+            words += tuple(defines(**on_gpus))
+        program = once.write(NOISE + source) if isinstance(source, str) else source
+        return request.param(once, counts, program, *words, status=status)
+
+    return compare
 
 
 @pytest.mark.parametrize(
-    ("program", "params"),
+    ("program", "params", "steps"),
     [
-        ("mpm.mote", {"dim": 3, "n_particles": 20000, "n_grid": 64, "dt": 2e-4, "steps": 60}),
-        ("mpm.mote", {"n_particles": 20000, "sparse_grid": "true", "steps": 300}),
-        ("sph.mote", {"side": 24, "steps": 30}),
-        ("solvers/lj.mote", {"side": 14, "steps": 60}),
-        ("solvers/cg.mote", {"n": 40, "iterations": 5}),
-        ("solvers/cg_sparse.mote", {"n": 64, "iterations": 3}),
-        ("solvers/fem.mote", {"n": 20, "steps": 3}),
-        ("solvers/fem_particles.mote", {"n": 12, "steps": 3}),
-        ("solvers/stable.mote", {"n": 100}),
+        ("mpm.mote", {"dim": 3, "n_particles": 20000, "n_grid": 64, "dt": 2e-4}, 60),
+        ("mpm.mote", {"n_particles": 20000, "sparse_grid": "true"}, 300),
+        ("sph.mote", {"side": 24}, 30),
+        ("solvers/lj.mote", {"side": 14}, 60),
+        ("solvers/cg.mote", {"n": 40, "iterations": 5}, None),
+        ("solvers/cg_sparse.mote", {"n": 64, "iterations": 3}, None),
+        ("solvers/fem.mote", {"n": 20}, 3),
+        ("solvers/fem_particles.mote", {"n": 12}, 3),
+        ("solvers/stable.mote", {"n": 100}, None),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_benchmarks(once, program, params):
-    same_on(once, [3], ROOT / "benchmarks" / program, "--frames", 2, *defines(**params))
+def test_benchmarks(same_on, program, params, steps):
+    """The emulator has time for only a few steps."""
+    words = defines(**params, **({"steps": steps} if steps else {}))
+    same_on([3], ROOT / "benchmarks" / program, "--frames", 2, *words, on_gpus=steps and {"steps": 2})
 
 
-def test_ranks_with_nothing_join_every_total(once):
+def test_ranks_with_nothing_join_every_total(same_on):
     source = """
         particles few(count = 3) { x: real }
         particles none { x: real }
@@ -69,10 +117,10 @@ def test_ranks_with_nothing_join_every_total(once):
           print(s, len(few), len(none), few[2].x, g[1].m)
         }
     """
-    same_on(once, [5], source, "--frames", 2)
+    same_on([5], source, "--frames", 2)
 
 
-def test_a_radius_and_a_stencil_wider_than_a_share(once):
+def test_a_radius_and_a_stencil_wider_than_a_share(same_on):
     source = """
         particles a(count = 13000) { x: real[2]; s: real }
         grid g(shape = [64, 20], boundary = periodic) { m: real; s: real }
@@ -90,10 +138,10 @@ def test_a_radius_and_a_stencil_wider_than_a_share(once):
           print(total)
         }
     """
-    same_on(once, [4], source, "--frames", 1)
+    same_on([4], source, "--frames", 1)
 
 
-def test_a_rank_is_its_own_neighbour(once):
+def test_a_rank_is_its_own_neighbour(same_on):
     source = """
         particles a(count = 9000) { x: real[2]; s: real }
         grid g(shape = [40, 7], boundary = periodic) { m: real; s: real }
@@ -106,7 +154,7 @@ def test_a_rank_is_its_own_neighbour(once):
           print(total)
         }
     """
-    same_on(once, [2], source, "--frames", 3)
+    same_on([2], source, "--frames", 3)
 
 
 JUMPS = """
@@ -135,18 +183,18 @@ JUMPS = """
 """
 
 
-def test_a_particle_crosses_the_whole_domain(once):
-    same_on(once, [3], JUMPS, "--frames", 3)
+def test_a_particle_crosses_the_whole_domain(same_on):
+    same_on([3], JUMPS, "--frames", 3)
 
 
-def test_a_particle_escapes(once):
-    _, _, errors, _ = same_on(once, [3], JUMPS, "--frames", 3, "-D", "reach=5.0", status=1)
+def test_a_particle_escapes(same_on):
+    errors = same_on([3], JUMPS, "--frames", 3, "-D", "reach=5.0", status=1)
     assert len(errors) == 1
     assert "is outside `g`" in errors[0]
 
 
 @pytest.mark.parametrize("order", ["loose", "binned", "searched"])
-def test_emits_and_removals_on_several_ranks(once, order):
+def test_emits_and_removals_on_several_ranks(same_on, order):
     use = {
         "loose": "total += p.x[0]",
         "binned": "for o in box([2, 2]) { g[ifloor(p.x) + o].m += p.s }",
@@ -174,10 +222,10 @@ def test_emits_and_removals_on_several_ranks(once, order):
           print(total, len(a), id)
         }}
     """
-    same_on(once, [3], source, "--frames", 3)
+    same_on([3], source, "--frames", 3)
 
 
-def test_stores_and_scatters_to_any_cell(once):
+def test_stores_and_scatters_to_any_cell(same_on):
     source = """
         particles a(count = 9000) { x: real }
         grid line(shape = 20000) { m: real; next: int }
@@ -204,11 +252,11 @@ def test_stores_and_scatters_to_any_cell(once):
           print(total)
         }
     """
-    same_on(once, [2, 5], source, "--frames", 2)
+    same_on([2, 5], source, "--frames", 2)
 
 
 @pytest.mark.parametrize("memory", ["0", "6e6"])
-def test_a_gradient_through_migration(once, memory):
+def test_a_gradient_through_migration(same_on, memory):
     source = f"""
         particles a(count = 10000) {{ x: real[2]; v: real[2] }}
         grid g(shape = [80, 80]) {{ m: real }}
@@ -233,10 +281,10 @@ def test_a_gradient_through_migration(once, memory):
         kernel dloss = gradient(loss, wrt = [push]{"" if memory == "0" else f", memory = {memory}"})
         kernel frame() {{ print(dloss(), push.grad) }}
     """
-    same_on(once, [3], source, "--frames", 2)
+    same_on([3], source, "--frames", 2)
 
 
-def test_a_gradient_through_searches(once):
+def test_a_gradient_through_searches(same_on):
     source = """
         particles a(count = 9000) { x: real[2] }
         var stiffness = 0.05
@@ -256,7 +304,8 @@ def test_a_gradient_through_searches(once):
         kernel dloss = gradient(loss, wrt = [stiffness], memory = 2e6)
         kernel frame() { print(dloss(), stiffness.grad) }
     """
-    same_on(once, [3], source, "--frames", 1)
+    # So stiff, it would magnify a GPU's other order of sums a billion times.
+    same_on([3], source, "--frames", 1, on_gpus={"stiffness": 0.005})
 
 
 def test_work_follows_the_material(once):
@@ -274,7 +323,7 @@ def test_work_follows_the_material(once):
           print(total)
         }
     """
-    same_on(once, [4], source, "--frames", 3)
+    require_same_bytes(once, [4], once.write(NOISE + source), "--frames", 3, status=0)
     on_ranks(once, 4)("bench", "program.mote", "--frames", 2, "--json", "report.json")
     report = json.loads((once.folder / "report.json").read_text())["ranks"]
     assert report["count"] == 4

@@ -9,14 +9,14 @@ from comparison import CONFIGURATIONS, EMULATED_GPU, Case, Flags, configuration_
 from derivative_checks import DerivativeCase
 from programs import FULL_SIZE
 from shrink import shrink_case
-from split import SplitCase
+from split import RANK_COUNTS, SplitCase
 
 
-def agrees(case: Case | DerivativeCase, configurations: list[Flags], should_shrink: bool) -> bool:
+def agrees(case: Case | DerivativeCase, configurations: list[Flags], ranks: int, should_shrink: bool) -> bool:
     for flags in configurations:
-        if mismatch := case.mismatch(flags):
+        if mismatch := case.mismatch(flags, ranks):
             print(f"{case.path} {' '.join(flags)}\n  {mismatch}", flush=True)
-            if should_shrink and case.has_verdict():
+            if should_shrink and ranks == 1 and case.has_verdict():
                 small = (
                     shrink_case(case, flags, mismatch)
                     if isinstance(case, Case)
@@ -41,7 +41,7 @@ def main() -> int:
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, help="how many programs to try")
     parser.add_argument("--derivatives", action="store_true", help="check `tangent` and `gradient` kernels")
-    parser.add_argument("--ranks", action="store_true", help="compare 2, 3 or 5 ranks with one process")
+    parser.add_argument("--ranks", action="store_true", help="run on 2, 3 or 5 ranks")
     parser.add_argument("--all", action="store_true", help="run every configuration, not one per seed")
     parser.add_argument("--gpu", action="store_true", help="run on the emulated GPU instead")
     parser.add_argument(
@@ -55,12 +55,13 @@ def main() -> int:
     kind = DerivativeCase if arguments.derivatives else Case
     mismatches, tally = 0, Counter[str]()
     for seed in range(arguments.first, arguments.first + arguments.count):
-        if arguments.ranks:
+        if arguments.ranks and not (arguments.gpu or arguments.derivatives):
             mismatches += not is_same_on_ranks(seed, arguments.out, arguments.size)
             continue
         case = kind.of_seed(seed, arguments.out, arguments.size)
         chosen = CONFIGURATIONS if arguments.all else [configuration_for(seed)]
-        if agrees(case, [EMULATED_GPU] if arguments.gpu else chosen, arguments.shrink):
+        ranks = RANK_COUNTS[seed % len(RANK_COUNTS)] if arguments.ranks else 1
+        if agrees(case, [EMULATED_GPU] if arguments.gpu else chosen, ranks, arguments.shrink):
             for path in arguments.out.glob(f"{case.path.stem}.*"):
                 path.unlink()
         else:

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -15,6 +16,9 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 from programs import FULL_SIZE, generate
 from regions import IN_ORDER
 from world import MODULE
+
+sys.path.append(str(Path(__file__).parents[1] / "e2e"))
+from ranks import ENVIRONMENT, launcher
 
 MOTE = Path(os.environ.get("MOTE", Path(__file__).parents[2] / "build/release/bin/mote")).resolve()
 INTERPRETER = MOTE.with_name("mote-interpret")
@@ -89,25 +93,24 @@ class Case:
     def has_verdict(self) -> bool:
         return self.status in (Status.FINISHED, Status.FAILED)
 
-    def mismatch(self, flags: Flags) -> str | None:
+    def mismatch(self, flags: Flags, ranks: int = 1) -> str | None:
         """Starts with a word for the kind of mismatch, and a colon."""
         if not self.has_verdict():
             return f"interpreter: status {self.status}\n{self.error}"
-        result = run_mote(self.path, flags)
+        result = run_mote(self.path, flags, ranks)
         if isinstance(result, str):
             return result
         if result.returncode != self.status or not self.is_same_error(result.stderr):
             return f"error: expected {self.error.splitlines()}, got {result.stderr[:1000]!r}"
         if difference := output_mismatch(lines_of(self.output), lines_of(result.stdout)):
             return difference
-        return self.blocks_mismatch(flags) if self.status == Status.FINISHED and self.error else None
+        return self.blocks_mismatch(flags, ranks) if self.status == Status.FINISHED and self.error else None
 
-    def blocks_mismatch(self, flags: Flags) -> str | None:
+    def blocks_mismatch(self, flags: Flags, ranks: int) -> str | None:
         """The interpreter has listed the grids for which the language says how many blocks are held."""
         with TemporaryDirectory() as folder:
             report = Path(folder) / "report.json"
-            command = [str(MOTE), "bench", str(self.path), "--no-cache", "--json", str(report), *flags]
-            subprocess.run(command, capture_output=True, timeout=TIMEOUT_SECONDS, check=True)
+            call_mote(ranks, "bench", self.path, "--no-cache", "--json", report, *flags).check_returncode()
             held = {grid["name"]: grid["active_blocks"] for grid in json.loads(report.read_text())["grids"]}
         for name, count in map(str.split, self.error.splitlines()):
             if held[name] != int(count):
@@ -146,11 +149,18 @@ def as_frames(source: str) -> str:
     return f"{start}}}\nkernel frame() {{\n{lap.rstrip()[:-1].rstrip()[:-1]}lap += 1\n}}\n"
 
 
-def run_mote(path: Path, flags: Flags) -> subprocess.CompletedProcess[str] | str:
+def call_mote(ranks: int, *words: str | Path) -> subprocess.CompletedProcess[str]:
+    command = [*(launcher(ranks) if ranks > 1 else []), MOTE, *words]
+    environment = os.environ | ENVIRONMENT
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False, env=environment
+    )
+
+
+def run_mote(path: Path, flags: Flags, ranks: int = 1) -> subprocess.CompletedProcess[str] | str:
     """Gives the mismatch instead, if the run hangs or crashes."""
-    command = [str(MOTE), "run", "--no-output", str(path), "--no-cache", *flags]
     try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
+        result = call_mote(ranks, "run", "--no-output", path, "--no-cache", *flags)
     except subprocess.TimeoutExpired:
         return f"hang: no end after {TIMEOUT_SECONDS} s"
     return (

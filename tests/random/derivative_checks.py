@@ -81,33 +81,33 @@ class DerivativeCase:
             "have an input that was refused as needless": bool(self.refused),
         }
 
-    def mismatch(self, flags: Flags) -> str | None:
+    def mismatch(self, flags: Flags, ranks: int = 1) -> str | None:
         """Starts with the mode that differs."""
         if not self.has_verdict():
             return f"interpreter: status {self.expected.status}\n{self.expected.error}"
         expected, mode = Printout.read(self.expected.output), "forward"
         try:
             if mode in self.modes:
-                self.check_forward(expected, self.run(False, flags))
+                self.check_forward(expected, self.run(False, flags, ranks))
             if (mode := "reverse") in self.modes:
-                gradient = self.run(True, flags)
+                gradient = self.run(True, flags, ranks)
                 self.check_reverse(expected, gradient)
                 if (mode := "memory") in self.modes:
-                    self.check_small_memory(expected, gradient, flags)
+                    self.check_small_memory(expected, gradient, flags, ranks)
         except Mismatch as mismatch:
             return f"{mode} {mismatch}"
         return None
 
-    def run(self, is_reverse: bool, flags: Flags) -> Printout:
+    def run(self, is_reverse: bool, flags: Flags, ranks: int) -> Printout:
         wrt = tuple(quantity for quantity in self.model.wrt if quantity.name() not in self.refused)
         path = self.path.with_suffix(".reverse.mote" if is_reverse else ".forward.mote")
         path.write_text(drive(dataclasses.replace(self.model, wrt=wrt), is_reverse))
-        result = run_mote(path, flags)
+        result = run_mote(path, flags, ranks)
         if isinstance(result, str):
             raise Mismatch(result)
         if (needless := NEEDLESS_INPUT.search(result.stderr)) and len(wrt) > 1:
             self.refused |= {needless[1]}
-            return self.run(is_reverse, flags)
+            return self.run(is_reverse, flags, ranks)
         if result.returncode != 0:
             words = re.sub(r"`.*?`|[^a-z ]", "", result.stderr.partition("error:")[2].partition("\n")[0])
             raise Mismatch(f"error ({' '.join(words.split()[:6])}): {result.stderr[:1000]}")
@@ -131,12 +131,12 @@ class DerivativeCase:
         if not math.isfinite(allowed + sum(right)) or abs(math.fsum(left) - math.fsum(right)) > allowed:
             raise Mismatch(f"derivative: <Jv, w> is {sum(left)}, and <v, J^T w> is {sum(right)}")
 
-    def check_small_memory(self, forward: Printout, ample: Printout, flags: Flags) -> None:
+    def check_small_memory(self, forward: Printout, ample: Printout, flags: Flags, ranks: int) -> None:
         """Gives the gradient as little as it asks for. The second lap may ask for more."""
         memory = 1
         while True:
             try:
-                tight = self.run(True, (*flags, "-D", f"memory={memory}"))
+                tight = self.run(True, (*flags, "-D", f"memory={memory}"), ranks)
                 break
             except Mismatch as mismatch:
                 asked = TOO_LITTLE_MEMORY.search(str(mismatch))

@@ -4,18 +4,14 @@ import itertools
 import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from comparison import MOTE, TIMEOUT_SECONDS, Flags, as_frames
+from comparison import ENVIRONMENT, MOTE, TIMEOUT_SECONDS, Flags, as_frames, launcher
 from programs import Program
 from world import MODULE, World
-
-sys.path.append(str(Path(__file__).parents[1] / "e2e"))
-from ranks import ENVIRONMENT, launcher
 
 RANK_COUNTS = (2, 3, 5)
 # A program that one process needs longer for gives way to the seed's next.

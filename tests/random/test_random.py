@@ -33,6 +33,11 @@ def test_random_program_on_ranks(seed, tmp_path):
     assert SplitCase.of_seed(seed, tmp_path, 2, OPTIMIZED).mismatch() is None
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_random_program_on_several_gpus(seed, tmp_path):
+    assert Case.of_seed(seed, tmp_path, 2).mismatch(EMULATED_GPU, ranks=3) is None
+
+
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_case(path):
     case = Case.interpret(path)

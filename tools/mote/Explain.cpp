@@ -36,7 +36,7 @@ void explain(const Options &options) {
   }
 
   std::set<std::tuple<std::string, int, int, std::string>> spreadings;
-  for (const auto &[reason, trace] : abi::findSpreadings(description)) {
+  for (const auto &[reason, trace] : abi::findSpreadings(description, options.compile.gpu.has_value())) {
     const abi::Place place = trace.empty() ? abi::Place{options.compile.path} : trace.front();
     spreadings.emplace(place.file, place.line, place.column, reason);
   }

@@ -7,4 +7,4 @@ configure_file(MpiSource.cpp.in MpiSource.cpp @ONLY)
 
 mote_library(MoteSession
   EarlierFiles.cpp Launch.cpp Session.cpp ${CMAKE_CURRENT_BINARY_DIR}/MpiSource.cpp
-  LINK MoteCpu MoteCuda MoteDriver MoteEmulator MoteRanks)
+  LINK MoteCpu MoteCuda MoteDriver MoteEmulator MoteGpuRanks)

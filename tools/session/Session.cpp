@@ -8,6 +8,7 @@
 #include "runtime/gpu/cuda/Cuda.h"
 #include "runtime/gpu/emulator/Emulator.h"
 #include "runtime/ranks/SplitBackend.h"
+#include "runtime/ranks/gpu/SplitGpuBackend.h"
 #include "tools/session/EarlierFiles.h"
 #include "tools/session/Launch.h"
 
@@ -78,13 +79,12 @@ runtime::BackendFactory Session::compile(const SessionOptions &options, runtime:
     startBackend = runtime::startOnRanks;
   if (!isFirstLaunched())
     compile.printIrAfterAll = compile.timePasses = false;
-  if (compile.gpu && compile.forRanks)
-    throw std::runtime_error("several ranks can only run on the CPU; start one process for a GPU");
   if (compile.gpu) {
     const runtime::gpu::Driver &driver =
         compile.gpu->emulated ? emulator::driver() : runtime::gpu::loadCuda();
-    startBackend = runtime::gpu::startOn(driver);
-    const runtime::gpu::DeviceInfo device = runtime::gpu::findDevice(driver);
+    startBackend = compile.forRanks ? runtime::gpu::startOnRanks(driver) : runtime::gpu::startOn(driver);
+    const runtime::gpu::DeviceInfo device =
+        runtime::gpu::findDevice(driver, runOptions.ranks->turnOnMachine());
     gpu = device.name;
     compile.gpu->capability = options.gpuCapability.value_or(
         *std::prev(std::ranges::upper_bound(kGpuCapabilities, device.capability)));
@@ -116,7 +116,7 @@ void Session::requireSameOnAllRanks(const SessionOptions &options, runtime::Rank
   Agreement(ranks).add(std::span(&options.seed, 1)).require("seeds");
   Agreement(ranks)
       .add(given.disabled)
-      .add(std::array{given.strictMath, given.checkFinite, options.allowNan})
+      .add(std::array{given.strictMath, given.checkFinite, options.allowNan, given.gpu.has_value()})
       .require("options");
   if (!Agreement(ranks).add(compiled.cpu).add(std::span(&compiled.lanes, 1)).holds())
     throw std::runtime_error("the ranks have different processors, and would not compute the same bits; name "

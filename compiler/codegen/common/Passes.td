@@ -28,7 +28,10 @@ def LowerToGpu : Mote_LoweringPass<"mote-lower-to-gpu", ["::mlir::gpu::GPUDialec
     shared memory, and other scatters global atomics, so the order of a sum differs from run to run. Refuses a
     loop whose captures exceed a kernel's argument.
   }];
-  let options = [Option<"strictMath", "strict-math", "bool", "false", "Round after every multiplication">];
+  let options = [
+    Option<"strictMath", "strict-math", "bool", "false", "Round after every multiplication">,
+    Option<"forRanks", "for-ranks", "bool", "false",
+           "Have kernels visit a share of the elements and flag the blocks that they write, and give loops inspectors">];
 }
 
 def RollRepeats : Mote_LoweringPass<"mote-roll-repeats"> {

@@ -6,8 +6,9 @@
 #include "compiler/codegen/cpu/CpuFunction.h"
 #include "compiler/transforms/Utilities.h"
 
-#include "compiler/codegen/cpu/Inspector.h"
+#include "compiler/codegen/common/Inspector.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "runtime/abi/Sharing.h"
 
 using namespace mlir;
 
@@ -90,8 +91,20 @@ private:
     });
     if (!inspector)
       return yielded;
-    inspector->report(f, yielded);
+    for (const Inspector::Finding &finding : inspector->findingsOf(f, yielded))
+      report(finding);
     return {};
+  }
+
+  void report(const Inspector::Finding &finding) {
+    Value mask = finding.guards.empty() ? f.toBits(f.batch->mask) : f.i32(0);
+    for (const Value guard : finding.guards)
+      mask = f.binary<arith::OrIOp>(mask, f.toBits(guard));
+    const auto call = [&] {
+      f.callService(finding.isSearch ? MOTE_SERVICE(noteQuery) : MOTE_SERVICE(noteReach),
+                    {f.i32(finding.number), mask, f.packRows(finding.values, lanes)});
+    };
+    finding.guards.empty() ? call() : f.when(f.compare(IntTest::ne, mask, 0), call);
   }
 
   void overRows() {
@@ -303,7 +316,7 @@ void CpuFunction::outline(const OutlinedLoop &outlined) {
     function.addEntryBlock();
     return function;
   };
-  if (Inspector inspector(*this, outlined); isForRanks && inspector.isNeeded()) {
+  if (Inspector inspector(*this, outlined, abi::needsCells); isForRanks && inspector.isNeeded()) {
     ParallelLoop copy = inspector.buildLoop();
     TaskBuilder(addFunction(description.inspector), program, {copy, outlined.number, outlined.captures},
                 copy.body(), &inspector)

@@ -22,6 +22,7 @@ struct KernelPlan {
   TilePlan tiles;
   /// The columns that reads find in a grid's `Before` view.
   Columns readsBefore;
+  bool isForRanks = false;
 
   /// Where a view lies in the kernels' argument; with `description.views.size()`, the argument's size.
   int64_t viewOffset(size_t position) const;

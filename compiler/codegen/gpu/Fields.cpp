@@ -62,9 +62,24 @@ SparseCell findSparseCell(DeviceFunction &k, abi::GpuView wanted, ValueRange ind
           position};
 }
 
+/// See abi::gpu::GridView.
+void flagBlock(DeviceFunction &k, const abi::Grid &grid, Value view, const Cell &cell) {
+  const int64_t side = abi::binSide(int(grid.origin.size()));
+  k.when(cell.valid, [&] {
+    Value block = k.i64(0);
+    for (auto [axis, index] : llvm::enumerate(cell.indices))
+      block = k.add(k.multiply(block, k.divide(k.add(sizeOf(k, grid, axis, 64), side - 1), side)),
+                    k.divide(k.subtract(k.resize(index, 64), originOf(k, grid, axis, 64)), side));
+    k.storeAligned(k.i32(1), k.at(k.member(view, k.pointerType(), MOTE_GPU_MEMBER(GridView, table)),
+                                  k.multiply(block, 4)));
+  });
+}
+
 StoredCell findCell(DeviceFunction &k, abi::GpuView wanted, ValueRange indices) {
   const abi::Grid &grid = k.memory.description.grids[wanted.number];
   const Cell cell = applyBoundary(k, grid, indices);
+  if (!grid.isSparse() && wanted.written && k.plan.isForRanks)
+    flagBlock(k, grid, k.view(wanted), cell);
   if (!grid.isSparse())
     return {gridData(k, k.view(wanted)), densePosition(k, grid, cell.indices), cell.valid};
   const auto [block, position] = findSparseCell(k, wanted, indices, cell);

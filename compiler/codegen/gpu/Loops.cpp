@@ -2,7 +2,9 @@
 #include "compiler/codegen/gpu/Lowerings.h"
 #include "compiler/transforms/Utilities.h"
 
+#include "compiler/codegen/common/Inspector.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "runtime/abi/Sharing.h"
 
 using namespace mlir;
 
@@ -36,18 +38,17 @@ public:
     threads = k.multiply(k.resize(blocks, 64), kBlockThreads);
   }
 
+  void buildInspector(const Inspector &given) {
+    inspector = &given;
+    overElements();
+    gpu::ReturnOp::create(k);
+  }
+
   void buildBody() {
     // All threads of a launch agree on this, so none is missing at a barrier or a shuffle.
     k.when(k.compare(IntTest::ne, k.callHelper("moteMayRun", k.launch, k.getI32Type()), 0), [&] {
       startTotals();
-      if (auto cells = dyn_cast<ForCellsOp>(*loop))
-        overCells(k.memory.ownerOf(cells.getGridAttr()));
-      else if (isa<ForBoxOp>(*loop))
-        overBox();
-      else if (k.plan.tiles.windows.empty())
-        overParticles();
-      else
-        overPieces();
+      k.plan.tiles.windows.empty() ? overElements() : overPieces();
       storeTotals();
     });
     gpu::ReturnOp::create(k);
@@ -79,15 +80,54 @@ private:
     return k.placeBody(body, [&] { return k.slot ? Values{ownId(k)} : k.indices; });
   }
 
-  void runElement() {
-    watchForFailure(k, [&] { placeBody(); });
+  void runElement(Value item) {
+    inspector ? inspect(item) : watchForFailure(k, [&] { placeBody(); });
+  }
+
+  void inspect(Value item) {
+    abi::GpuLoop &plan = k.plan.description;
+    const auto findings = inspector->findingsOf(k, placeBody());
+    for (const Inspector::Finding &finding : findings) {
+      (finding.isSearch ? plan.queryWords : plan.anchorWords)[finding.number] = plan.inspectedWords;
+      plan.inspectedWords += llvm::divideCeilSigned(std::ssize(finding.values), finding.isSearch ? 1 : 2);
+    }
+    const Value row =
+        k.at(pointer(MOTE_GPU_MEMBER(Launch, keys)),
+             k.multiply(k.subtract(item, number(MOTE_GPU_MEMBER(Launch, first))), 8 * plan.inspectedWords));
+    for (const Inspector::Finding &finding : findings) {
+      int64_t offset = 8 * (finding.isSearch ? plan.queryWords : plan.anchorWords)[finding.number];
+      for (const Value value : finding.values) {
+        k.storeAligned(value.getType().isF32() ? arith::ExtFOp::create(k, k.getF64Type(), value) : value,
+                       k.at(row, offset));
+        offset += finding.isSearch ? 8 : 4;
+      }
+    }
+  }
+
+  /// This thread's first item.
+  Value start() {
+    return k.plan.isForRanks ? k.add(number(MOTE_GPU_MEMBER(Launch, first)), firstItem) : firstItem;
+  }
+
+  void overElements() {
+    if (auto cells = dyn_cast<ForCellsOp>(*loop))
+      return overCells(k.memory.ownerOf(cells.getGridAttr()));
+    isa<ForBoxOp>(*loop) ? overBox() : overParticles();
   }
 
   void overParticles() {
-    k.stride(firstItem, number(MOTE_GPU_MEMBER(Launch, count)), threads, [&](Value item) {
-      const bool ordered = k.loopDescription().orderSearch >= 0;
-      k.slot = ordered ? k.resize(entry(pointer(MOTE_GPU_MEMBER(Launch, order)), item), 64) : item;
-      runElement();
+    k.stride(start(), number(MOTE_GPU_MEMBER(Launch, count)), threads, [&](Value item) {
+      const auto order = [&] { return pointer(MOTE_GPU_MEMBER(Launch, order)); };
+      const auto inOrder = [&] { return Values{k.resize(entry(order(), item), 64)}; };
+      const bool ordered = k.loopDescription().orderSearch >= 0, mayHaveGhosts = ordered && k.plan.isForRanks;
+      if (mayHaveGhosts)
+        k.slot = k.choose(k.compare(IntTest::ne, number(MOTE_GPU_MEMBER(Launch, order)), 0), inOrder,
+                          [&] { return Values{item}; })[0];
+      else
+        k.slot = ordered ? inOrder()[0] : item;
+      k.when(mayHaveGhosts ? k.compare(IntTest::slt, k.slot, number(MOTE_GPU_MEMBER(Launch, slots)))
+                           : Value(),
+             [&] { runElement(item); });
     });
   }
 
@@ -99,18 +139,30 @@ private:
       for (int axis = 0; axis < k.plan.description.keyRank; ++axis)
         k.binLow.push_back(entry(k.at(piece, MOTE_GPU_MEMBER(Piece, low)), k.i64(axis)));
       const auto firstOf = [&](Value of) {
-        return k.resize(k.member(of, k.getI32Type(), MOTE_GPU_MEMBER(Piece, first)), 64);
+        const Value first = k.resize(k.member(of, k.getI32Type(), MOTE_GPU_MEMBER(Piece, first)), 64);
+        if (!k.plan.isForRanks)
+          return first;
+        return k.binary<arith::MinSIOp>(
+            k.binary<arith::MaxSIOp>(first, number(MOTE_GPU_MEMBER(Launch, first))),
+            number(MOTE_GPU_MEMBER(Launch, count)));
       };
       fillTiles(k);
       gpu::BarrierOp::create(k);
       k.stride(k.add(firstOf(piece), k.resize(k.thread, 64)), firstOf(k.at(piece, kPieceBytes)),
                k.i64(kBlockThreads), [&](Value slot) {
                  k.slot = slot;
-                 runElement();
+                 runElement(slot);
                });
       gpu::BarrierOp::create(k);
       flushTiles(k);
     });
+  }
+
+  Values perAxis(int64_t offset) {
+    Values numbers;
+    for (int64_t axis = 0; axis < std::ssize(loop.element()); ++axis)
+      numbers.push_back(number(offset + 8 * axis));
+    return numbers;
   }
 
   void setIndices(Value item, ValueRange low, ValueRange sizes) {
@@ -121,11 +173,7 @@ private:
 
   /// A box may be too large ever to finish, so its threads stop at a failure.
   void overBox() {
-    Values low, sizes;
-    for (int64_t axis = 0; axis < std::ssize(loop.element()); ++axis) {
-      low.push_back(number(MOTE_GPU_MEMBER(Launch, low) + 8 * axis));
-      sizes.push_back(number(MOTE_GPU_MEMBER(Launch, size) + 8 * axis));
-    }
+    const Values low = perAxis(MOTE_GPU_MEMBER(Launch, low)), sizes = perAxis(MOTE_GPU_MEMBER(Launch, size));
     const auto test = [&](OpBuilder &, Location, ValueRange item) {
       k.order = item[0];
       scf::ConditionOp::create(
@@ -134,10 +182,10 @@ private:
                  effectsOf(loop, k.schema).mayFail ? precedesFailures(k, 0) : Value()),
           item);
     };
-    auto walk = scf::WhileOp::create(k, k.getI64Type(), firstItem, test, nullptr);
+    auto walk = scf::WhileOp::create(k, k.getI64Type(), start(), test, nullptr);
     k.setInsertionPointToEnd(walk.getAfterBody());
     setIndices(walk.getAfterArguments()[0], low, sizes);
-    runElement();
+    runElement(k.order);
     scf::YieldOp::create(k, k.add(k.order, threads));
     k.setInsertionPointAfter(walk);
   }
@@ -147,6 +195,8 @@ private:
     const Value view = k.view({abi::GpuView::Kind::Grid, owner.number});
     if (grid.isSparse())
       return overBlocks(owner, view);
+    if (k.plan.isForRanks)
+      return overBricks(grid, view);
     Values origin, shape;
     for (size_t axis = 0; axis < grid.shape.size(); ++axis) {
       origin.push_back(originOf(k, grid, axis, 64));
@@ -156,7 +206,26 @@ private:
       setIndices(item, origin, shape);
       k.ownCell = {k.member(view, k.pointerType(), MOTE_GPU_MEMBER(GridView, data)),
                    densePosition(k, grid, k.indices), nullptr};
-      runElement();
+      runElement(item);
+    });
+  }
+
+  void overBricks(const abi::Grid &grid, Value view) {
+    const Values sides = perAxis(MOTE_GPU_MEMBER(Launch, size));
+    Value cells = k.i64(1);
+    for (const Value side : sides)
+      cells = k.multiply(cells, side);
+    k.stride(start(), number(MOTE_GPU_MEMBER(Launch, count)), threads, [&](Value item) {
+      const Value brick =
+          k.at(pointer(MOTE_GPU_MEMBER(Launch, pieces)),
+               k.multiply(k.binary<arith::DivUIOp>(item, cells), int64_t{sizeof(abi::gpu::Piece)}));
+      Values low;
+      for (int64_t axis = 0; axis < std::ssize(sides); ++axis)
+        low.push_back(k.resize(entry(k.at(brick, MOTE_GPU_MEMBER(Piece, low)), k.i64(axis)), 64));
+      setIndices(k.binary<arith::RemUIOp>(item, cells), low, sides);
+      k.order = densePosition(k, grid, k.indices);
+      k.ownCell = {k.member(view, k.pointerType(), MOTE_GPU_MEMBER(GridView, data)), k.order, nullptr};
+      k.when(isInside(k, grid, k.indices), [&] { runElement(item); });
     });
   }
 
@@ -166,10 +235,17 @@ private:
     const Value settled =
         k.resize(k.member(counts, k.getI32Type(), MOTE_GPU_MEMBER(BlockCounts, settled)), 64);
     const int64_t cells = std::llround(std::pow(grid.levelSides.back(), grid.origin.size()));
-    k.stride(firstItem, k.multiply(settled, cells), threads, [&](Value item) {
-      std::tie(k.ownCell, k.indices) = nthCell(k, owner, item);
+    const Value end = k.plan.isForRanks ? number(MOTE_GPU_MEMBER(Launch, count)) : k.multiply(settled, cells);
+    k.stride(start(), end, threads, [&](Value item) {
+      Value position = item;
+      if (k.plan.isForRanks)
+        position = k.add(
+            k.multiply(k.resize(entry(pointer(MOTE_GPU_MEMBER(Launch, order)), k.divide(item, cells)), 64),
+                       cells),
+            k.remainder(item, cells));
+      std::tie(k.ownCell, k.indices) = nthCell(k, owner, position);
       k.order = k.add(k.resize(k.indices.front(), 64), 2 * kIndexLimit);
-      k.when(isInside(k, grid, k.indices), [&] { runElement(); });
+      k.when(isInside(k, grid, k.indices), [&] { runElement(item); });
     });
   }
 
@@ -221,24 +297,30 @@ private:
   Block &body;
   /// The i32 number of this block and of all, and the i64 number of this thread in the launch and of all.
   Value block, blocks, firstItem, threads;
+  const Inspector *inspector = nullptr;
 };
 
 } // namespace
 
-void buildKernels(ProgramState &program, KernelPlan &plan) {
+void buildKernels(Function &serial, KernelPlan &plan) {
+  ProgramState &program = serial.program;
   const abi::Loop &description = program.memory.description.loops[plan.loop.number];
-  const std::array names{description.function, description.keyFunction};
   OpBuilder outside = OpBuilder::atBlockEnd(&plan.module->getRegion(0).front());
   const Location loc = plan.loop.op.getLoc();
   SmallVector<gpu::GPUFuncOp> kernels;
-  for (auto [region, name] : llvm::zip(plan.loop.op->getRegions(), names)) {
-    if (region.empty())
-      continue;
+  const auto addKernel = [&](const std::string &name, Block &body) {
     const FunctionType type = outside.getFunctionType(LLVM::LLVMPointerType::get(loc.getContext()), {});
-    kernels.push_back(gpu::GPUFuncOp::create(outside, loc, name, type));
-    KernelBuilder builder(kernels.back().front(), program, plan, region.front());
-    kernels.size() == 1 ? builder.buildBody() : builder.buildKey();
+    return KernelBuilder(kernels.emplace_back(gpu::GPUFuncOp::create(outside, loc, name, type)).front(),
+                         program, plan, body);
+  };
+  if (Inspector inspector(serial, plan.loop, abi::needsCellsOnGpu); plan.isForRanks && inspector.isNeeded()) {
+    ParallelLoop copy = inspector.buildLoop();
+    addKernel(description.inspector, copy.body()).buildInspector(inspector);
+    copy->erase();
   }
+  addKernel(description.function, plan.loop.op.body()).buildBody();
+  if (!description.keyFunction.empty())
+    addKernel(description.keyFunction, plan.loop.op->getRegion(1).front()).buildKey();
   const Type argument = LLVM::LLVMArrayType::get(
       outside.getI64Type(), plan.viewOffset(plan.description.views.size()) / sizeof(uint64_t));
   for (gpu::GPUFuncOp kernel : kernels) {

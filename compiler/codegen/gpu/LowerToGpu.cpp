@@ -59,6 +59,7 @@ void chooseOrder(Function &f, ParallelLoop loop, abi::Loop &description) {
 struct DeviceCode {
   Operation *kernels;
   DenseMap<Operation *, TilePlan> tiles;
+  bool isForRanks;
   abi::GpuLoops loops;
   bool hasFailed = false;
 };
@@ -70,8 +71,12 @@ public:
 
   void outline(const OutlinedLoop &outlined) override {
     ParallelLoop op = outlined.op;
-    KernelPlan plan{outlined, device.loops.emplace_back(), device.kernels, device.tiles.lookup(op),
-                    findReadsBefore(op, schema)};
+    KernelPlan plan{outlined,
+                    device.loops.emplace_back(),
+                    device.kernels,
+                    device.tiles.lookup(op),
+                    findReadsBefore(op, schema),
+                    device.isForRanks};
     // A later op may be given this one's address.
     device.tiles.erase(op);
     plan.description.captures = std::ssize(outlined.captures);
@@ -84,7 +89,7 @@ public:
     llvm::append_range(description.remarks, describe(plan.tiles));
     chooseOrder(*this, op, description);
 
-    buildKernels(program, plan);
+    buildKernels(*this, plan);
     if (const int64_t bytes = plan.viewOffset(plan.description.views.size());
         bytes > abi::gpu::kMaxArgumentBytes) {
       mlir::emitError(op.getLoc()) << "this loop uses too many values from outside it for a GPU: they take "
@@ -125,7 +130,7 @@ struct LowerToGpu : impl::LowerToGpuBase<LowerToGpu> {
                            Attribute(),
                            /*alignment=*/sizeof(uint64_t), kSharedAddressSpace);
 
-    DeviceCode device{kernels, planTiles(module, Schema(module))};
+    DeviceCode device{kernels, planTiles(module, Schema(module)), forRanks};
     const auto lowerKernel = [&](func::FuncOp kernel, ProgramState &program) {
       SerialCode(kernel, program, device).lowerBlock(kernel.front());
     };

@@ -28,7 +28,7 @@ void addToNode(DeviceFunction &k, llvm::ArrayRef<ColumnAttr> columns, ValueRange
 
 // Loops.cpp
 /// Adds the loop's `gpu.func`s to the plan's module.
-void buildKernels(ProgramState &program, KernelPlan &plan);
+void buildKernels(Function &serial, KernelPlan &plan);
 
 // Near.cpp
 Values lower(DeviceFunction &k, NearOp op);

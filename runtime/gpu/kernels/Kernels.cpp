@@ -1,38 +1,7 @@
-#include "runtime/gpu/kernels/Kernels.h"
-
-#include "runtime/gpu/kernels/Common.h"
+#include "runtime/gpu/kernels/Jobs.h"
 
 namespace mote::abi::gpu {
 namespace {
-
-template <class Visit>
-void forEach(int64_t count, Visit visit) {
-  const int64_t threads = int64_t{__nvvm_read_ptx_sreg_nctaid_x()} * kBlockThreads;
-  for (int64_t item = int64_t{blockNumber()} * kBlockThreads + __nvvm_read_ptx_sreg_tid_x(); item < count;
-       item += threads)
-    visit(item);
-}
-
-template <class T>
-T &at(char *base, int64_t offset) {
-  return *reinterpret_cast<T *>(base + offset);
-}
-
-int64_t offsetOf(const SetStorage &set, int64_t slot, ColumnShape column) {
-  return particleOffset(set.recordBytes, slot, column.offset, column.size);
-}
-
-uint64_t read(const SetStorage &set, int64_t slot, ColumnShape column) {
-  const int64_t offset = offsetOf(set, slot, column);
-  return column.size == 4 ? at<uint32_t>(set.data, offset) : at<uint64_t>(set.data, offset);
-}
-
-void write(char *base, int64_t offset, int size, uint64_t bits) {
-  if (size == 4)
-    at<uint32_t>(base, offset) = uint32_t(bits);
-  else
-    at<uint64_t>(base, offset) = bits;
-}
 
 template <class Real>
 Real positionOf(const Tree &tree, int64_t slot, int axis) {
@@ -53,8 +22,6 @@ void withReal(const Tree &tree, Visit visit) {
 }
 
 } // namespace
-
-#define MOTE_KERNEL extern "C" [[clang::nvptx_kernel, gnu::flatten]] void
 
 MOTE_KERNEL moteAppendParticles(AppendParticles job) {
   forEach(job.set.count - job.first, [&](int64_t item) {
@@ -233,7 +200,7 @@ MOTE_KERNEL moteZeroCells(ZeroCells job) {
   const GridStorage &grid = job.grid;
   forEach(job.count, [&](int64_t item) {
     const CellPlace &cell = job.cells[item];
-    const int32_t block = grid.view.table ? findBlock(grid.view, cell.block) : 0;
+    const int32_t block = grid.view.places ? findBlock(grid.view, cell.block) : 0;
     for (int64_t number = 0; block >= 0 && number < grid.columnCount; ++number) {
       const ColumnShape column = grid.columns[number];
       write(grid.view.data,

@@ -446,3 +446,13 @@ func.func @line(%x: f64) {
   mote.load_distance @g.m, "a.stl" placed [%x]
   return
 }
+
+// -----
+
+mote.particles @dust count 4 wide_ids
+mote.field @dust.m of @dust : f32 []
+func.func @narrow_id(%id: i32) {
+  // expected-error @below {{needs indices of type 'i64' for @dust}}
+  %m = mote.load @dust.m[%id : i32] entry 0 : f32
+  return
+}

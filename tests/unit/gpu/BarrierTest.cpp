@@ -37,7 +37,7 @@ void runMpmWithout(int dropped) {
   });
   ASSERT_GT(barriers, 0);
 
-  const Jit jit(generateWithKernels(*module, findTarget({}, {}), {.emulated = true})
+  const Jit jit(generateWithKernels(*module, findTarget({}, {}), {.emulated = true}, /*forRanks=*/false)
                     ->emit(llvm::CodeGenFileType::ObjectFile));
   runtime::Program program([&](const std::string &name) { return jit.find(name); },
                            runtime::gpu::startOn(emulator::driver()), {});

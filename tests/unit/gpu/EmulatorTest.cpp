@@ -45,7 +45,7 @@ protected:
     return "";
   }
 
-  runtime::gpu::Device device{driver(), &image};
+  runtime::gpu::Device device{driver(), 0, &image};
   DeviceBuffer buffer;
   uint32_t *words = buffer.reserve<uint32_t>(device, abi::gpu::kBlockThreads, {});
 };
@@ -130,7 +130,7 @@ TEST(Device, LeavesTheCallersContextCurrent) {
   };
   driver().pushContext(theirs);
   {
-    runtime::gpu::Device device(driver(), &image);
+    runtime::gpu::Device device(driver(), 0, &image);
     expectTheirs();
     DeviceBuffer items, totals;
     device.runningTotals(device.upload<int32_t>(items, {1, 2}, {}), totals.reserve<int32_t>(device, 2, {}), 2,

@@ -1,4 +1,4 @@
-#include "compiler/codegen/cpu/Inspector.h"
+#include "compiler/codegen/common/Inspector.h"
 
 #include "compiler/analysis/Slices.h"
 #include "runtime/abi/Sharing.h"
@@ -9,7 +9,8 @@ using namespace mlir;
 
 namespace mote::codegen {
 
-Inspector::Inspector(CpuFunction &serial, const OutlinedLoop &outlined) : serial(serial), outlined(outlined) {
+Inspector::Inspector(Function &serial, const OutlinedLoop &outlined, Test needsCells)
+    : serial(serial), outlined(outlined) {
   ParallelLoop loop = outlined.op;
   abi::Description &program = serial.memory.description;
   const abi::Loop &description = program.loops[outlined.number];
@@ -63,26 +64,21 @@ ParallelLoop Inspector::buildLoop() {
   return cast<ParallelLoop>(copy);
 }
 
-void Inspector::report(CpuFunction &f, ValueRange yielded) const {
+SmallVector<Inspector::Finding, 0> Inspector::findingsOf(Function &f, ValueRange yielded) const {
+  SmallVector<Finding, 0> findings;
   for (const Item &item : items) {
-    const ValueRange guards = yielded.take_front(item.guardCount),
-                     values = yielded.slice(guards.size(), item.values.size() - guards.size());
+    const ValueRange values = yielded.slice(item.guardCount, item.values.size() - item.guardCount);
+    Finding &finding =
+        findings.emplace_back(Finding{item.number, item.anchor.empty(), yielded.take_front(item.guardCount),
+                                      item.anchor.empty() ? Values(values) : Values()});
     yielded = yielded.drop_front(item.values.size());
-    Value lanes = guards.empty() ? f.toBits(f.batch->mask) : f.i32(0);
-    for (const Value guard : guards)
-      lanes = f.binary<arith::OrIOp>(lanes, f.toBits(guard));
-    Values rows = item.anchor.empty() ? Values(values) : Values();
     for (auto next = values.begin(); const Terms &terms : item.anchor) {
-      Value &sum = rows.emplace_back(f.i32(0));
+      Value &sum = finding.values.emplace_back(f.i32(0));
       for (const Term &term : terms)
         sum = f.add(sum, f.multiply(f.resize(*next++, 32), static_cast<int32_t>(term.factor)));
     }
-    const auto call = [&] {
-      f.callService(item.anchor.empty() ? MOTE_SERVICE(noteQuery) : MOTE_SERVICE(noteReach),
-                    {f.i32(item.number), lanes, f.packRows(rows, f.batch->lanes)});
-    };
-    guards.empty() ? call() : f.when(f.compare(IntTest::ne, lanes, 0), call);
   }
+  return findings;
 }
 
 } // namespace mote::codegen
