@@ -109,9 +109,16 @@ template <class T, int Width>
 struct alignas(uint64_t) Scatters::Parcel {
   /// Where each stripe's runs start, and one more; then the same for items.
   uint16_t *starts() const { return reinterpret_cast<uint16_t *>(const_cast<Parcel *>(this) + 1); }
-  static size_t headerWords(int stripes) { return 1 + size_t(ceilDiv(2 * (stripes + 1), 4)); }
+  static size_t headerWords(int stripes) {
+    return sizeof(Parcel) / sizeof(uint64_t) + size_t(ceilDiv(2 * (stripes + 1), 4));
+  }
+  const std::byte *entries(int stripes) const {
+    return reinterpret_cast<const std::byte *>(this) + headerWords(stripes) * sizeof(uint64_t);
+  }
 
   int32_t route, words;
+  /// Only for the rank that made it.
+  int64_t firstRun, runCount;
 };
 
 template <class T, int Columns>
@@ -218,14 +225,14 @@ struct Scatters::Steps {
 
   /// Makes a parcel of the table's runs, and of the queue's entries from `taken` on.
   template <class Partial>
-  [[gnu::always_inline]] static void post(const Route &route, const abi::ScatterQueue &queue, int64_t taken,
-                                          int64_t runCount, Outbox &outbox) {
+  [[gnu::always_inline]] static void post(const Route &route, const abi::ScatterQueue &queue, RunRange range,
+                                          int64_t taken, int64_t runCount, Outbox &outbox) {
     const auto &table = *reinterpret_cast<RunTable *>(outbox.scratch.data());
     const size_t header = Parcel::headerWords(route.stripes);
     const size_t words =
         header + (runCount * sizeof(Run) + (queue.count - taken) * sizeof(Item)) / sizeof(uint64_t);
     uint64_t *first = outbox.parcels.extend(words);
-    uint16_t *starts = (new (first) Parcel{route.number, int32_t(words)})->starts();
+    uint16_t *starts = (new (first) Parcel{route.number, int32_t(words), range.first, range.count})->starts();
     auto *runs = reinterpret_cast<Run *>(first + header);
     auto *items = reinterpret_cast<Item *>(runs + runCount);
     Places places;
@@ -259,16 +266,16 @@ struct Scatters::Steps {
     if (makesRuns && route.hasSteadyTargets && range.count <= 1 + queue.count / kEntriesPerRunInRange) {
       if (range.count * kRunTargets * kMostNarrowTerms >= queue.count) {
         sumRange<T>(queue, combiner, table, range);
-        return post<T>(route, queue, queue.count, range.count, outbox);
+        return post<T>(route, queue, range, queue.count, range.count, outbox);
       }
       sumRange<Sum>(queue, combiner, table, range);
-      return post<Sum>(route, queue, queue.count, range.count, outbox);
+      return post<Sum>(route, queue, range, queue.count, range.count, outbox);
     }
     if (range.hasIdleLanes)
       compact(queue);
     int64_t runs = 0;
     const int64_t taken = makesRuns ? sumRuns(queue, combiner, table, runs) : 0;
-    post<Sum>(route, queue, taken, runs, outbox);
+    post<Sum>(route, queue, range, taken, runs, outbox);
   }
 
   static Sums::Page &findPage(const Route &route, Sums &sums, int64_t first, uint32_t &recent) {
@@ -328,7 +335,7 @@ struct Scatters::Steps {
   [[gnu::always_inline]] static void addInline(const Route &route, const Parcel &parcel, int stripe,
                                                Sums &sums, bool isDirect) {
     const uint16_t *runStarts = parcel.starts(), *itemStarts = runStarts + route.stripes + 1;
-    const auto *runs = reinterpret_cast<const Run *>(&parcel + Parcel::headerWords(route.stripes));
+    const auto *runs = reinterpret_cast<const Run *>(parcel.entries(route.stripes));
     const auto *items = reinterpret_cast<const Item *>(runs + runStarts[route.stripes]);
     for (const Run &run : std::span(runs + runStarts[stripe], runs + runStarts[stripe + 1])) {
       const uint32_t used = usedIn(route, run);
@@ -500,7 +507,7 @@ void Scatters::prefetch(const Parcel &parcel, int stripe) const {
   constexpr int64_t kMostBytes = 2048;
   const Route &route = routes[parcel.route];
   const uint16_t *starts = parcel.starts();
-  const auto *first = reinterpret_cast<const std::byte *>(&parcel + Parcel::headerWords(stripes));
+  const std::byte *first = parcel.entries(stripes);
   for (const int64_t bytes : {route.runBytes, route.itemBytes}) {
     const int64_t end = std::min(starts[stripe + 1] * bytes, starts[stripe] * bytes + kMostBytes);
     for (int64_t byte = starts[stripe] * bytes; byte < end; byte += kCacheLineBytes)
@@ -514,10 +521,14 @@ void Scatters::forEachParcel(Parcels task, FunctionRef<void(const Contents &)> v
   for (size_t word = 0; word < task.size();) {
     const auto &parcel = reinterpret_cast<const Parcel &>(task[word]);
     const Route &route = routes[parcel.route];
-    const std::span runs(reinterpret_cast<const std::byte *>(&parcel + Parcel::headerWords(stripes)),
-                         parcel.starts()[stripes] * route.runBytes);
+    const std::span runs(parcel.entries(stripes), parcel.starts()[stripes] * route.runBytes);
     const std::span items(std::to_address(runs.end()), parcel.starts()[2 * stripes + 1] * route.itemBytes);
-    visit({parcel.route, {runs, items}, entryBytesOf(parcel.route), task.subspan(word, parcel.words)});
+    visit({parcel.route,
+           {runs, items},
+           entryBytesOf(parcel.route),
+           task.subspan(word, parcel.words),
+           parcel.firstRun * kRunTargets,
+           (parcel.firstRun + parcel.runCount) * kRunTargets - 1});
     word += parcel.words;
   }
 }

@@ -47,6 +47,8 @@ public:
     std::array<std::span<const std::byte>, 2> entries;
     std::array<int64_t, 2> entryBytes;
     Parcels whole;
+    /// No target lies outside these.
+    int64_t firstTarget, lastTarget;
   };
   static constexpr std::array<int64_t, 2> kTargetsPerEntry{abi::kChunkLanes, 1};
   void forEachParcel(Parcels task, FunctionRef<void(const Contents &)> visit) const;

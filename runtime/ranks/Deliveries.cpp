@@ -80,6 +80,25 @@ void Deliveries::routePatches(PatchRouter &router) {
     router.add(patch, task.place[0]);
 }
 
+/// A target in a row's padding gives an index beyond the bounds.
+static Index cellAt(const Grid &dense, int64_t target) {
+  Index index = dense.bounds().low;
+  for (int64_t axis = 0; axis < dense.rank(); target %= dense.strides()[axis++])
+    index[axis] += target / dense.strides()[axis];
+  return index;
+}
+
+/// Whether this rank has all the cells that are stored from one target to another. It may miss that.
+static bool ownsTargets(const Grid &dense, int64_t first, int64_t last) {
+  const Index low = cellAt(dense, first), high = cellAt(dense, last);
+  Box cells = dense.bounds();
+  for (int axis = 0; axis < dense.rank() && (axis == 0 || low[axis - 1] == high[axis - 1]); ++axis) {
+    cells.low[axis] = low[axis];
+    cells.high[axis] = std::min(cells.high[axis], high[axis] + 1);
+  }
+  return dense.ownsAll(cells);
+}
+
 Deliveries::Stretch Deliveries::stretchAt(int number, int column, int64_t target) {
   Grid &grid = *world.grids[number];
   if (SparseGrid *sparse = grid.asSparse()) {
@@ -94,10 +113,7 @@ Deliveries::Stretch Deliveries::stretchAt(int number, int column, int64_t target
     return {startOf(block), startOf(block) + roundUp(sparse->cellsPerBlock(), abi::kChunkLanes),
             grid.ownerOf(block.low), block.low};
   }
-  Index index = grid.bounds().low;
-  for (int64_t axis = 0, left = target; axis < grid.rank(); left %= grid.strides()[axis++])
-    index[axis] += left / grid.strides()[axis];
-  // Rows are padded.
+  const Index index = cellAt(grid, target);
   if (!grid.bounds().contains(index))
     return {target, target + 1};
   const int last = grid.rank() - 1;
@@ -109,6 +125,9 @@ Deliveries::Stretch Deliveries::stretchAt(int number, int column, int64_t target
 /// Gives nothing if all is this rank's.
 std::map<int, Deliveries::Share> Deliveries::shareOut(const Scatters::Contents &contents) {
   const abi::Scatter &scatter = loop->scatters[contents.scatter];
+  const bool isSparse = world.description.grids[scatter.owner.number].isSparse();
+  if (!isSparse && ownsTargets(*world.grids[scatter.owner.number], contents.firstTarget, contents.lastTarget))
+    return {};
   Stretch stretch;
   const auto forEachOwner = [&](auto visit) {
     for (int kind = 0; kind < 2; ++kind)
@@ -132,7 +151,6 @@ std::map<int, Deliveries::Share> Deliveries::shareOut(const Scatters::Contents &
   std::map<int, Share> shares;
   if (forEachOwner([&](int owner, int, std::span<const std::byte>) { return owner == world.ranks.rank(); }))
     return shares;
-  const bool isSparse = world.description.grids[scatter.owner.number].isSparse();
   forEachOwner([&](int owner, int kind, std::span<const std::byte> entry) {
     Share &share = shares[owner];
     const auto added = share.entries[kind].insert(share.entries[kind].end(), entry.begin(), entry.end());
