@@ -68,6 +68,8 @@ void Life::replaceBySlices(abi::OwnerId owner, Snapshot slice, int64_t nextId) {
       if (ends[next] <= ends[next - 1])
         throw std::invalid_argument("the ids of " + view.title() + " do not rise");
     nextId = ranks.most(values.idAfter(nextId));
+  } else {
+    started->grid(owner.number).clear();
   }
   storage(owner).adoptSlices(values, nextId);
 }
@@ -107,9 +109,7 @@ Snapshot Life::readFile(abi::OwnerId owner, const std::filesystem::path &path,
                         const abi::ColumnNames &names) {
   if (setting.options.beforeLoad)
     setting.options.beforeLoad(path);
-  Snapshot contents;
-  ranks.together([&] { contents = io::load(path, description.view(owner), names); });
-  return contents;
+  return io::load(ranks, path, description.view(owner), names);
 }
 
 } // namespace mote::runtime

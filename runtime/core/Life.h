@@ -38,11 +38,12 @@ public:
   // Program describes these.
   std::future<Snapshot> read(abi::OwnerId owner, const Fields &fields);
   std::future<Snapshot> requestSlice(abi::OwnerId owner, const Fields &fields);
-  /// As `replace` in a new life, where each rank has a slice. Cells may be any that the grid has room for.
+  /// As `replace`, where each rank has a slice. Cells may be any that the grid has room for.
   void replaceBySlices(abi::OwnerId owner, Snapshot slice, int64_t nextId = 0);
   void write(abi::OwnerId owner, const Incoming &values);
   void replace(abi::OwnerId owner, const Incoming &values, int64_t nextId = 0);
   void save(abi::OwnerId owner, const std::filesystem::path &path);
+  /// Gives a slice.
   Snapshot readFile(abi::OwnerId owner, const std::filesystem::path &path, const abi::ColumnNames &names);
 
   uint64_t readGlobal(int column) const;

@@ -215,7 +215,9 @@ void Program::save(abi::OwnerId owner, const std::filesystem::path &path) const 
 }
 
 void Program::load(abi::OwnerId owner, const std::filesystem::path &path, const abi::ColumnNames &names) {
-  replace(owner, use([&](Life &life) { return life.readFile(owner, path, names); }));
+  Agreement(ranks()).add(path.native()).require("paths");
+  Snapshot slice = use([&](Life &life) { return life.readFile(owner, path, names); });
+  change([&](Life &life) { life.replaceBySlices(owner, std::move(slice)); });
 }
 
 std::optional<Nan> Program::findUnwantedNan() const {

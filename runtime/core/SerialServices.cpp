@@ -225,8 +225,7 @@ void Life::replaceOrSave(const abi::Event &event, const std::filesystem::path &p
       return resize(event.owner.number, std::span(numbers).first(numbers.size() / 2),
                     std::span(numbers).last(numbers.size() / 2));
     }
-    const Snapshot contents = readFile(event.owner, path, event.columnNames);
-    replace(event.owner, Incoming::withElements(description.view(event.owner), contents));
+    replaceBySlices(event.owner, readFile(event.owner, path, event.columnNames));
   } catch (const std::bad_alloc &) {
     throw;
   } catch (const std::exception &error) {

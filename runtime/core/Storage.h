@@ -16,7 +16,7 @@ public:
 
   /// Whether each rank holds only a part. `read` then gives a slice, and all ranks must make the same calls.
   virtual bool isSplit() const { return false; }
-  /// For new storage that is split. Each rank brings a slice of the elements.
+  /// For storage that is split, and empty if it is a grid's. Each rank brings a slice of the elements.
   virtual void adoptSlices(const Incoming &slice, Id laterId) {}
 
   /// A copy in element order, which may arrive later. Taking it changes no later result.

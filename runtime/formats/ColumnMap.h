@@ -34,6 +34,11 @@ inline bool isDerivative(const abi::Field &field) {
   return field.name.ends_with(abi::kGradSuffix) || field.name.ends_with(abi::kTangentSuffix);
 }
 
+/// A file's rows are cut into even pieces, and only one is read.
+struct Share {
+  int piece = 0, pieces = 1;
+};
+
 class ColumnMap {
 public:
   /// The target that is a set's `id`, or a grid's `index`.
@@ -70,6 +75,8 @@ public:
   std::optional<size_t> place;     ///< That, or else a field with another of a position's names.
   /// Per target, from the options. With any, a target answers to no other name.
   std::vector<std::vector<std::string>> givenNames;
+  /// The rows to which it is applied.
+  Share share;
 
 private:
   struct Claim {

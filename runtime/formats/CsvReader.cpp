@@ -14,6 +14,8 @@ public:
       : layout(std::move(layout)), splitter(this->layout.delimiter), builder(columnMap, columns()),
         withoutNumbers(builder.leftovers().doubtful()) {
     builder.requireCellIndices();
+    if (columnMap.share.pieces > 1)
+      builder.expect(countLines());
   }
 
   runtime::Snapshot read() && {
@@ -28,13 +30,14 @@ public:
                error.what());
       }
     }
-    if (layout.count && layout.count->rows != std::ssize(lineOfRow))
+    if (layout.count && layout.count->rows != rows)
       refuse("line {} gives a count of {}, but there are {} rows; if they are all meant, correct it",
-             layout.count->line, layout.count->rows, lineOfRow.size());
+             layout.count->line, layout.count->rows, rows);
     marks.check(layout.delimiter == ';' && layout.names.size() > 1);
     for (const size_t text : withoutNumbers)
       builder.leftovers().ruleOut(text);
-    return std::move(builder).finish([&](int64_t row) { return fmt::format("line {}", lineOfRow[row]); });
+    return std::move(builder).finish(
+        [&](int64_t row) { return fmt::format("line {}", lineOfRow[row - builder.firstRow()]); });
   }
 
 private:
@@ -44,6 +47,13 @@ private:
       named.push_back(
           {.name = name, .unit = named.size() < layout.units.size() ? layout.units[named.size()] : ""});
     return named;
+  }
+
+  int64_t countLines() const {
+    int64_t count = 0;
+    for (Lines ahead = layout.rows; ahead.next();)
+      ++count;
+    return count;
   }
 
   [[noreturn]] static void refuseSecondSnapshot() {
@@ -80,9 +90,9 @@ private:
   void splitRow(std::string_view firstLine) {
     if (splitter.feed(firstLine))
       return;
-    int rows = resemblesRow(firstLine);
+    int likeRows = resemblesRow(firstLine);
     while (const auto line = layout.rows.next()) {
-      if ((rows += resemblesRow(*line)) > 1)
+      if ((likeRows += resemblesRow(*line)) > 1)
         refuse("a quote is never closed before the row on line {}; remove it, or quote the whole cell and "
                "double the quotes in it",
                layout.rows.number());
@@ -93,7 +103,7 @@ private:
   }
 
   void readRow(std::string_view firstLine, int64_t number) {
-    const int64_t row = std::ssize(lineOfRow);
+    const int64_t row = rows;
     if (layout.count && row >= layout.count->rows && layout.names.size() > 1 &&
         (loneCount(firstLine) || firstLine.starts_with(kLammpsItem)))
       refuseSecondSnapshot();
@@ -111,12 +121,14 @@ private:
     std::erase_if(withoutNumbers, [&](size_t doubtful) { return isValueWithEitherMark(cells[doubtful]); });
     if (layout.scaling)
       layout.scaling->apply(cells);
-    lineOfRow.push_back(number);
-    builder.resize(row + 1);
+    if (builder.wants(row))
+      lineOfRow.push_back(number);
+    builder.resize(++rows);
     for (const Binding &binding : builder.bindings()) {
       column = binding.column;
       marks.normalize(cells[*column], number);
-      builder.store(binding, row, cells[*column]);
+      if (builder.wants(row))
+        builder.store(binding, row, cells[*column]);
     }
   }
 
@@ -124,7 +136,8 @@ private:
   CsvSplitter splitter;
   SnapshotBuilder builder;
   DecimalMarks marks;
-  std::vector<int64_t> lineOfRow;
+  int64_t rows = 0;
+  std::vector<int64_t> lineOfRow;     ///< Of those that are wanted.
   std::vector<size_t> withoutNumbers; ///< The doubtful columns that have had only text so far.
   std::optional<size_t> column;       ///< That is being read.
 };

@@ -1,7 +1,9 @@
 #include "runtime/formats/Formats.h"
 
+#include "runtime/base/Agreement.h"
 #include "runtime/formats/Codecs.h"
 #include "runtime/formats/CsvLayout.h"
+#include "runtime/formats/MappedFile.h"
 #include "runtime/formats/SharedFile.h"
 #include "runtime/formats/Text.h"
 #include "runtime/formats/Vtk.h"
@@ -9,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace mote::io {
 namespace {
@@ -19,6 +22,32 @@ constexpr std::array kWriters = {writeVtk, writePly, writeNpz, writeCsv};
 
 constexpr std::array kTextEndings = {".csv", ".tsv",    ".txt",  ".dat",
                                      ".xyz", ".extxyz", ".dump", ".lammpstrj"};
+
+/// `width` indices name an element.
+runtime::Snapshot sortElements(runtime::Snapshot snapshot, int width) {
+  std::vector<int64_t> order(snapshot.count);
+  std::iota(order.begin(), order.end(), 0);
+  const auto precedes = [&](int64_t a, int64_t b) {
+    const auto keyOf = [&](int64_t element) {
+      return std::span(snapshot.indices).subspan(element * width, width);
+    };
+    return std::ranges::lexicographical_compare(keyOf(a), keyOf(b));
+  };
+  if (std::ranges::is_sorted(order, precedes))
+    return snapshot;
+  std::ranges::sort(order, precedes);
+  const auto rearrange = [&]<class T>(std::vector<T> &items) {
+    const int64_t size = std::ssize(items) / snapshot.count;
+    std::vector<T> sorted(items.size());
+    for (T *next = sorted.data(); const int64_t element : order)
+      next = std::copy_n(items.data() + element * size, size, next);
+    items = std::move(sorted);
+  };
+  rearrange(snapshot.indices);
+  for (runtime::FieldData &data : snapshot.fields)
+    rearrange(data.bytes);
+  return snapshot;
+}
 
 } // namespace
 
@@ -53,17 +82,39 @@ void save(runtime::Ranks &ranks, const std::filesystem::path &path, const abi::O
   writeTogether(ranks, path, fill, beforeReplacing);
 }
 
-runtime::Snapshot load(const std::filesystem::path &path, const abi::OwnerView &owner,
+runtime::Snapshot load(runtime::Ranks &ranks, const std::filesystem::path &path, const abi::OwnerView &owner,
                        const abi::ColumnNames &names) {
-  return decode(readWholeFile(path), path, owner, names);
+  if (ranks.isAlone())
+    return decode(readWholeFile(path), path, owner, names);
+  runtime::Snapshot slice;
+  size_t size = 0;
+  ranks.together([&] {
+    const MappedFile file(path);
+    size = file.bytes().size();
+    slice = decode(file.bytes(), path, owner, names, {ranks.rank(), ranks.size()});
+  });
+  runtime::Agreement(ranks).add(std::array{size, size_t(slice.wholeCount())}).require("files to load");
+  if (!ranks.any(!slice.indices.empty()))
+    return slice;
+
+  const int width = owner.grid ? int(owner.grid->origin.size()) : 1;
+  slice = mergeIntoSlices(ranks, sortElements(std::move(slice), width), width);
+  ranks.together([&] {
+    for (int64_t element = 1; element < slice.count; ++element)
+      if (const auto key = slice.indices.begin() + element * width; std::equal(key, key + width, key - width))
+        refuse("cannot load `{}` from {}: {} is there twice", owner.name, path.string(),
+               nameElement(owner, slice, element));
+  });
+  return slice;
 }
 
 runtime::Snapshot decode(std::string_view bytes, const std::filesystem::path &path,
-                         const abi::OwnerView &owner, const abi::ColumnNames &names) {
+                         const abi::OwnerView &owner, const abi::ColumnNames &names, Share share) {
   try {
     if (bytes.empty())
       refuse("the file is empty");
-    const ColumnMap columnMap(owner, names);
+    ColumnMap columnMap(owner, names);
+    columnMap.share = share;
     const std::string ending = lowercase(path.extension().string());
     if (ending == ".ply")
       return readPly(bytes, columnMap);

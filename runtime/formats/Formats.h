@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/base/Snapshot.h"
+#include "runtime/formats/ColumnMap.h"
 #include "runtime/formats/File.h"
 
 namespace mote::io {
@@ -21,14 +22,14 @@ void save(const std::filesystem::path &path, const abi::OwnerView &owner, const 
 void save(runtime::Ranks &ranks, const std::filesystem::path &path, const abi::OwnerView &owner,
           const runtime::Snapshot &slice, const BeforeReplacing &beforeReplacing = {});
 
-/// Reads the owner's fields that the file has, converted to their types, for
-/// Program::replace. `indices` has the file's ids, or its cells, if it lists them. They are valid, and no two
-/// are the same.
-runtime::Snapshot load(const std::filesystem::path &path, const abi::OwnerView &owner,
+/// Reads the owner's fields that the file has, converted to their types. Each rank gets a slice, for
+/// Life::replaceBySlices. `indices` has the file's ids, or its cells, if it lists them. They are valid, and
+/// no two are the same.
+runtime::Snapshot load(runtime::Ranks &ranks, const std::filesystem::path &path, const abi::OwnerView &owner,
                        const abi::ColumnNames &names = {});
 
-/// As `load`, for a file whose bytes are at hand.
+/// Likewise for some of the rows of a file whose bytes are at hand. They stay in the file's order.
 runtime::Snapshot decode(std::string_view bytes, const std::filesystem::path &path,
-                         const abi::OwnerView &owner, const abi::ColumnNames &names = {});
+                         const abi::OwnerView &owner, const abi::ColumnNames &names = {}, Share share = {});
 
 } // namespace mote::io

@@ -96,11 +96,11 @@ public:
         builder.leftovers().ruleOut(column);
     const int64_t rows =
         std::reduce(&first.shape[0], &first.shape[0] + rowAxes, int64_t{1}, std::multiplies());
+    builder.expect(rows);
     builder.resize(rows);
     for (auto start = bindings.begin(), end = start; start != bindings.end(); start = end) {
       end = std::ranges::upper_bound(bindings, start->column, {}, &Binding::column);
-      inArray(strands[start->column].name,
-              [&] { copy(strands[start->column], {start, end}, rows, builder); });
+      inArray(strands[start->column].name, [&] { copy(strands[start->column], {start, end}, builder); });
     }
     return std::move(builder).finish([&](int64_t row) {
       return fmt::format("row {} of array `{}`", row, columnMap.targets[ColumnMap::kKey].name);
@@ -120,8 +120,8 @@ private:
       Array &array = arrays.emplace_back(Array{
           name.substr(0, name.size() - kEnding.size()), {}, static_cast<int64_t>(member.size), &member});
       inArray(array.name, [&] {
-        array.header =
-            parseNpyHeader(archive->read(member, npyHeaderBytes(archive->read(member, kNpyPrefixBytes))));
+        array.header = parseNpyHeader(
+            archive->read(member, 0, npyHeaderBytes(archive->read(member, 0, kNpyPrefixBytes))));
       });
       if ((columns += array.header.members.size()) > kMaxColumns)
         refuse("the arrays have more than {} fields, which is the limit", kMaxColumns);
@@ -183,18 +183,33 @@ private:
              present);
   }
 
-  void copy(const Strand &strand, std::span<const Binding> bindings, int64_t rows, SnapshotBuilder &builder) {
-    const Array &array = *strand.array;
-    if (array.member && std::exchange(unpackedArray, &array) != &array)
-      unpacked = archive->read(*array.member, array.member->size);
-    const char *data = (array.member ? unpacked.data() : bytes.data()) + array.header.dataOffset;
+  /// Gives an array's bytes from the one at `begin` on, and at least up to `end`.
+  const char *dataOf(const Array &array, int64_t begin, int64_t end) {
+    const int64_t start = array.header.dataOffset;
+    if (!array.member)
+      return bytes.data() + start + begin;
+    // One piece's reader checks each member for all.
+    if (const Share share = columnMap.share; std::exchange(unpackedArray, &array) != &array)
+      unpacked = archive->read(*array.member, start + begin, start + end,
+                               /*verifies=*/std::cmp_equal(array.member->index % share.pieces, share.piece));
+    return unpacked.data();
+  }
+
+  void copy(const Strand &strand, std::span<const Binding> bindings, SnapshotBuilder &builder) {
+    const NpyHeader &header = strand.array->header;
+    int64_t begin = 0, end = header.dataBytes;
+    if (!header.fortranOrder && header.shape.size() >= rowAxes) {
+      begin = builder.firstRow() * strand.strideBytes[rowAxes - 1];
+      end = builder.endRow() * strand.strideBytes[rowAxes - 1];
+    }
+    const char *data = dataOf(*strand.array, begin, end);
     std::vector<int64_t> offsets;
     for (const Binding &binding : bindings)
       offsets.push_back(strand.member->offset + offsetOf(strand, rowAxes, strand.shape.size(), binding.part));
-    int64_t row = 0;
+    int64_t row = builder.firstRow();
     try {
-      for (; row < rows; ++row) {
-        const char *values = data + offsetOf(strand, 0, rowAxes, row);
+      for (; row < builder.endRow(); ++row) {
+        const char *values = data + (offsetOf(strand, 0, rowAxes, row) - begin);
         for (size_t part = 0; part < bindings.size(); ++part)
           builder.store(bindings[part], row, values + offsets[part], *strand.member->type);
       }

@@ -56,10 +56,15 @@ public:
                                 lowercase(property.name).starts_with("vertex_ind");
     for (const Element &element : elements) {
       checkCount(element);
-      if (&element == &vertices)
+      if (&element == &vertices) {
+        builder->expect(element.count);
         builder->resize(element.count);
-      for (int64_t row = 0; row < element.count && !element.properties.empty(); ++row)
-        readRow(element, row);
+      }
+      if (&element == &vertices && hasEvenRows(element))
+        readShare(element);
+      else
+        for (int64_t row = 0; row < element.count && !element.properties.empty(); ++row)
+          readRow(element, row);
     }
     if (encoding == Encoding::Ascii && lines.next())
       refuse("line {}: there are more rows than the header declares", lines.number());
@@ -160,6 +165,22 @@ private:
           element.count, excerpt(element.name), bytesLeft);
   }
 
+  bool hasEvenRows(const Element &element) const {
+    return encoding != Encoding::Ascii &&
+           std::ranges::none_of(element.properties,
+                                [](const Property &property) { return property.lengthType.has_value(); });
+  }
+
+  void readShare(const Element &vertices) {
+    int64_t rowBytes = 0;
+    for (const Property &property : vertices.properties)
+      rowBytes += property.type.bytes;
+    takeBytes(builder->firstRow() * rowBytes);
+    for (int64_t row = builder->firstRow(); row < builder->endRow(); ++row)
+      readRow(vertices, row);
+    takeBytes((vertices.count - builder->endRow()) * rowBytes);
+  }
+
   void readRow(const Element &element, int64_t row) {
     const bool ascii = encoding == Encoding::Ascii;
     std::optional<std::string_view> line;
@@ -192,7 +213,7 @@ private:
       return word;
     };
     const std::string_view word = takeValue();
-    if (property.binding)
+    if (property.binding && builder->wants(row))
       builder->store(*property.binding, row, word);
     if (!property.lengthType)
       return;
@@ -226,7 +247,7 @@ private:
       items = static_cast<int64_t>(length);
     }
     const char *value = takeBytes(items * property.type.bytes);
-    if (property.binding)
+    if (property.binding && builder->wants(row))
       builder->store(*property.binding, row, value, property.type);
     for (int64_t item = 0; property.listsCorners && item < items; ++item)
       addCorner(double(decodeNumber(value + item * property.type.bytes, property.type)));

@@ -1,6 +1,7 @@
 #include "runtime/formats/SnapshotBuilder.h"
 
 #include "runtime/base/Box.h"
+#include "runtime/base/Slices.h"
 #include "runtime/formats/Text.h"
 
 #include <fmt/format.h>
@@ -75,12 +76,19 @@ void SnapshotBuilder::requireCellIndices() const {
     refuse("nothing says which cell a row is; add columns `index_0` and so on, or `i`, `j`, `k`");
 }
 
-void SnapshotBuilder::resize(int64_t rows) {
+void SnapshotBuilder::expect(int64_t rows) {
+  const auto slices = runtime::Slices::even(rows, columnMap.share.pieces);
+  first = slices.begin(columnMap.share.piece);
+  end = slices.end(columnMap.share.piece);
+}
+
+void SnapshotBuilder::resize(int64_t all) {
+  count = all;
+  const int64_t rows = std::clamp(all, first, end) - first;
   if (!columnMap.owner.grid && rows > kMaxParticles)
     refuse("there are {} particles, and the limit is {}", rows, kMaxParticles);
   // No entry takes more than 8 bytes.
   checkFitsInMemory(8.0 * static_cast<double>(rows) * static_cast<double>(bound.size()));
-  count = rows;
   for (size_t target = 0; target < values.size(); ++target)
     if (filled[target])
       values[target].resize(rows * entries[target] * abi::sizeOf(columnMap.targets[target].type));
@@ -91,8 +99,9 @@ void SnapshotBuilder::storeWith(const Binding &binding, int64_t row, Convert con
   const abi::Field &target = columnMap.targets[binding.target];
   const int64_t width = entries[binding.target];
   if (binding.entry < width)
-    return convert(target.type,
-                   &values[binding.target][(row * width + binding.entry) * abi::sizeOf(target.type)]);
+    return convert(
+        target.type,
+        &values[binding.target][((row - first) * width + binding.entry) * abi::sizeOf(target.type)]);
   double extra = 0;
   convert(abi::Scalar::F64, reinterpret_cast<std::byte *>(&extra));
   if (extra != 0)
@@ -110,18 +119,21 @@ void SnapshotBuilder::store(const Binding &binding, int64_t row, std::string_vie
 
 runtime::Snapshot SnapshotBuilder::finish(const PlaceOf &placeOf) && {
   unused.check();
-  runtime::Snapshot snapshot{.count = count};
+  runtime::Snapshot snapshot{.count = std::clamp(count, first, end) - first,
+                             .before = std::min(first, count)};
+  snapshot.after = count - snapshot.before - snapshot.count;
   const abi::Grid *grid = columnMap.owner.grid;
   if (hasKeys()) {
     const int64_t rank = entries[ColumnMap::kKey];
-    snapshot.indices.resize(count * rank);
+    snapshot.indices.resize(snapshot.count * rank);
     const abi::Scalar type = columnMap.targets[ColumnMap::kKey].type;
     const int size = abi::sizeOf(type);
     for (const std::byte *next = values[ColumnMap::kKey].data(); int64_t &index : snapshot.indices)
       index = runtime::integerFromBits(type, runtime::loadBits(std::exchange(next, next + size), size));
-    const Keys keys{grid, snapshot.indices, rank, count};
-    checkInRange(keys, type, placeOf);
-    checkDistinct(keys, placeOf);
+    const Keys keys{grid, snapshot.indices, rank, snapshot.count};
+    const PlaceOf placeOfOwn = [&](int64_t row) { return placeOf(first + row); };
+    checkInRange(keys, type, placeOfOwn);
+    checkDistinct(keys, placeOfOwn);
   } else if (grid && grid->shape.size() == 1 && count != grid->shape[0]) {
     refuse("the grid has {} cells, but the rows give {}; add a column `index` to give only some",
            grid->shape[0], count);

@@ -146,26 +146,34 @@ ZipReader::ZipReader(std::string_view bytes)
     if (info.comp_size > bytesLeft || info.size > info.comp_size * (isStored ? 1 : kMaxDeflateRatio))
       refuse("{} declares {} bytes, more than the archive can hold", excerpt(info.name), info.size);
     bytesLeft -= info.comp_size;
-    listed.push_back({info.name, info.size, index});
+    listed.push_back({info.name, info.size, index, isStored});
   }
 }
 
-std::string ZipReader::read(const Member &member, uint64_t limit) {
+std::string ZipReader::read(const Member &member, uint64_t begin, uint64_t end, bool verifies) {
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t *)> file(
       zip_fopen_index(archive.get(), member.index, 0), zip_fclose);
   if (!file)
     refuse("its entry in the archive is damaged");
-  const uint64_t size = std::min(limit, member.size);
-  checkFitsInMemory(static_cast<double>(size));
-  std::string bytes(size, '\0');
-  for (uint64_t done = 0; done < size;) {
-    const int64_t count = zip_fread(file.get(), &bytes[done], std::min<uint64_t>(size - done, kBufferBytes));
-    if (count <= 0)
-      refuse("its data is damaged or cut short");
-    done += count;
-  }
+  end = std::min(end, member.size);
+  checkFitsInMemory(static_cast<double>(end - begin));
+  std::string bytes(end - begin, '\0'), passed;
+  const auto take = [&](uint64_t size, char *target) {
+    passed.resize(target ? 0 : std::min<uint64_t>(size, kBufferBytes));
+    for (uint64_t done = 0; done < size;) {
+      const int64_t count = zip_fread(file.get(), target ? target + done : passed.data(),
+                                      std::min<uint64_t>(size - done, kBufferBytes));
+      if (count <= 0)
+        refuse("its data is damaged or cut short");
+      done += count;
+    }
+  };
+  if (verifies || !member.isStored || zip_fseek(file.get(), int64_t(begin), SEEK_SET) != 0)
+    take(begin, nullptr);
+  take(bytes.size(), bytes.data());
+  take(verifies ? member.size - end : 0, nullptr);
   // libzip compares the checksum when it meets the end.
-  if (char extra = 0; size == member.size && zip_fread(file.get(), &extra, 1) != 0)
+  if (char extra = 0; verifies && zip_fread(file.get(), &extra, 1) != 0)
     refuse("its checksum is wrong, so the data is damaged");
   return bytes;
 }

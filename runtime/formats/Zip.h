@@ -16,14 +16,16 @@ public:
   struct Member {
     std::string name;
     uint64_t size = 0, index = 0;
+    bool isStored = false;
   };
 
   /// The bytes must outlive the reader. Refuses an archive whose members declare more than it can hold.
   explicit ZipReader(std::string_view bytes);
 
   const std::vector<Member> &members() const { return listed; }
-  /// At most `limit` bytes from a member's start. Reading all of it verifies its checksum.
-  std::string read(const Member &member, uint64_t limit);
+  /// A member's bytes from `begin` up to `end`, or as many as it has. To verify its checksum takes reading
+  /// all.
+  std::string read(const Member &member, uint64_t begin, uint64_t end, bool verifies = false);
 
 private:
   ZipHandle archive;

@@ -186,7 +186,7 @@ HeightMap readNpzMatrix(std::string_view bytes) {
     refuse("a height map is one matrix, but the file has {} arrays", archive.members().size());
   const io::ZipReader::Member &only = archive.members().front();
   io::checkFitsInMemory(double(only.size));
-  return readNpyMatrix(archive.read(only, only.size));
+  return readNpyMatrix(archive.read(only, 0, only.size, /*verifies=*/true));
 }
 
 } // namespace

@@ -130,31 +130,30 @@ Mail Claims::addressClaims() const {
 
 /// Gives nothing if the rank has enough.
 std::optional<std::vector<int32_t>> Claims::leavesFor(int rank, Message &claims) const {
-  enum State : uint8_t { Unwanted, Welcome, Sent };
-  std::vector<State> states(ceilDiv(tree->key().set->held(), abi::kChunkLanes), Unwanted);
+  std::vector<uint8_t> isWanted(ceilDiv(tree->key().set->held(), abi::kChunkLanes));
   if (const auto sent = tree->sentLeaves().find(rank); sent != tree->sentLeaves().end())
     for (const int32_t leaf : sent->second)
-      states[leaf] = Sent;
+      isWanted[leaf] = true;
+  std::vector<std::pair<Claim, const std::byte *>> all;
+  while (claims.hasMore())
+    all.push_back({claims.take<Claim>(), claims.takeAll<std::byte>().data()});
   QueryScratch scratch;
+  const auto forEachLeaf = [&](const Claim &claim, const std::byte *kept, double margin,
+                               FunctionRef<void(int32_t)> visit) {
+    const auto rows = rowsOf(kept);
+    tree->forEachLeafNear({search, claim.mask, rows.data()}, margin, scratch, visit);
+  };
   bool isLacking = false;
-  while (claims.hasMore()) {
-    const auto claim = claims.take<Claim>();
-    const auto rows = rowsOf(claims.takeAll<std::byte>().data());
-    const SearchQuery query{search, claim.mask, rows.data()};
-    bool mayLack = false;
-    tree->forEachLeafNear(query, kFartherOut * claim.margin, scratch, [&](int32_t leaf) {
-      mayLack |= states[leaf] != Sent;
-      states[leaf] = std::max(states[leaf], Welcome);
-    });
-    if (mayLack && !isLacking)
-      tree->forEachLeafNear(query, claim.margin, scratch,
-                            [&](int32_t leaf) { isLacking |= states[leaf] != Sent; });
-  }
+  for (const auto &[claim, kept] : all)
+    if (!isLacking)
+      forEachLeaf(claim, kept, claim.margin, [&](int32_t leaf) { isLacking |= !isWanted[leaf]; });
   if (!isLacking)
     return std::nullopt;
+  for (const auto &[claim, kept] : all)
+    forEachLeaf(claim, kept, kFartherOut * claim.margin, [&](int32_t leaf) { isWanted[leaf] = true; });
   std::vector<int32_t> leaves;
-  for (int32_t leaf = 0; leaf < std::ssize(states); ++leaf)
-    if (states[leaf] != Unwanted)
+  for (int32_t leaf = 0; leaf < std::ssize(isWanted); ++leaf)
+    if (isWanted[leaf])
       leaves.push_back(leaf);
   return leaves;
 }

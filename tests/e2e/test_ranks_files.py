@@ -254,7 +254,6 @@ def test_ranks_that_differ_are_refused(once, other, complaint):
     [
         (["--verify"], 1, "--verify takes one process"),
         (["--show"], 1, "--show takes one process"),
-        (["--target", "cuda-emulated"], 1, "only run on the CPU"),
         (["-D", "n=nothing"], 1, "nothing"),
         (["--out", "."], 1, "is not empty"),
         (["--no-such-option"], 2, "--no-such-option"),

@@ -46,14 +46,23 @@ void require(bool holds) {
 void loadAndCheck(std::string_view bytes, std::string_view ending, const abi::OwnerView &source,
                   bool hasOptions) {
   const abi::ColumnNames options{{"v", {"a", "column 2", "c"}}, {"ignore", {"T"}}};
-  const runtime::Snapshot snapshot =
-      io::decode(bytes, "input" + std::string(ending), source, hasOptions ? options : abi::ColumnNames{});
+  const auto decode = [&](io::Share share) {
+    return io::decode(bytes, "input" + std::string(ending), source, hasOptions ? options : abi::ColumnNames{},
+                      share);
+  };
+  const runtime::Snapshot snapshot = decode({});
   const int64_t rank = source.grid ? std::ssize(source.grid->origin) : 1;
   require(std::ssize(snapshot.indices) == snapshot.count * rank ||
           (snapshot.indices.empty() && (!source.grid || snapshot.count == 6)));
   require(!snapshot.fields.empty());
   for (const auto &[field, values] : snapshot.fields)
     require(std::ssize(values) == snapshot.count * entryCount(field) * abi::sizeOf(field.type));
+
+  constexpr int kPieces = 3;
+  std::vector<std::byte> joined;
+  for (int piece = 0; piece < kPieces; ++piece)
+    std::ranges::copy(decode({piece, kPieces}).fields.back().bytes, std::back_inserter(joined));
+  require(joined == snapshot.fields.back().bytes);
 }
 
 void measureAndCheck(std::string_view bytes, std::string_view ending, bool isFlat, bool isSheet) {
