@@ -20,6 +20,7 @@ dependencies:
   - mlir=22.1.0
   - ninja
   - nlohmann_json
+  - opencl-headers
   - pip
   - pugixml
   - python=3.11

@@ -4,7 +4,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/MoteTargets.cmake")
 
 # Compiles a program to lib<name>.so and <name>.h, as a library target that brings both to what links it:
 #
-#   mote_add_program(<name> <file> [TARGET cpu|cuda] [DEFINITIONS <name=value>...] [OPTIONS <word>...])
+#   mote_add_program(<name> <file> [TARGET cpu|cuda|opencl] [DEFINITIONS <name=value>...] [OPTIONS <word>...])
 function(mote_add_program name source)
   cmake_parse_arguments(PARSE_ARGV 2 ARG "" "TARGET" "DEFINITIONS;OPTIONS")
   if(DEFINED ARG_UNPARSED_ARGUMENTS)

@@ -7,8 +7,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}
 build_packages=(
   ccache clang-22 cmake g++ libboost-context-dev libcli11-dev libembree-dev libfmt-dev libgif-dev libgmock-dev
   libgtest-dev libmlir-22-dev libpng-dev libpugixml-dev libsleef-dev libxcb1-dev libxxhash-dev libzip-dev libzstd-dev
-  lld-22 llvm-22-dev llvm-22-tools make mlir-22-tools ninja-build nlohmann-json3-dev python3-dev robin-map-dev
-  zlib1g-dev
+  lld-22 llvm-22-dev llvm-22-tools make mlir-22-tools ninja-build nlohmann-json3-dev opencl-c-headers python3-dev
+  robin-map-dev zlib1g-dev
 )
 
 # Installs those of some Debian packages that are missing. It stops rather than remove or replace another.
@@ -41,6 +41,19 @@ use_python_tools() {
     cp "$requirements" "$venv"
   fi
   PATH=$venv/bin:$PATH
+} >&2
+
+# Has OpenCL use conda-forge's PoCL, since Debian 12's takes no SPIR-V. It does nothing if OCL_ICD_VENDORS already
+# names a driver, or without micromamba.
+use_opencl_driver() {
+  local version=7.1 prefix=$cache/mote-opencl
+  [[ ! -v OCL_ICD_VENDORS ]] && command -v micromamba >/dev/null || return 0
+  if [[ $(cat "$prefix/version" 2>/dev/null) != "$version" ]]; then
+    rm -rf "$prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "pocl-cpu=$version"
+    echo "$version" >"$prefix/version"
+  fi
+  export OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors
 } >&2
 
 # Installs PyTorch and sets `torch_packages` to its folder. It needs use_python_tools.

@@ -21,9 +21,11 @@ if(MOTE_BUILD_COMPILER)
                             --param build=${PROJECT_BINARY_DIR} --param llvm=${LLVM_TOOLS_BINARY_DIR})
 
   # scripts/test puts a pytest with the packages of tests/requirements.txt on PATH.
-  add_test(NAME e2e COMMAND pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  # The cost makes the longest suite start first.
-  set_tests_properties(e2e PROPERTIES COST 1000 ENVIRONMENT MOTE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mote)
+  add_test(NAME e2e COMMAND pytest -q -m "not opencl" ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+  add_test(NAME opencl COMMAND pytest -q -m opencl ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+  set_tests_properties(opencl PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped, [0-9]+ deselected")
+  # The cost makes the longest suites start first.
+  set_tests_properties(e2e opencl PROPERTIES COST 1000 ENVIRONMENT MOTE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mote)
 
   foreach(suite aot fuzz layers plugin python docs random)
     add_subdirectory(${suite})

@@ -72,7 +72,7 @@ private:
     requires llvm::is_one_of<Op, ParticlesOp, GridOp, FieldOp, ForCellsOp, ForBoxOp, YieldOp, ReduceOp,
                              PickOp, ToIntOp, RandomOp, AbsentOp, TileLoadOp, TileAddOp, GatherOp, ScatterOp,
                              AliveOp, StageOp, ArrayLoadOp, ArrayStoreOp, DerivativeOp, FollowOp, RuledOp,
-                             RuledStepOp>::value
+                             RuledStepOp, KeptTotalOp>::value
   void note(Op) {}
 
   void note(LoadOp load) {

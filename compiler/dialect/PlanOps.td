@@ -141,3 +141,11 @@ def Mote_StageOp : Mote_Op<"stage", [MemoryEffects<[MemWrite]>]> {
   }];
   let assemblyFormat = "attr-dict";
 }
+
+def Mote_KeptTotalOp : Mote_Op<"kept_total", [MemoryEffects<[MemRead]>]> {
+  let summary = "A total that a GPU has kept from an earlier loop";
+  let description = "It exists only during the lowering. In serial code it waits for the device.";
+  let arguments = (ins I32Attr:$slot);
+  let results = (outs Mote_Scalar:$result);
+  let assemblyFormat = "$slot `:` type($result) attr-dict";
+}

@@ -10,4 +10,6 @@
 MOTE_INCLUDE(helperBitcode, MOTE_BITCODE_FOLDER "/Helpers.bc")
 MOTE_INCLUDE(kernelBitcode, MOTE_BITCODE_FOLDER "/Kernels.bc")
 MOTE_INCLUDE(rankKernelBitcode, MOTE_BITCODE_FOLDER "/RankKernels.bc")
+MOTE_INCLUDE(sortKernelBitcode, MOTE_BITCODE_FOLDER "/SortKernels.bc")
+MOTE_INCLUDE(totalKernelBitcode, MOTE_BITCODE_FOLDER "/TotalKernels.bc")
 MOTE_INCLUDE(libdeviceBitcode, MOTE_LIBDEVICE)

@@ -5,10 +5,12 @@
 
 namespace mote {
 
-/// Helpers.cpp, Kernels.cpp and RankKernels.cpp of runtime/gpu/kernels.
+/// The files of runtime/gpu/kernels.
 std::string_view helperBitcode();
 std::string_view kernelBitcode();
 std::string_view rankKernelBitcode();
+std::string_view sortKernelBitcode();
+std::string_view totalKernelBitcode();
 /// NVIDIA's math library. Empty in a build without the toolkit.
 std::string_view libdeviceBitcode();
 

@@ -1,6 +1,6 @@
 # Clang compiles the runtime's device code to LLVM bitcode, which is linked into each program's kernels.
 set(bitcode)
-foreach(name Helpers Kernels RankKernels)
+foreach(name Helpers Kernels RankKernels SortKernels TotalKernels)
   set(source ${PROJECT_SOURCE_DIR}/runtime/gpu/kernels/${name}.cpp)
   add_custom_command(
     OUTPUT ${name}.bc
@@ -23,8 +23,8 @@ target_compile_definitions(MoteBitcode PRIVATE MOTE_BITCODE_FOLDER="${CMAKE_CURR
 
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 mote_mlir_library(MoteDriver
-  CodeGenerator.cpp Compilation.cpp Emulation.cpp GpuCode.cpp IrFile.cpp Jit.cpp LibraryFolder.cpp ObjectCache.cpp
-  Pipeline.cpp Ptxas.cpp Target.cpp VectorMath.cpp
+  CodeGenerator.cpp Compilation.cpp Emulation.cpp GpuCode.cpp GpuTarget.cpp IrFile.cpp Jit.cpp LibraryFolder.cpp
+  ObjectCache.cpp Pipeline.cpp Ptxas.cpp Target.cpp VectorMath.cpp spirv/Builtins.cpp spirv/Memories.cpp spirv/Spirv.cpp
   LINK MoteBitcode MoteCpuCodegen MoteDerivatives MoteFrontend MoteGpuCodegen MoteInstrumentation ${SLEEF_LIBRARY}
        ${CMAKE_DL_LIBS})
 

@@ -33,6 +33,7 @@ PipelineOptions pipelineOptions(const CompileOptions &options, const Target &tar
           .lanes = target.lanes,
           .x86 = target.x86,
           .gpu = options.gpu.has_value(),
+          .sharedBytes = options.gpu.value_or(GpuTarget()).features.sharedBytes,
           .forRanks = options.forRanks,
           .checkFinite = options.checkFinite,
           .watch = options.watch,
@@ -43,11 +44,11 @@ bool isIrFile(llvm::StringRef path) { return path.ends_with_insensitive(".mlir")
 
 /// The binding stops compiling when an option is added, so that none is left out of the cache's key.
 std::string spell(const PipelineOptions &options) {
-  const auto &[fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, forRanks, entryPoints,
-               checkFinite, watch, added] = options;
-  return fmt::format("{} {} {} {}",
-                     std::tie(fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, forRanks,
-                              entryPoints, checkFinite),
+  const auto &[fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, gpuPlan, sharedBytes,
+               forRanks, entryPoints, checkFinite, watch, added] = options;
+  return fmt::format("{} {} {} {} {}", gpuPlan.name(),
+                     std::tie(fold, bls, factor, fuse, vectorize, strictMath, lanes, x86, gpu, sharedBytes,
+                              forRanks, entryPoints, checkFinite),
                      fmt::underlying(watch), fmt::underlying(added.point), added.pipeline);
 }
 
@@ -77,6 +78,14 @@ public:
       throw CompileError(errors);
     if (mlir::Operation *loop = findPlannedLoop(*module))
       keepPlans(loop);
+    if (options.gpu)
+      chooseGpuPlan(*options.gpu);
+  }
+
+  std::string fingerprint() const {
+    std::string ir;
+    llvm::raw_string_ostream(ir) << *module << '\n';
+    return fmt::format("{:016x}", llvm::xxh3_64bits(ir));
   }
 
   void optimize() { runPasses(addOptimizationPasses, "Optimization"); }
@@ -102,7 +111,7 @@ public:
 
   /// Follows `lower`.
   GpuCode gpuCode(llvm::LLVMContext &owner) {
-    return {*module, options.gpu.value().capability, options.forRanks, owner};
+    return {*module, options.gpu.value(), options.forRanks, owner};
   }
 
   std::string emit(llvm::CodeGenFileType type) {
@@ -121,19 +130,33 @@ public:
     std::string ir;
     llvm::raw_string_ostream out(ir);
     module->print(out, mlir::OpPrintingFlags().enableDebugInfo().printGenericOpForm());
-    const auto [capability, emulated] = options.gpu.value_or(GpuTarget{});
+    const GpuTarget gpu = options.gpu.value_or(GpuTarget());
+    const auto &[sharedBytes, addsF32, addsF64, dividesExactly, hasDivergentWarps] = gpu.features;
     return CacheEntry(*folder, {ir, spell(pipeline), target.triple.str(), target.cpu, target.features,
-                                fmt::format("{} {}", capability, emulated)});
+                                fmt::format("{} {}", fmt::underlying(gpu.api),
+                                            std::tie(gpu.capability, addsF32, addsF64, dividesExactly))});
   }
 
   const CompileOptions options;
   const Target target;
   PipelineOptions pipeline;
   std::vector<std::string> sourceNames;
+  /// Holds the plan that was fastest on the device.
+  std::optional<CacheEntry> tuning;
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   mlir::OwningOpRef<mlir::ModuleOp> module;
 
 private:
+  void chooseGpuPlan(const GpuTarget &gpu) {
+    if (const std::optional<std::string> folder = cacheFolder();
+        folder && options.useCache && !gpu.deviceName.empty())
+      tuning.emplace(*folder, std::vector<std::string>{"plan", std::to_string(fmt::underlying(gpu.api)),
+                                                       gpu.deviceName, fingerprint()});
+    // Ranks must sort a set that all of them hold in one way, whatever their caches say.
+    const std::optional<std::string> tuned = tuning && !options.forRanks ? tuning->load() : std::nullopt;
+    pipeline.gpuPlan = gpu.plan.value_or(GpuPlan::named(tuned.value_or("")).value_or(GpuPlan()));
+  }
+
   mlir::OwningOpRef<mlir::ModuleOp> readIr() {
     if (!options.definitions.empty() || options.realBits)
       throw std::runtime_error(fmt::format("-D and --real cannot change {}, where every `param` and type is "
@@ -223,10 +246,12 @@ std::vector<DerivedKernel> Compilation::derivedKernels() const {
 
 const std::vector<std::string> &Compilation::sourceNames() const { return state->sourceNames; }
 
-std::string Compilation::fingerprint() const {
-  std::string ir;
-  llvm::raw_string_ostream(ir) << *state->module << '\n';
-  return fmt::format("{:016x}", llvm::xxh3_64bits(ir));
+std::string Compilation::fingerprint() const { return state->fingerprint(); }
+
+bool Compilation::rememberGpuPlan(const GpuPlan &plan) const {
+  if (state->tuning)
+    state->tuning->store(plan.name());
+  return state->tuning && state->tuning->load() == plan.name();
 }
 
 std::map<std::string, std::vector<uint64_t>> Compilation::takeFirstValues() {
@@ -253,7 +278,8 @@ CompiledCode Compilation::compile(std::vector<std::string> entryPoints) && {
   CompiledCode code{.object = cached ? *cached : state->emit(llvm::CodeGenFileType::ObjectFile),
                     .fromCache = cached.has_value(),
                     .cpu = state->target.cpu,
-                    .lanes = state->target.lanes};
+                    .lanes = state->target.lanes,
+                    .gpuPlan = state->pipeline.gpuPlan};
   if (entry && !cached)
     entry->store(code.object);
   return code;
@@ -263,7 +289,7 @@ abi::Description Compilation::describe() && {
   state->lower();
   abi::Description description = abi::fromJson(
       state->module.get()->getAttrOfType<mlir::StringAttr>(codegen::kDescriptionAttribute).strref());
-  if (const std::optional<GpuTarget> &gpu = state->options.gpu; gpu && !gpu->emulated) {
+  if (const std::optional<GpuTarget> &gpu = state->options.gpu; gpu && gpu->api == GpuApi::Cuda) {
     llvm::LLVMContext context;
     addRegisterRemarks(description, state->gpuCode(context).emitPtx(), gpu->capability);
   }
@@ -280,12 +306,15 @@ void Compilation::print(const CompileOptions &options, Stage stage, llvm::raw_os
     return;
   }
   State state(options);
-  if (stage == Stage::Ptx || (stage == Stage::Llvm && options.gpu && !options.gpu->emulated)) {
+  if (stage == Stage::Ptx || stage == Stage::Spirv ||
+      (stage == Stage::Llvm && options.gpu && options.gpu->api != GpuApi::Emulator)) {
     llvm::LLVMContext context;
     state.lower();
     GpuCode kernels = state.gpuCode(context);
     if (stage == Stage::Ptx)
       out << std::move(kernels).emitPtx();
+    else if (stage == Stage::Spirv)
+      out << std::move(kernels).emitSpirv();
     else
       kernels.printIr(out);
   } else if (stage == Stage::Asm) {

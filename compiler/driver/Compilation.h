@@ -21,7 +21,7 @@ public:
 };
 
 enum class Optimization : uint8_t { Fold, Bls, Factor, Fuse, Vectorize };
-enum class Stage : uint8_t { Ast, Mote, Optimized, Llvm, Asm, Ptx };
+enum class Stage : uint8_t { Ast, Mote, Optimized, Llvm, Asm, Ptx, Spirv };
 
 struct CompileOptions {
   /// Mote source, or the `mote` dialect if it ends in `.mlir`.
@@ -57,6 +57,7 @@ struct CompiledCode {
   bool fromCache = false;
   std::string cpu;
   int lanes = 0;
+  GpuPlan gpuPlan;
 };
 
 /// A kernel that `gradient` or `tangent` has made of `primal`. Fields have their owners' names in front.
@@ -80,6 +81,9 @@ public:
 
   /// Changes with what the program does, but not with its comments or layout. Runs store it.
   std::string fingerprint() const;
+
+  /// Has the cache keep a plan for this program on the target's device. Gives whether there is a cache.
+  bool rememberGpuPlan(const GpuPlan &plan) const;
 
   /// Takes the global `var`s' first values out of the code, so that it is the same for any `-D` of them.
   /// Gives their bits, which the runtime must be told.

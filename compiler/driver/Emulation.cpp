@@ -1,5 +1,6 @@
 #include "compiler/driver/Emulation.h"
 
+#include "compiler/driver/NvvmKernels.h"
 #include "runtime/abi/Emulation.h"
 #include "runtime/abi/Gpu.h"
 #include "runtime/abi/GpuDescription.h"
@@ -32,10 +33,10 @@ emulation::Intrinsic counterpartOf(const IntrinsicInst &call) {
     return Ours::ActiveMask;
   case Intrinsic::nvvm_shfl_sync_down_i32:
     return Ours::ShuffleDown;
-  case Intrinsic::nvvm_vote_any_sync:
-    return Ours::VoteAny;
-  case Intrinsic::nvvm_match_any_sync_i32:
-    return Ours::MatchAny;
+  case Intrinsic::nvvm_vote_ballot_sync:
+    return Ours::Ballot;
+  case Intrinsic::nvvm_read_ptx_sreg_laneid:
+    return Ours::LaneNumber;
   default:
     throw std::runtime_error("the emulator lacks " + call.getCalledFunction()->getName().str());
   }
@@ -56,7 +57,7 @@ public:
         function.setName(name.str());
       if (function.isDeclaration())
         continue;
-      if (function.getCallingConv() == CallingConv::PTX_Kernel)
+      if (isKernel(function))
         entries.push_back(listKernel(function));
       for (Instruction &instruction : make_early_inc_range(instructions(function)))
         rewrite(instruction);
@@ -94,7 +95,7 @@ private:
     kernel.setCallingConv(CallingConv::C);
     return ConstantStruct::getAnon(
         {define(ConstantDataArray::getString(module.getContext(), kernel.getName())), &kernel,
-         builder.getInt64(module.getDataLayout().getTypeAllocSize(kernel.getParamByValType(0)))});
+         builder.getInt64(argumentBytesOf(kernel)), builder.getInt64(threadsOf(kernel))});
   }
 
   Value *callHook(size_t offset, Type *result, ArrayRef<Value *> operands) {

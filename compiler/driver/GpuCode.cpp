@@ -4,7 +4,9 @@
 #include "compiler/driver/Bitcode.h"
 #include "compiler/driver/Emulation.h"
 #include "compiler/driver/Expect.h"
+#include "compiler/driver/NvvmKernels.h"
 #include "compiler/driver/Pipeline.h"
+#include "compiler/driver/spirv/Spirv.h"
 #include "runtime/abi/GpuDescription.h"
 
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
@@ -22,27 +24,6 @@ namespace mote {
 namespace {
 
 constexpr llvm::StringLiteral kLibdevicePrefix = "__nv_";
-
-bool isKernel(const llvm::Function &function) {
-  return function.getCallingConv() == llvm::CallingConv::PTX_Kernel;
-}
-
-/// The C name of a function that PTX has no exact instruction for, or nothing.
-llvm::StringRef libraryFunctionOf(const llvm::Instruction &instruction) {
-  static constexpr std::array kLacking{"acos", "asin", "atan", "atan2", "cbrt", "cos",
-                                       "cosh", "erf",  "erfc", "exp",   "log",  "log10",
-                                       "log2", "pow",  "sin",  "sinh",  "tan",  "tanh"};
-  if (instruction.getOpcode() == llvm::Instruction::FRem)
-    return "fmod";
-  const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
-  if (!callee)
-    return "";
-  const llvm::StringRef name = callee->isIntrinsic()
-                                   ? llvm::Intrinsic::getBaseName(callee->getIntrinsicID()).split('.').second
-                                   : callee->getName().drop_back(instruction.getType()->isFloatTy());
-  return llvm::is_contained(kLacking, name) ? name : "";
-}
 
 void callLibdevice(llvm::Function &function) {
   for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
@@ -64,6 +45,16 @@ void callLibdevice(llvm::Function &function) {
   }
 }
 
+/// Left to itself, ptxas spills a few registers to fit in one more block. But a kernel that adds to global
+/// memory needs warps to hide that behind, so with the larger blocks it is held to 64 registers.
+int leastResidentBlocks(llvm::Function &kernel) {
+  llvm::Function *findRun = kernel.getParent()->getFunction("moteFindRun");
+  const bool sumsInWarps = findRun && llvm::any_of(findRun->users(), [&](llvm::User *call) {
+                             return llvm::cast<llvm::Instruction>(call)->getFunction() == &kernel;
+                           });
+  return sumsInWarps && threadsOf(kernel) == abi::gpu::kBlockThreads ? 4 : 1;
+}
+
 /// Nothing outside the device sees its memory while a kernel runs, and system-wide atomics cost more.
 void narrowAtomics(llvm::Module &module) {
   const llvm::SyncScope::ID device = module.getContext().getOrInsertSyncScopeID("device");
@@ -75,30 +66,40 @@ void narrowAtomics(llvm::Module &module) {
 
 } // namespace
 
-GpuCode::GpuCode(mlir::ModuleOp lowered, int capability, bool forRanks, llvm::LLVMContext &context) {
+GpuCode::GpuCode(mlir::ModuleOp lowered, const GpuTarget &target, bool forRanks, llvm::LLVMContext &context)
+    : target(target) {
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
-  machine = createMachine({llvm::Triple("nvptx64-nvidia-cuda"), fmt::format("sm_{}", capability), "+ptx80"});
+  machine =
+      createMachine({llvm::Triple("nvptx64-nvidia-cuda"), fmt::format("sm_{}", target.capability), "+ptx80"});
 
   mlir::OwningOpRef kernels(lowered.lookupSymbol<mlir::ModuleOp>(codegen::kKernelsModule));
   kernels->getOperation()->remove();
   mlir::registerNVVMDialectTranslation(*lowered.getContext());
   module = translate(*kernels, *machine, context);
+  const bool isForOpenCl = target.api == GpuApi::OpenCl;
   for (llvm::Function &function : llvm::make_early_inc_range(*module))
-    if (isKernel(function)) {
+    if (isKernel(function) && !isForOpenCl) {
       // Helpers then read the argument where it lies, and not from a copy in local memory.
       function.addParamAttr(0, llvm::Attribute::get(context, "nvvm.grid_constant"));
-      // Left to itself, ptxas spills a few registers to fit in one more block.
-      function.addFnAttr("nvvm.minctasm", "1");
+      function.addFnAttr("nvvm.minctasm", std::to_string(leastResidentBlocks(function)));
       callLibdevice(function);
     }
+  if (llvm::Function *lanes = module->getFunction("moteWarpLanes"); lanes && isForOpenCl)
+    lanes->setName(spirv::kWarpLanes);
   link(helperBitcode(), /*onlyNeeded=*/true);
-  inlineAndOptimize();
-  link(kernelBitcode(), /*onlyNeeded=*/false);
-  if (forRanks)
-    link(rankKernelBitcode(), /*onlyNeeded=*/false);
+  inlineHelpers();
+  // Optimizing would merge the loads of different memories.
+  if (isForOpenCl)
+    spirv::nameMemories(*module);
+  optimize();
+  for (const std::string_view library :
+       {kernelBitcode(), totalKernelBitcode(), forRanks ? rankKernelBitcode() : "",
+        isForOpenCl ? sortKernelBitcode() : ""})
+    if (!library.empty())
+      link(library, /*onlyNeeded=*/false);
   narrowAtomics(*module);
 }
 
@@ -117,19 +118,21 @@ void GpuCode::link(std::string_view bitcode, bool onlyNeeded) {
   }
 }
 
-void GpuCode::inlineAndOptimize() {
+void GpuCode::inlineHelpers() {
   for (llvm::Function &function : *module)
     if (!function.isDeclaration() && !isKernel(function)) {
       function.setLinkage(llvm::GlobalValue::InternalLinkage);
       if (!function.hasFnAttribute(llvm::Attribute::NoInline))
         function.addFnAttr(llvm::Attribute::AlwaysInline);
     }
-  // ptxas does the rest. Only loops with constant bounds are unrolled: those over a helper's axes.
+  runPasses(*module, *machine, "nvvm-reflect,always-inline,globaldce,function(lower-expect,sroa,early-cse)");
+}
+
+void GpuCode::optimize() {
+  // The driver does the rest. Only loops with constant bounds are unrolled: those over a helper's axes.
   runPasses(*module, *machine,
-            "nvvm-reflect,always-inline,globaldce,function(lower-expect,sroa,early-cse,simplifycfg,"
-            "instcombine<no-verify-fixpoint>,"
-            "loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,instcombine<"
-            "no-verify-fixpoint>,"
+            "function(simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
+            "loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
             "infer-alignment,simplifycfg,adce),globaldce");
 }
 
@@ -140,7 +143,8 @@ std::string GpuCode::emitPtx() && {
   if (llvm::any_of(*module, isUnresolved) && !libdeviceBitcode().empty()) {
     module->addModuleFlag(llvm::Module::Override, "nvvm-reflect-prec-sqrt", 1);
     link(libdeviceBitcode(), /*onlyNeeded=*/true);
-    inlineAndOptimize();
+    inlineHelpers();
+    optimize();
   }
   if (const auto missing = llvm::find_if(*module, isUnresolved); missing != module->end())
     throw std::runtime_error(fmt::format(
@@ -149,14 +153,20 @@ std::string GpuCode::emitPtx() && {
   return emitCode(*module, *machine, llvm::CodeGenFileType::AssemblyFile);
 }
 
-std::unique_ptr<llvm::Module> GpuCode::makeImage(bool emulated, const llvm::Module &host) && {
-  if (emulated) {
+std::string GpuCode::emitSpirv() && { return spirv::emit(*module, target.features); }
+
+std::unique_ptr<llvm::Module> GpuCode::makeImage(const llvm::Module &host) && {
+  if (target.api == GpuApi::Emulator) {
     retargetToEmulator(*module, host);
     return std::move(module);
   }
-  auto image = std::make_unique<llvm::Module>("ptx", host.getContext());
+  auto image = std::make_unique<llvm::Module>("image", host.getContext());
   image->setTargetTriple(host.getTargetTriple());
   image->setDataLayout(host.getDataLayout());
+  if (target.api == GpuApi::OpenCl) {
+    spirv::defineImage(*image, *module, target.features);
+    return image;
+  }
   llvm::Constant *text = llvm::ConstantDataArray::getString(host.getContext(), std::move(*this).emitPtx());
   image->insertGlobalVariable(new llvm::GlobalVariable(
       text->getType(), /*isConstant=*/true, llvm::GlobalValue::ExternalLinkage, text, abi::kGpuImageSymbol));
@@ -166,10 +176,10 @@ std::unique_ptr<llvm::Module> GpuCode::makeImage(bool emulated, const llvm::Modu
 std::unique_ptr<CodeGenerator> generateWithKernels(mlir::ModuleOp lowered, const Target &host,
                                                    const GpuTarget &gpu, bool forRanks) {
   auto context = std::make_unique<llvm::LLVMContext>();
-  GpuCode kernels(lowered, gpu.capability, forRanks, *context);
+  GpuCode kernels(lowered, gpu, forRanks, *context);
   auto generator = std::make_unique<CodeGenerator>(lowered, host, std::move(context));
   generator->optimize();
-  generator->link(std::move(kernels).makeImage(gpu.emulated, generator->getModule()));
+  generator->link(std::move(kernels).makeImage(generator->getModule()));
   return generator;
 }
 

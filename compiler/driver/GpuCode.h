@@ -1,4 +1,5 @@
-// A program's GPU kernels, with the runtime's own, as optimized LLVM IR for NVPTX.
+// A program's GPU kernels, with the runtime's own, as optimized LLVM IR for NVPTX. The other targets
+// are made from that.
 #pragma once
 
 #include "compiler/driver/CodeGenerator.h"
@@ -8,19 +9,22 @@ namespace mote {
 
 class GpuCode {
 public:
-  /// Takes the kernels out of a module that was lowered for a GPU. `capability` is 75 for sm_75.
-  GpuCode(mlir::ModuleOp lowered, int capability, bool forRanks, llvm::LLVMContext &context);
+  /// Takes the kernels out of a module that was lowered for a GPU.
+  GpuCode(mlir::ModuleOp lowered, const GpuTarget &target, bool forRanks, llvm::LLVMContext &context);
 
   void printIr(llvm::raw_ostream &out) const { module->print(out, nullptr); }
   /// These consume the kernels.
   std::string emitPtx() &&;
-  /// A module for the host that defines abi::kGpuImageSymbol, as PTX or for the emulator.
-  std::unique_ptr<llvm::Module> makeImage(bool emulated, const llvm::Module &host) &&;
+  std::string emitSpirv() &&;
+  /// A module for the host that defines abi::kGpuImageSymbol.
+  std::unique_ptr<llvm::Module> makeImage(const llvm::Module &host) &&;
 
 private:
   void link(std::string_view bitcode, bool onlyNeeded);
-  void inlineAndOptimize();
+  void inlineHelpers();
+  void optimize();
 
+  GpuTarget target;
   std::unique_ptr<llvm::TargetMachine> machine;
   std::unique_ptr<llvm::Module> module;
 };

@@ -71,7 +71,8 @@ bool isSupported(Operation *op) {
     return lanesAround(op) > 1;
   if (isa<AliveOp, func::CallOp>(op))
     return isa<AliveOp>(op) == bool(op->getParentOfType<ParallelLoop>());
-  return (isa<MoteDialect, arith::ArithDialect, math::MathDialect>(op->getDialect()) && !isa<StageOp>(op)) ||
+  return (isa<MoteDialect, arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
+          !isa<KeptTotalOp, StageOp>(op)) ||
          isa<scf::ConditionOp, scf::ForOp, scf::IfOp, scf::WhileOp, scf::YieldOp, func::ReturnOp,
              ub::PoisonOp>(op);
 }

@@ -123,9 +123,12 @@ void addLoweringPasses(mlir::OpPassManager &passes, const PipelineOptions &optio
     if (options.fold)
       passes.addPass(codegen::createRollRepeats());
     passes.addPass(mlir::createCSEPass());
+    passes.addPass(codegen::createFuseProducts());
   };
   if (options.gpu) {
-    passes.addPass(codegen::createLowerToGpu({strictMath, options.forRanks}));
+    passes.addPass(codegen::createLowerToGpu({strictMath, options.forRanks, options.sharedBytes,
+                                              options.gpuPlan.sumsInWarps, options.gpuPlan.threads,
+                                              options.gpuPlan.binDoublings}));
     rollAndMerge();
     passes.addPass(codegen::createConvertToNVVM());
     passes.addPass(codegen::createConvertToLLVM());

@@ -1,6 +1,7 @@
 // The order of the passes, from the front end's output to the LLVM dialect.
 #pragma once
 
+#include "compiler/driver/GpuTarget.h"
 #include "compiler/driver/Instrumentation.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -19,6 +20,8 @@ struct PipelineOptions {
   bool x86 = false;
   /// Whether the parallel loops become GPU kernels.
   bool gpu = false;
+  GpuPlan gpuPlan;
+  int64_t sharedBytes = abi::gpu::kMaxSharedBytes;
   bool forRanks = false;
   /// The kernels to compile, or empty for all.
   std::vector<std::string> entryPoints;

@@ -23,7 +23,8 @@ class Options(TypedDict, total=False):
     """The keyword arguments of `load` and `compile`. They mean what those of `mote run` do."""
 
     params: Mapping[str, object] | None
-    target: Literal["cpu", "cuda", "cuda-emulated"]
+    target: Literal["cpu", "cuda", "cuda-emulated", "opencl"]
+    device: int | str | None
     cpu: str | None
     threads: int | None
     seed: int
@@ -65,8 +66,10 @@ def _start(name: str, text: str | None, options: Options) -> Simulation:
             f"a program's own go in params={{{option!r}: ...}}"
         )
     definitions = [_define(*param) for param in (options.get("params") or {}).items()]
-    targets = {"cpu": (False, False), "cuda": (True, False), "cuda-emulated": (True, True)}
-    gpu, emulated = _choose("target", options.get("target", "cpu"), targets)
+    targets = {target: target for target in ("cpu", "cuda", "cuda-emulated", "opencl")}
+    target, device = _choose("target", options.get("target", "cpu"), targets), options.get("device")
+    if device is not None and target == "cpu":
+        raise ValueError('`device` needs target="cuda" or target="opencl"')
     threads = options.get("threads")
 
     def compile_program() -> _mote.Program:
@@ -74,8 +77,8 @@ def _start(name: str, text: str | None, options: Options) -> Simulation:
             name,
             text,
             definitions,
-            gpu=gpu,
-            emulated=emulated,
+            target=target,
+            device="" if device is None else str(device),
             cpu=options.get("cpu") or "",
             threads=0 if threads is None else _integer("threads", threads, 1, _MAX_THREADS),
             seed=_integer("seed", options.get("seed", 0), 0, 2**64 - 1),

@@ -32,7 +32,7 @@ GuardedSession::Claim::~Claim() {
 }
 
 GuardedSession::GuardedSession(const tool::SessionOptions &options)
-    : keepsGil(options.compile.gpu && options.compile.gpu->emulated), session([&] {
+    : keepsGil(options.compile.gpu && options.compile.gpu->api == GpuApi::Emulator), session([&] {
         std::optional<nb::gil_scoped_release> released;
         if (!keepsGil)
           released.emplace();

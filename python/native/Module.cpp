@@ -43,22 +43,26 @@ int runCommand() {
 }
 
 void compile(GuardedSession *self, const Path &path, std::optional<std::string> text,
-             const std::vector<Path> &definitions, bool gpu, bool emulated, const std::string &cpu,
-             int threads, uint64_t seed, std::optional<unsigned> realBits, bool strictMath, bool checkFinite,
-             bool allowNan, bool useCache) {
-  new (self)
-      GuardedSession({.compile = {.path = path,
-                                  .text = std::move(text),
-                                  .definitions = {definitions.begin(), definitions.end()},
-                                  .realBits = realBits,
-                                  .strictMath = strictMath,
-                                  .checkFinite = checkFinite,
-                                  .cpu = cpu,
-                                  .gpu = gpu ? std::optional(GpuTarget{.emulated = emulated}) : std::nullopt,
-                                  .useCache = useCache},
-                      .threads = threads,
-                      .seed = seed,
-                      .allowNan = allowNan});
+             const std::vector<Path> &definitions, const std::string &target, const std::string &device,
+             const std::string &cpu, int threads, uint64_t seed, std::optional<unsigned> realBits,
+             bool strictMath, bool checkFinite, bool allowNan, bool useCache) {
+  std::optional<GpuTarget> gpu;
+  for (const auto &[name, api] : kGpuTargetNames)
+    if (target == name)
+      gpu.emplace(api);
+  new (self) GuardedSession({.compile = {.path = path,
+                                         .text = std::move(text),
+                                         .definitions = {definitions.begin(), definitions.end()},
+                                         .realBits = realBits,
+                                         .strictMath = strictMath,
+                                         .checkFinite = checkFinite,
+                                         .cpu = cpu,
+                                         .gpu = gpu,
+                                         .useCache = useCache},
+                             .device = device,
+                             .threads = threads,
+                             .seed = seed,
+                             .allowNan = allowNan});
 }
 
 /// A NumPy array of bytes that takes over the vector's memory.
@@ -177,7 +181,7 @@ void define(nb::module_ &module) {
 
   using namespace nb::literals;
   nb::class_<GuardedSession>(module, "Program")
-      .def("__init__", compile, "path"_a, "text"_a.none(), "definitions"_a, "gpu"_a, "emulated"_a, "cpu"_a,
+      .def("__init__", compile, "path"_a, "text"_a.none(), "definitions"_a, "target"_a, "device"_a, "cpu"_a,
            "threads"_a, "seed"_a, "real_bits"_a.none(), "strict_math"_a, "check_finite"_a, "allow_nan"_a,
            "cache"_a)
       .def("describe", [](const GuardedSession &self) { return abi::toJson(self.description()); })

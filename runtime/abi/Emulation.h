@@ -11,11 +11,11 @@ enum class Intrinsic : uint8_t {
   ThreadNumber,
   BlockNumber,
   BlockCount,
+  LaneNumber,
   Barrier,
   ActiveMask, ///< Its operand numbers the place in the code.
   ShuffleDown,
-  VoteAny,
-  MatchAny
+  Ballot
 };
 
 enum class Access : uint8_t { Read, Write, Atomic };
@@ -29,7 +29,7 @@ struct Hooks {
 struct Kernel {
   const char *name;
   void (*function)(const void *argument);
-  uint64_t argumentBytes;
+  uint64_t argumentBytes, threads;
 };
 
 /// What stands in for PTX. Loading it fills in the hooks.

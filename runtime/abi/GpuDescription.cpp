@@ -5,8 +5,10 @@
 namespace mote::abi {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuView, kind, number, written, indexed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuLoop, captures, views, sharedBytes, binSide, keyRank, logs,
-                                   failureWords, inspectedWords, anchorWords, queryWords)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuTotal, slot, global, continues, start)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuLoop, captures, views, totals, sharedBytes, threads, sumsInWarps,
+                                   binSide, keyRank, logs, failureWords, inspectedWords, anchorWords,
+                                   queryWords)
 
 std::string toJson(const GpuLoops &loops) { return nlohmann::json(loops).dump(); }
 

@@ -18,7 +18,7 @@ set_property(SOURCE Compatibility.cpp PROPERTY COMPILE_DEFINITIONS MOTE_ABI="${a
 set_target_properties(MoteCApi PROPERTIES
   OUTPUT_NAME mote_runtime SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map MOTE_ABI ${abi})
-target_link_libraries(MoteCApi PRIVATE MoteCpu MoteCuda)
+target_link_libraries(MoteCApi PRIVATE MoteCpu MoteCuda MoteOpenCl)
 # The helper threads outlive a program, so `dlclose` must leave their code in place.
 target_link_options(MoteCApi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
                                      LINKER:--as-needed LINKER:-z,nodelete)

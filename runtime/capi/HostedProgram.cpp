@@ -1,10 +1,12 @@
 #include "runtime/capi/HostedProgram.h"
 
 #include "runtime/abi/GpuDescription.h"
+#include "runtime/abi/Spirv.h"
 #include "runtime/capi/Arrays.h"
 #include "runtime/cpu/CpuBackend.h"
 #include "runtime/gpu/GpuBackend.h"
 #include "runtime/gpu/cuda/Cuda.h"
+#include "runtime/gpu/opencl/OpenCl.h"
 
 #include <fmt/format.h>
 
@@ -80,12 +82,20 @@ const abi::Grid &gridOf(const abi::OwnerView &owner) {
   return *owner.grid;
 }
 
+runtime::BackendFactory backendFor(const MoteCode &code) {
+  namespace gpu = runtime::gpu;
+  const void *image = findSymbol(code, abi::kGpuImageSymbol);
+  if (!image)
+    return runtime::startOnCpu;
+  const gpu::Driver &driver =
+      runtime::load<uint64_t>(image) == abi::spirv::Image::kMagic ? gpu::loadOpenCl() : gpu::loadCuda();
+  return gpu::startOn(driver, gpu::findDevice(driver, "", /*turn=*/0));
+}
+
 } // namespace
 
 HostedProgram::HostedProgram(const MoteCode &code, const MoteOptions &options)
-    : program([code](const std::string &name) { return findSymbol(code, name); },
-              findSymbol(code, abi::kGpuImageSymbol) ? runtime::gpu::startOn(runtime::gpu::loadCuda())
-                                                     : runtime::startOnCpu,
+    : program([code](const std::string &name) { return findSymbol(code, name); }, backendFor(code),
               runOptionsFor(options)) {}
 
 void HostedProgram::call(std::string_view name, std::span<const MoteInput> arguments,

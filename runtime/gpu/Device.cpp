@@ -1,5 +1,7 @@
 #include "runtime/gpu/Device.h"
 
+#include "runtime/base/Box.h"
+
 #include <fmt/format.h>
 
 namespace mote::runtime::gpu {
@@ -40,18 +42,26 @@ Owned<Handle> Device::own(Handle handle, std::function<Result(Handle)> release) 
             const Result result =
                 std::is_same_v<Handle, Context> ? release(owned) : inContext([&] { return release(owned); });
             if (result != kSuccess && !std::exchange(hasFailed, true))
-              fmt::print(stderr, "mote: warning: CUDA cannot release a resource (error {})\n", result);
+              fmt::print(stderr, "mote: warning: {} cannot release a resource (error {})\n", driver.name,
+                         result);
           }};
 }
 
-Device::Device(const Driver &driver, int turn, const void *image)
-    : driver(driver), properties(findDevice(driver, turn)) {
+Device::Device(const Driver &driver, DeviceInfo info, const void *image)
+    : driver(driver), properties(std::move(info)) {
   Context primary = nullptr;
   check(driver.retainContext(&primary, properties.handle), "create a context");
-  context = own<Context>(primary, [this](Context) { return this->driver.releaseContext(properties.handle); });
+  context = own<Context>(primary, [this, &driver](Context owned) {
+    return driver.destroyContext ? driver.destroyContext(owned) : driver.releaseContext(properties.handle);
+  });
   loadModule(image);
   stream = createStream();
   outputStream = createStream();
+  queue = own<LaunchQueue *>(new LaunchQueue(driver), [this, &driver](LaunchQueue *owned) {
+    const std::unique_ptr<LaunchQueue> last(owned);
+    const Result waited = driver.waitForStream(stream.get()), released = last->releaseGraphs();
+    return waited != kSuccess ? waited : released;
+  });
 }
 
 void Device::loadModule(const void *image) {
@@ -71,9 +81,17 @@ Owned<Stream> Device::createStream() {
   return own<Stream>(created, driver.destroyStream);
 }
 
+Stream Device::submitted() {
+  check(inContext([&] { return queue->submit(stream.get()); }), "launch a kernel");
+  return stream.get();
+}
+
 Result Device::waitForBothStreams() {
-  const Result result = driver.waitForStream(stream.get());
-  return result != kSuccess ? result : driver.waitForStream(outputStream.get());
+  Result result = queue->submit(stream.get());
+  for (const Owned<Stream> *which : {&stream, &outputStream})
+    if (const Result waited = driver.waitForStream(which->get()); result == kSuccess)
+      result = waited;
+  return result;
 }
 
 Owned<Address> Device::allocate(ByteCount bytes, const Purpose &purpose) {
@@ -94,41 +112,58 @@ Owned<Address> Device::allocate(ByteCount bytes, const Purpose &purpose) {
   });
 }
 
+Owned<void *> Device::allocatePinned(size_t bytes) {
+  void *pinned = nullptr;
+  call("allocate pinned memory", driver.allocatePinned, &pinned, bytes);
+  return own<void *>(pinned, [this](void *owned) {
+    const Result waited = waitForBothStreams(), released = driver.releasePinned(owned);
+    return waited != kSuccess ? waited : released;
+  });
+}
+
 int64_t Device::blocksFor(int64_t items) const {
   return std::min((items - 1) / kBlockThreads + 1, items > 0 ? maxBlocks() : 0);
 }
 
-void Device::launch(const std::string &name, int64_t blocks, int64_t sharedBytes, const void *argument) {
-  if (blocks == 0)
+void Device::launch(const std::string &name, Shape shape, std::span<const std::byte> argument) {
+  if (shape.blocks == 0)
     return;
   Kernel &kernel = kernels[name];
   if (!kernel)
-    call("find a kernel", driver.findKernel, &kernel, module.get(), name.c_str());
-  void *parameter = const_cast<void *>(argument);
-  call("launch a kernel", driver.launch, kernel, unsigned(blocks), 1, 1, kBlockThreads, 1, 1,
-       unsigned(sharedBytes), stream.get(), &parameter, nullptr);
+    call("load a kernel", driver.findKernel, &kernel, module.get(), name.c_str());
+  if (queue->add({kernel,
+                  unsigned(shape.blocks),
+                  unsigned(shape.threads),
+                  unsigned(shape.sharedBytes),
+                  {argument.begin(), argument.end()}}))
+    submitted();
 }
 
+// Unlike the driver's fills and copies, kernels can join a graph.
 void Device::fill(Address target, uint32_t word, size_t bytes) {
-  if (bytes)
-    call("fill memory", driver.fill, target, word, bytes / sizeof word, stream.get());
+  run(ceilDiv(int64_t(bytes), 16), CopyWords{static_cast<char *>(target), nullptr, int64_t(bytes / 4), word});
 }
 
 void Device::copy(Address target, const void *source, size_t bytes) {
-  if (bytes)
-    call("copy memory", driver.copy, target, source, bytes, stream.get());
+  run(ceilDiv(int64_t(bytes), 16),
+      CopyWords{static_cast<char *>(target), static_cast<const char *>(source), int64_t(bytes / 4)});
 }
 
 void Device::upload(Address target, const void *source, size_t bytes) {
   if (bytes)
-    call("copy to the device", driver.upload, target, source, bytes, stream.get());
-  call("run the kernels", driver.waitForStream, stream.get());
+    call("copy to the device", driver.upload, target, source, bytes, submitted());
+  call("run the kernels", driver.waitForStream, submitted());
 }
 
 void Device::download(void *target, const void *source, size_t bytes) {
   if (bytes)
-    call("copy from the device", driver.download, target, source, bytes, stream.get());
-  call("run the kernels", driver.waitForStream, stream.get());
+    call("copy from the device", driver.download, target, source, bytes, submitted());
+  call("run the kernels", driver.waitForStream, submitted());
+}
+
+void Device::downloadLater(void *pinned, const void *source, size_t bytes, Marker arrived) {
+  call("copy from the device", driver.download, pinned, source, bytes, submitted());
+  record(arrived);
 }
 
 uint64_t Device::readBits(const char *source, int size) {
@@ -143,44 +178,6 @@ void Device::writeBits(char *target, int size, uint64_t bits) {
     fill(target + byte, uint32_t(bits >> 8 * byte), 4);
 }
 
-void Device::runWithScratch(int64_t count, const Purpose &purpose,
-                            const std::function<const char *(Work &)> &enqueue) {
-  if (count == 0)
-    return;
-  Work work{nullptr, 0, int(count), stream.get()};
-  const auto attempt = [&] {
-    const char *error = nullptr;
-    check(inContext([&] {
-            error = enqueue(work);
-            return kSuccess;
-          }),
-          "enter the context");
-    if (error)
-      throw std::runtime_error(fmt::format("CUDA cannot sort {}: {}", purpose.name, error));
-  };
-  attempt();
-  work.scratch = scratch.reserve(*this, work.scratchBytes, purpose);
-  attempt();
-}
-
-Pairs Device::unsorted(int64_t count, const Purpose &purpose) {
-  return {keys.reserve<uint64_t>(*this, count, purpose), values.reserve<int32_t>(*this, count, purpose)};
-}
-
-Pairs Device::sort(int64_t count, int bits, const Purpose &purpose) {
-  const Pairs sorted{sortedKeys.reserve<uint64_t>(*this, count, purpose),
-                     sortedValues.reserve<int32_t>(*this, count, purpose)};
-  runWithScratch(count, purpose, [&](Work &work) {
-    return driver.sortPairs(work, keys.as<uint64_t>(), sorted.keys, values.as<int32_t>(), sorted.values,
-                            bits);
-  });
-  return sorted;
-}
-
-void Device::runningTotals(const int32_t *items, int32_t *totals, int64_t count, const Purpose &purpose) {
-  runWithScratch(count, purpose, [&](Work &work) { return driver.runningTotals(work, items, totals); });
-}
-
 std::shared_ptr<Transfer> Device::send(size_t bytes, const Purpose &purpose,
                                        const std::function<void(char *)> &stage) {
   const auto idle = std::ranges::find(transfers, 1, &std::shared_ptr<Transfer>::use_count);
@@ -192,12 +189,7 @@ std::shared_ptr<Transfer> Device::send(size_t bytes, const Purpose &purpose,
   receive(*transfer);
   stage(transfer->staging.reserve(*this, bytes, purpose));
   if (transfer->pinnedBytes < transfer->staging.size()) {
-    void *pinned = nullptr;
-    call("allocate pinned memory", driver.allocatePinned, &pinned, transfer->staging.size());
-    transfer->pinned = own<void *>(pinned, [this](void *owned) {
-      const Result waited = waitForBothStreams(), released = driver.releasePinned(owned);
-      return waited != kSuccess ? waited : released;
-    });
+    transfer->pinned = allocatePinned(transfer->staging.size());
     transfer->pinnedBytes = transfer->staging.size();
   }
   record(transfer->staged.get());
@@ -210,7 +202,7 @@ std::shared_ptr<Transfer> Device::send(size_t bytes, const Purpose &purpose,
 }
 
 const std::byte *Device::receive(const Transfer &transfer) {
-  call("copy a frame from the device", driver.waitForMarker, transfer.arrived.get());
+  await(transfer.arrived.get());
   return static_cast<const std::byte *>(transfer.pinned.get());
 }
 
@@ -220,11 +212,13 @@ Owned<Marker> Device::createMarker() {
   return own<Marker>(created, driver.destroyMarker);
 }
 
-void Device::record(Marker marker) { call("record an event", driver.recordMarker, marker, stream.get()); }
+void Device::record(Marker marker) { call("record an event", driver.recordMarker, marker, submitted()); }
+
+void Device::await(Marker marker) { call("run the kernels", driver.waitForMarker, marker); }
 
 double Device::secondsBetween(Marker first, Marker last) {
   float milliseconds = 0;
-  call("run the kernels", driver.waitForMarker, last);
+  await(last);
   call("time a kernel", driver.millisecondsBetween, &milliseconds, first, last);
   return milliseconds / 1e3;
 }

@@ -4,7 +4,7 @@
 
 #include "runtime/base/FunctionRef.h"
 #include "runtime/base/Memory.h"
-#include "runtime/gpu/Driver.h"
+#include "runtime/gpu/LaunchQueue.h"
 #include "runtime/gpu/kernels/Kernels.h"
 
 #include <functional>
@@ -54,23 +54,37 @@ struct Transfer {
 
 class Device {
 public:
-  /// `turn` is as for findDevice.
-  Device(const Driver &driver, int turn, const void *image);
+  Device(const Driver &driver, DeviceInfo info, const void *image);
   Device(const Device &) = delete;
 
   const DeviceInfo &info() const { return properties; }
   Owned<Address> allocate(ByteCount bytes, const Purpose &purpose);
+  Owned<void *> allocatePinned(size_t bytes);
 
   /// Kernels stride over their items, so more blocks than fill the device a few times would gain nothing.
   int64_t maxBlocks() const { return int64_t{16} * properties.multiprocessors; }
   int64_t blocksFor(int64_t items) const;
-  void launch(const std::string &kernel, int64_t blocks, int64_t sharedBytes, const void *argument);
+  struct Shape {
+    int64_t blocks, threads = kBlockThreads, sharedBytes = 0;
+  };
+  void launch(const std::string &kernel, Shape shape, std::span<const std::byte> argument);
   /// Runs one of the kernels of Kernels.h. `items` only sizes the launch.
   template <class Job>
   void run(int64_t items, const Job &job) {
-    launch(Job::kName, blocksFor(items), 0, &job);
+    runBlocks(blocksFor(items), job);
+  }
+  template <class Job>
+  void runBlocks(int64_t blocks, const Job &job) {
+    Shape shape{blocks};
+    if constexpr (requires { Job::kSharedBytes; })
+      shape.sharedBytes = Job::kSharedBytes;
+    launch(Job::kName, shape, std::as_bytes(std::span(&job, 1)));
   }
 
+  /// Hands the driver the launches that have been held back.
+  void submit() { submitted(); }
+
+  /// These take whole words.
   void fill(Address target, uint32_t word, size_t bytes);
   void copy(Address target, const void *source, size_t bytes);
   /// These wait for all that is queued.
@@ -87,10 +101,13 @@ public:
     download(items.data(), source, count * sizeof(T));
     return items;
   }
+  /// Queues a copy into pinned memory, which is there once the marker is reached.
+  void downloadLater(void *pinned, const void *source, size_t bytes, Marker arrived);
   /// One value of 4 or 8 bytes.
   uint64_t readBits(const char *source, int size);
   void writeBits(char *target, int size, uint64_t bits);
 
+  // Sorting.cpp
   /// Room for pairs, which `sort` then sorts into other room. Both last until the next sort.
   Pairs unsorted(int64_t count, const Purpose &purpose);
   Pairs sort(int64_t count, int bits, const Purpose &purpose);
@@ -103,6 +120,7 @@ public:
 
   Owned<Marker> createMarker();
   void record(Marker marker);
+  void await(Marker marker);
   /// Waits for `last`.
   double secondsBetween(Marker first, Marker last);
 
@@ -116,10 +134,15 @@ private:
   template <class Handle>
   Owned<Handle> own(Handle handle, std::function<Result(Handle)> release);
   Owned<Stream> createStream();
+  /// Gives the stream, with all launches in it.
+  Stream submitted();
   Result waitForBothStreams();
   void loadModule(const void *image);
   void runWithScratch(int64_t count, const Purpose &purpose,
                       const std::function<const char *(Work &)> &enqueue);
+  void sortByDigits(int64_t count, int bits, const Purpose &purpose);
+  /// `room` must hold the sums of the runs, and of their runs, and so on.
+  void scanByRuns(const int32_t *values, int32_t *totals, int64_t count, int32_t *room);
 
   const Driver &driver;
   DeviceInfo properties;
@@ -128,7 +151,8 @@ private:
   Owned<Module> module;
   Owned<Stream> stream, outputStream;
   std::map<std::string, Kernel> kernels;
-  DeviceBuffer keys, values, sortedKeys, sortedValues, scratch;
+  Owned<LaunchQueue *> queue;
+  DeviceBuffer keys, values, sortedKeys, sortedValues, scratch, digitCounts;
   std::vector<std::shared_ptr<Transfer>> transfers;
 
 public:

@@ -13,7 +13,7 @@ namespace {
 /// A sparse grid that takes no more than this share of the device when full gets all its blocks at once. Its
 /// loops then never have to be waited for.
 constexpr double kReservedShare = 1.0 / 32;
-constexpr int64_t kFirstBlocks = 64, kGrowth = 4, kMaxBlocks = 1 << 29;
+constexpr int64_t kFirstBlocks = 64, kGrowth = 3, kMaxBlocks = 1 << 29;
 
 Index lowOf(const BlockPlace &place, int64_t side) {
   Index low{};
@@ -68,15 +68,16 @@ void DeviceGrid::remake() {
                           ? double(kMaxBlocks) * kMaxBlocks
                           : double(ceilDiv(first + info.shape[axis], side) - floorDiv(first, side));
   }
-  const double fullBytes = possibleBlocks * double(blockBytes() + sizeof(BlockPlace));
+  const double fullBytes = possibleBlocks * double(blockBytes() + sizeof(BlockPlace) + sizeof(BlockKey));
   const bool reserves =
       possibleBlocks <= kFirstBlocks || fullBytes <= kReservedShare * double(device.info().memoryBytes);
   current = createPool(reserves ? int64_t(possibleBlocks) : kFirstBlocks);
 }
 
 GridView DeviceGrid::Pool::view() const {
-  return {data.as(),          table.as<int32_t>(),         places.as<BlockPlace>(), counts.as<BlockCounts>(),
-          uint32_t(capacity), uint32_t(tableEntries() - 1)};
+  return {data.as(),           table.as<int32_t>(),     keys.as<BlockKey>(),
+          slots.as<int32_t>(), places.as<BlockPlace>(), counts.as<BlockCounts>(),
+          uint32_t(capacity),  uint32_t(slotCount())};
 }
 
 DeviceGrid::Pool DeviceGrid::createPool(int64_t capacity) {
@@ -84,27 +85,21 @@ DeviceGrid::Pool DeviceGrid::createPool(int64_t capacity) {
     throw RunError(fmt::format("{} cannot have more than {} blocks on a GPU", purpose.name, kMaxBlocks),
                    purpose.trace);
   Pool pool{.capacity = capacity};
-  pool.data.reserve(device, ByteCount(capacity) * info.planeCells * info.record.recordBytes, purpose);
+  const int64_t slots = isSparse() ? pool.slotCount() : 1;
+  pool.data.reserve(device, ByteCount(slots) * info.planeCells * info.record.recordBytes, purpose);
   if (isSparse()) {
-    pool.table.reserve<int32_t>(device, pool.tableEntries(), purpose);
-    pool.places.reserve<BlockPlace>(device, capacity, purpose);
+    pool.table.reserve<int32_t>(device, slots, purpose);
+    pool.keys.reserve<BlockKey>(device, slots, purpose);
+    pool.slots.reserve<int32_t>(device, slots, purpose);
+    pool.places.reserve<BlockPlace>(device, slots, purpose);
     pool.counts.reserve<BlockCounts>(device, 1, purpose);
   } else if (hasFlags) {
     pool.table.reserve<int32_t>(device, blocksOfDense(info), purpose);
   }
-  for (const std::span<char> part : stateOf(pool))
-    device.fill(part.data(), 0, part.size());
+  for (const DeviceBuffer *buffer : {&pool.data, &pool.table, &pool.keys, &pool.counts})
+    device.fill(buffer->as(), 0, buffer->size());
   return pool;
 }
-
-std::vector<std::span<char>> DeviceGrid::stateOf(const Pool &pool) const {
-  std::vector<std::span<char>> parts{{pool.data.as(), size_t(pool.capacity * blockBytes())}};
-  for (const DeviceBuffer *buffer : {&pool.table, &pool.places, &pool.counts})
-    parts.emplace_back(buffer->as(), buffer->size());
-  return parts;
-}
-
-std::vector<std::span<char>> DeviceGrid::state() const { return stateOf(current); }
 
 GridStorage DeviceGrid::storage() const {
   return {current.view(), columns.as<ColumnShape>(), std::ssize(info.record.columns), info.planeCells,
@@ -117,7 +112,8 @@ GridView DeviceGrid::view(bool ordered, bool written) {
     sortBlocks();
   const GridView view = current.view();
   if (isSparse()) {
-    device.copy(&view.counts->settled, &view.counts->used, sizeof(uint32_t));
+    if (!std::exchange(isSettled, !written))
+      device.copy(&view.counts->settled, &view.counts->used, sizeof(uint32_t));
     isOrdered &= !written;
   }
   return view;
@@ -126,10 +122,10 @@ GridView DeviceGrid::view(bool ordered, bool written) {
 void DeviceGrid::zero(const Pool &pool) {
   GridStorage whole = storage();
   whole.view = pool.view();
-  isSparse() ? device.run(pool.capacity * blockBytes() / 4, CopyInBlocks{whole, -1, 0, blockBytes()})
+  isSparse() ? device.run(pool.capacity * kBlockThreads, EmptyBlocks{whole})
              : device.fill(pool.data.as(), 0, blockBytes());
-  for (const DeviceBuffer *buffer : {&pool.table, &pool.counts})
-    device.fill(buffer->as(), 0, buffer->size());
+  const DeviceBuffer &rest = isSparse() ? pool.counts : pool.table;
+  device.fill(rest.as(), 0, rest.size());
 }
 
 DeviceGrid::Pool &DeviceGrid::emptySpare() {
@@ -147,28 +143,65 @@ void DeviceGrid::keepBefore(bool clears) {
   Pool &spare = emptySpare();
   if (clears)
     return std::swap(current, spare);
-  const std::vector<std::span<char>> sources = state(), targets = stateOf(spare);
-  for (size_t part = 0; part < sources.size(); ++part)
-    device.copy(targets[part].data(), sources[part].data(), sources[part].size());
+  gather(current.view(), spare.view(), /*count=*/-1);
 }
 
-void DeviceGrid::repack(const std::vector<int32_t> &order, Pool &target) {
+size_t DeviceGrid::packedBytes(int64_t blocks) const {
+  return blocks * (blockBytes() + (isSparse() ? sizeof(BlockPlace) : 0));
+}
+
+GridView DeviceGrid::packedAt(char *start, int64_t blocks) const {
+  return {.data = start, .places = reinterpret_cast<BlockPlace *>(start + blocks * blockBytes())};
+}
+
+void DeviceGrid::gather(const GridView &source, const GridView &target, int64_t count, const int32_t *order) {
+  if (!isSparse())
+    return device.copy(target.data, source.data, blockBytes());
+  GridStorage from = storage();
+  from.view = source;
+  device.run((count < 0 ? source.capacity : count) * kBlockThreads, GatherBlocks{from, target, order, count});
+}
+
+void DeviceGrid::unpack(char *start, int64_t blocks, int64_t capacity) {
+  if (capacity > current.capacity) {
+    current = {};
+    current = createPool(capacity);
+  } else if (isSparse()) {
+    zero(current);
+  }
+  gather(packedAt(start, blocks), current.view(), blocks);
+}
+
+void DeviceGrid::repack(const std::vector<int32_t> &order) {
   const int64_t count = std::ssize(order);
-  device.run(std::max(count, count * blockBytes() / 4),
-             GatherBlocks{storage(), target.view(), device.upload(uploaded, order, purpose), count});
-  device.fill(target.counts.as(), uint32_t(count), sizeof(BlockCounts));
-  std::swap(current, target);
+  char *start = backup.reserve(device, packedBytes(count), purpose);
+  gather(current.view(), packedAt(start, count), count, device.upload(uploaded, order, purpose));
+  unpack(start, count, current.capacity);
 }
 
-void DeviceGrid::grow() {
-  const std::vector<int32_t> order = countUpTo(blocksInUse());
-  Pool larger = createPool(int64_t(std::min(double(current.capacity * kGrowth), possibleBlocks)));
-  repack(order, larger);
+int64_t DeviceGrid::grownCapacity() const {
+  return int64_t(std::min(double(current.capacity * kGrowth), possibleBlocks));
+}
+
+void DeviceGrid::backUp(bool ordered) {
+  view(ordered, /*written=*/false);
+  backedUpBlocks = storedBlocks();
+  wasOrdered = isOrdered;
+  gather(current.view(),
+         packedAt(backup.reserve(device, packedBytes(backedUpBlocks), purpose), backedUpBlocks),
+         backedUpBlocks);
+}
+
+void DeviceGrid::restore(bool grows) {
+  unpack(backup.as(), backedUpBlocks, grows ? grownCapacity() : current.capacity);
+  isOrdered = wasOrdered;
 }
 
 void DeviceGrid::makeRoom(int64_t blocks) {
-  while (mayOverflow() && blocksInUse() + blocks > current.capacity)
-    grow();
+  while (mayOverflow() && blocksInUse() + blocks > current.capacity) {
+    backUp(/*ordered=*/false);
+    restore(/*grows=*/true);
+  }
 }
 
 std::vector<Index> DeviceGrid::listBlocks() {
@@ -238,7 +271,7 @@ void DeviceGrid::finishDeactivations() {
   const std::vector<int32_t> active = device.download(flags, count);
   std::vector<int32_t> kept = countUpTo(count);
   if (std::erase_if(kept, [&](int32_t block) { return !active[block]; }))
-    repack(kept, emptySpare());
+    repack(kept);
 }
 
 void DeviceGrid::sortBlocks() {
@@ -247,9 +280,7 @@ void DeviceGrid::sortBlocks() {
   std::vector<int32_t> order = countUpTo(blocksInUse());
   const std::vector<BlockPlace> places = device.download(current.view().places, order.size());
   std::ranges::sort(order, {}, [&](int32_t block) { return lowOf(places[block], 1); });
-  // The spare pool may be what the coming loop reads.
-  Pool sorted = createPool(current.capacity);
-  repack(order, sorted);
+  repack(order);
 }
 
 int32_t DeviceGrid::findBlock(const Index &index, Status *status) {
@@ -259,6 +290,7 @@ int32_t DeviceGrid::findBlock(const Index &index, Status *status) {
   if (status)
     makeRoom(1);
   isOrdered &= !status;
+  isSettled &= !status;
   device.run(1, FindBlock{current.view(), placeOf(index).block, status,
                           answers.reserve<int32_t>(device, 1, purpose)});
   return device.download(answers.as<int32_t>(), 1)[0];
@@ -276,8 +308,8 @@ char *DeviceGrid::find(const Index &index, int number, Status *status) {
 GridUsage DeviceGrid::usage() {
   GridUsage usage{isSparse() ? blocksInUse() : blocksOfDense(info), 0};
   for (const Pool *pool : {&current, &before})
-    for (const std::span<char> part : stateOf(*pool))
-      usage.bytes += std::ssize(part);
+    for (const DeviceBuffer *buffer : {&pool->data, &pool->table, &pool->keys, &pool->slots, &pool->places})
+      usage.bytes += int64_t(buffer->size());
   return usage;
 }
 
@@ -288,15 +320,14 @@ int64_t DeviceGrid::storedBlocks() {
 
 bool DeviceGrid::mayHoldNan(std::span<const int> scanned) {
   const int64_t cells = storedBlocks() * info.planeCells;
-  return scanForNan(device, info.record, scanned, current.data.as(), cells, info.planeCells);
+  return scanForNan(device, info.record, scanned, current.data.as(), cells, info.planeCells,
+                    current.view().slots);
 }
 
 DeviceGrid::Blocks DeviceGrid::sendBlocks() {
-  const int64_t blocks = storedBlocks(), bytes = blockBytes();
-  const size_t placeBytes = isSparse() ? blocks * sizeof(BlockPlace) : 0;
-  auto transfer = device.send(blocks * bytes + placeBytes, purpose, [&](char *staging) {
-    device.copy(staging, current.data.as(), blocks * bytes);
-    device.copy(staging + blocks * bytes, current.places.as(), placeBytes);
+  const int64_t blocks = storedBlocks();
+  auto transfer = device.send(packedBytes(blocks), purpose, [&](char *staging) {
+    gather(current.view(), packedAt(staging, blocks), blocks);
   });
   return {blocks, std::move(transfer)};
 }
@@ -347,13 +378,9 @@ void DeviceGrid::onHost(bool changes, FunctionRef<void(Grid &)> work) {
     data.insert(data.end(), block.data, block.data + blockBytes());
     places.push_back(placeOf(block.low).block);
   }
-  // Repacking builds the hash table.
-  const int64_t capacity = std::max(current.capacity, std::ssize(places));
-  current = {};
-  device.upload(current.data, data, purpose);
-  device.upload(current.places, places, purpose);
-  Pool filled = createPool(capacity);
-  repack(countUpTo(std::ssize(places)), filled);
+  std::ranges::copy(std::as_bytes(std::span(places)), std::back_inserter(data));
+  device.upload(backup, data, purpose);
+  unpack(backup.as(), std::ssize(places), std::ssize(places));
   isOrdered = true;
 }
 

@@ -27,9 +27,9 @@ public:
   /// Sets the cells aside for `viewBefore`, and then clears the grid or leaves it as it is.
   void keepBefore(bool clears);
   GridView viewBefore() const { return before.view(); }
-  /// All that a loop can change.
-  std::vector<std::span<char>> state() const;
-  void grow();
+  /// For a loop that may have to be undone. It copies only the blocks in use.
+  void backUp(bool ordered);
+  void restore(bool grows);
 
   std::future<Snapshot> read(const Fields &fields) override;
   void write(const Incoming &values) override;
@@ -47,7 +47,8 @@ public:
   Note keep(std::span<const int> columns, std::byte *bytes);
   void bringBack(std::span<const int> columns, const Note &note, const std::byte *bytes, Return what);
 
-  /// The block of a cell within the bounds, or -1 if it is inactive. With a `status`, it is activated.
+  /// The slot of the block of a cell within the bounds, or -1 if it is inactive. With a `status`, it is
+  /// activated.
   int32_t findBlock(const Index &index, Status *status = nullptr);
   /// Likewise the device address of an entry, or null.
   char *find(const Index &index, int column, Status *status);
@@ -63,11 +64,12 @@ public:
 
 private:
   struct Pool {
-    DeviceBuffer data, table, places, counts;
+    DeviceBuffer data, table, keys, slots, places, counts;
     int64_t capacity = 0;
 
     GridView view() const;
-    uint64_t tableEntries() const { return std::bit_ceil(uint64_t(2 * capacity)); }
+    /// A third stays empty, which keeps searches short.
+    int64_t slotCount() const { return capacity + capacity / 2 + 1; }
   };
 
   /// The blocks in use, then their places.
@@ -82,14 +84,21 @@ private:
   /// Lets `work` at a copy in the host's memory, which then replaces the cells if it `changes` them.
   void onHost(bool changes, FunctionRef<void(Grid &)> work);
   Pool createPool(int64_t capacity);
-  std::vector<std::span<char>> stateOf(const Pool &pool) const;
   int64_t blockBytes() const { return info.planeCells * info.record.recordBytes; }
   int64_t cellsPerBlock() const { return Box::cube({}, rank(), info.levelSides.back()).volume(); }
   int64_t blocksInUse();
   void finishDeactivations();
   void sortBlocks();
-  /// Moves the listed blocks to the start of an empty pool, which takes over.
-  void repack(const std::vector<int32_t> &order, Pool &target);
+  /// The layout of Blocks, somewhere on the device.
+  GridView packedAt(char *start, int64_t blocks) const;
+  size_t packedBytes(int64_t blocks) const;
+  /// As GatherBlocks. A dense grid is copied.
+  void gather(const GridView &source, const GridView &target, int64_t count, const int32_t *order = nullptr);
+  /// Keeps just the listed blocks, and numbers them in that order.
+  void repack(const std::vector<int32_t> &order);
+  /// Replaces the cells with packed ones, in a pool of at least this capacity.
+  void unpack(char *start, int64_t blocks, int64_t capacity);
+  int64_t grownCapacity() const;
   void zero(const Pool &pool);
   /// The pool that is not in use, emptied, at the size of the one that is.
   Pool &emptySpare();
@@ -100,9 +109,10 @@ private:
   bool hasFlags;
   double possibleBlocks = 1;
   Pool current, before;
-  DeviceBuffer columns, uploaded, answers;
+  DeviceBuffer columns, uploaded, answers, backup;
+  int64_t backedUpBlocks = 0;
   std::vector<CellPlace> deactivated;
-  bool isOrdered = true;
+  bool isOrdered = true, wasOrdered = true, isSettled = true;
 };
 
 } // namespace mote::runtime::gpu

@@ -24,7 +24,7 @@ std::vector<ColumnShape> shapesOf(const abi::Record &record) {
 }
 
 bool scanForNan(Device &device, const abi::Record &record, std::span<const int> columns, char *data,
-                int64_t count, int64_t groupElements) {
+                int64_t count, int64_t groupElements, const int32_t *groups) {
   if (count == 0)
     return false;
   const std::vector<ColumnShape> all = shapesOf(record);
@@ -33,7 +33,7 @@ bool scanForNan(Device &device, const abi::Record &record, std::span<const int> 
     floats.push_back(all[column]);
   const Purpose purpose{"the search for NaN", {}};
   auto *found = device.upload(device.answer, std::vector<int32_t>{0}, purpose);
-  device.run(count, FlagNan{data, count, groupElements, record.recordBytes,
+  device.run(count, FlagNan{data, groups, count, groupElements, record.recordBytes,
                             device.upload(device.question, floats, purpose), std::ssize(floats), found});
   return device.download(found, 1).front() != 0;
 }
@@ -49,7 +49,7 @@ DeviceSet::DeviceSet(const abi::Set &description, abi::SetView &serialView, Devi
 }
 
 ByteCount DeviceSet::bytesFor(int64_t particles) const {
-  return ByteCount(roundUp(particles, kWarpLanes)) * info.record.recordBytes;
+  return ByteCount(roundUp(particles, kChunkParticles)) * info.record.recordBytes;
 }
 
 SetStorage DeviceSet::storageAsIs() const {
@@ -111,7 +111,7 @@ void DeviceSet::removeAll(std::span<const Index> elements) {
 
 bool DeviceSet::mayHoldNan(std::span<const int> scanned) {
   const SetStorage all = storage();
-  return scanForNan(device, info.record, scanned, all.data, all.count, kWarpLanes);
+  return scanForNan(device, info.record, scanned, all.data, all.count, kChunkParticles);
 }
 
 void DeviceSet::flushEmissions() {
@@ -169,6 +169,11 @@ void DeviceSet::reorder(const int32_t *order, int64_t kept) {
   moveStamp = ++clock;
 }
 
+void DeviceSet::backUp() {
+  flush();
+  device.copy(spare.reserve(device, bytesInUse(), purpose), data.as(), bytesInUse());
+}
+
 SlotIndex &DeviceSet::hostIndex() {
   if (index)
     return *index;
@@ -187,21 +192,34 @@ char *DeviceSet::find(Id id, int number) {
 
 std::future<Snapshot> DeviceSet::read(const Fields &fields) {
   const SetView indexed = viewForLoop(/*indexed=*/true);
-  auto transfer = device.send(bytesInUse(), purpose, [&](char *staging) {
-    device.run(stored, GatherParticles{storageAsIs(), indexed.slots, staging});
+  // Each field is sent as the snapshot holds it, and starts at a whole word.
+  const auto bytesOf = [count = stored](const abi::Field &field) {
+    return count * abi::entryCount(field) * abi::sizeOf(field.type);
+  };
+  const int64_t idBytes = stored * int64_t{sizeof(Id)};
+  int64_t bytes = idBytes;
+  for (const abi::Field &field : fields)
+    bytes += roundUp(bytesOf(field), sizeof(uint64_t));
+  auto transfer = device.send(bytes, purpose, [&](char *next) {
+    device.copy(next, indexed.ids, idBytes);
+    next += idBytes;
+    for (const abi::Field &field : fields) {
+      device.run(stored * abi::entryCount(field),
+                 TransposeField{storageAsIs(), indexed.slots, field.firstColumn, abi::entryCount(field),
+                                abi::sizeOf(field.type), next});
+      next += roundUp(bytesOf(field), sizeof(uint64_t));
+    }
   });
-  return std::async(
-      std::launch::deferred, [&device = device, record = info.record, fields, count = stored, transfer] {
-        const std::byte *bytes = device.receive(*transfer);
-        const auto entry = [&](int64_t slot, int column) { return bytes + offsetOf(record, slot, column); };
-        Snapshot snapshot = copyFields(fields, count, [&](auto copy) {
-          for (int64_t slot = 0; slot < count; ++slot)
-            copy([&](int column) { return entry(slot, column); });
-        });
-        for (int64_t slot = 0; slot < count; ++slot)
-          snapshot.indices.push_back(Id(loadBits(entry(slot, 0), abi::sizeOf(record.idType()))));
-        return snapshot;
-      });
+  return std::async(std::launch::deferred, [&device = device, fields, count = stored, transfer, bytesOf] {
+    const auto *ids = reinterpret_cast<const Id *>(device.receive(*transfer));
+    Snapshot snapshot{.count = count, .indices = {ids, ids + count}};
+    for (const auto *next = reinterpret_cast<const std::byte *>(ids + count);
+         const abi::Field &field : fields) {
+      snapshot.fields.push_back({field, {next, next + bytesOf(field)}});
+      next += roundUp(bytesOf(field), sizeof(uint64_t));
+    }
+    return snapshot;
+  });
 }
 
 void DeviceSet::write(const Incoming &values) {

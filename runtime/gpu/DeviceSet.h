@@ -12,9 +12,9 @@ namespace mote::runtime::gpu {
 
 std::vector<ColumnShape> shapesOf(const abi::Record &record);
 
-/// Scans some columns of `count` elements, which are stored column by column in groups.
+/// Scans some columns of `count` elements, which are stored column by column in groups, as for FlagNan.
 bool scanForNan(Device &device, const abi::Record &record, std::span<const int> columns, char *data,
-                int64_t count, int64_t groupElements);
+                int64_t count, int64_t groupElements, const int32_t *groups = nullptr);
 
 class DeviceSet final : public StoredSet {
 public:
@@ -45,6 +45,9 @@ public:
   size_t bytesInUse() const { return size_t(bytesFor(stored)); }
   /// Keeps the particles of the first `kept` slots of `order`, in that order.
   void reorder(const int32_t *order, int64_t kept);
+  /// For a loop that may have to be undone. The copy lasts until the slots next change.
+  void backUp();
+  void restore() { device.copy(data.as(), spare.as(), bytesInUse()); }
   /// Drops the last slots, or adds some for the caller to fill, with ids below `laterId`.
   void resize(int64_t count, Id laterId);
 

@@ -4,16 +4,20 @@
 #include "runtime/abi/Sharing.h"
 #include "runtime/base/Slices.h"
 #include "runtime/gpu/DeviceGrid.h"
+#include "runtime/gpu/DeviceTotals.h"
 #include "runtime/gpu/Searches.h"
 
 namespace mote::runtime::gpu {
 
 struct DeviceWorld {
   /// Everything starts with its initial value. Of a set that the ranks can split, it holds this one's share.
-  DeviceWorld(const abi::Description &description, abi::GpuLoops plans, Device &device, const Ranks &ranks)
-      : description(description), loops(std::move(plans)), device(device), setViews(description.sets.size()),
-        viewsOfShares(setViews.size()), gridViews(description.grids.size()),
-        failures(description, loops, device), searches(description, sets, device, failures) {
+  DeviceWorld(Life &life, abi::GpuLoops plans, Device &device)
+      : description(life.description), loops(std::move(plans)), device(device),
+        setViews(description.sets.size()), viewsOfShares(setViews.size()),
+        gridViews(description.grids.size()),
+        failures(description, loops, device, DeviceTotals::countSlots(loops)),
+        totals(life, loops, device, failures), searches(description, sets, device, failures) {
+    const Ranks &ranks = life.ranks;
     for (int set = 0; const abi::Set &info : description.sets) {
       const bool isSplit = !ranks.isAlone() && !abi::whyWhole(description, set);
       const Slices slices = Slices::even(info.count, ranks.size());
@@ -35,6 +39,7 @@ struct DeviceWorld {
   std::deque<DeviceSet> sets;
   std::deque<DeviceGrid> grids;
   Failures failures;
+  DeviceTotals totals;
   Searches searches;
 };
 

@@ -1,9 +1,9 @@
-// Finds out, whenever the host next looks, whether a kernel has failed and why.
+// Finds out, whenever the host next looks, whether a kernel has failed and why. The same copy brings the
+// totals.
 #pragma once
 
-#include "runtime/abi/GpuDescription.h"
 #include "runtime/core/Backend.h"
-#include "runtime/gpu/Device.h"
+#include "runtime/gpu/Gauge.h"
 
 namespace mote::runtime::gpu {
 
@@ -12,38 +12,40 @@ LoggedEvent readEvent(const abi::Description &description, const uint64_t *words
 
 class Failures {
 public:
-  Failures(const abi::Description &description, const abi::GpuLoops &loops, Device &device);
+  Failures(const abi::Description &description, const abi::GpuLoops &loops, Device &device, int totals);
 
   Status *status() const { return statusBuffer.as<Status>(); }
   char *slots() const { return slotBuffer.as(); }
+  /// No more of a loop's blocks have slots.
+  int64_t mostBlocks(const abi::GpuLoop &loop) const;
 
   /// These give the number of a launch that is about to be queued.
-  uint64_t expectLoop(int loop) { return expect({false, loop}); }
-  uint64_t expectSearch(int search) { return expect({true, search}); }
+  uint64_t expectLoop(int loop) { return loops[loop].failureWords ? expect(2 * loop) : 0; }
+  uint64_t expectSearch(int search) { return expect(2 * search + 1); }
+  void expectTotals() { isOutstanding = true; }
 
   /// Waits for the device.
-  Status readStatus() { return device.download(status(), 1)[0]; }
+  Status readStatus();
+  /// As it was at the last `readStatus` or `check`.
+  KeptTotal total(int slot) const;
   /// Adds the failures of a loop that has failed.
   void report(int loop, Buffer<LoggedEvent> &events);
-  /// Throws the first failure. It waits for the device unless no launch that could fail is outstanding.
+  /// Throws the first failure. It waits for the device unless nothing has been expected since it last did.
   void check();
-  /// Forgets all that kernels have reported.
+  /// Forgets all failures and logs.
   void reset();
 
 private:
-  struct Origin {
-    bool isSearch;
-    int number;
-  };
-
-  uint64_t expect(Origin origin);
+  uint64_t expect(uint32_t origin);
 
   const abi::Description &description;
   const abi::GpuLoops &loops;
   Device &device;
   DeviceBuffer statusBuffer, slotBuffer;
-  std::vector<uint64_t> slotWords;
-  std::vector<Origin> unchecked; ///< Launch k is entry k - 1.
+  std::vector<uint64_t> fetched, slotWords;
+  Gauge gauge;
+  uint64_t launches = 0;
+  bool isOutstanding = false;
 };
 
 } // namespace mote::runtime::gpu

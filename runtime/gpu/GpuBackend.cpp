@@ -1,4 +1,5 @@
-// The services that serial code calls are described in abi/Abi.h.
+// The services that serial code calls are described in abi/Abi.h. With the globals as the owner, `readEntry`
+// takes the slot of a total, and `writeEntry` only says that serial code overwrites the column.
 #include "runtime/gpu/GpuBackend.h"
 
 namespace mote::runtime::gpu {
@@ -49,14 +50,18 @@ Entry findEntry(DeviceWorld &world, int32_t packed, int column, const Row *rows,
 void readEntry(abi::Worker *worker, int32_t owner, int32_t column, Row *rows) {
   DeviceWorld &world = worldOf(worker);
   // Serial code must not act on what a failed loop has left behind.
-  world.failures.check();
-  if (const Entry entry = findEntry(world, owner, column, rows, /*writes=*/false); entry.address)
+  world.totals.fetch();
+  if (abi::OwnerId::unpack(owner) == abi::OwnerId())
+    setLane(*rows, 0, world.failures.total(column).value);
+  else if (const Entry entry = findEntry(world, owner, column, rows, /*writes=*/false); entry.address)
     setLane(rows[entry.valueRow], 0, world.device.readBits(entry.address, entry.size));
 }
 
 void writeEntry(abi::Worker *worker, int32_t owner, int32_t column, const Row *rows) {
   DeviceWorld &world = worldOf(worker);
-  if (const Entry entry = findEntry(world, owner, column, rows, /*writes=*/true); entry.address)
+  if (abi::OwnerId::unpack(owner) == abi::OwnerId())
+    world.totals.forget(column);
+  else if (const Entry entry = findEntry(world, owner, column, rows, /*writes=*/true); entry.address)
     world.device.writeBits(entry.address, entry.size, laneBits(rows[entry.valueRow], 0, entry.size));
 }
 
@@ -69,9 +74,8 @@ GpuBackend::GpuBackend(Life &life, Device &device)
                                                    .findCandidates = findCandidates,
                                                    .readEntry = readEntry,
                                                    .writeEntry = writeEntry})),
-      world(life.description,
-            abi::gpuLoopsFromJson(life.setting.require<const char *>(abi::kGpuDescriptionSymbol)), device,
-            life.ranks),
+      world(life, abi::gpuLoopsFromJson(life.setting.require<const char *>(abi::kGpuDescriptionSymbol)),
+            device),
       launcher(world) {}
 
 void GpuBackend::runKernel(abi::KernelFunction kernel, const void *arguments, void *results) {

@@ -19,7 +19,7 @@ public:
   void run(const LoopCall &call, Outcome &outcome) override {
     launcher.run(call, life.setting.options.seed, outcome);
   }
-  void wait() override { world.failures.check(); }
+  void wait() override { world.totals.fetch(); }
   void time(FunctionRef<void()> work, double &seconds) override;
 
   KeptSize sizeToKeep(const abi::Part &part) override;
@@ -46,11 +46,11 @@ private:
 
 /// For one program, whose lives share the device and its loaded kernels.
 template <class Kind = GpuBackend>
-BackendFactory startOn(const Driver &driver) {
-  return [&driver, device = std::shared_ptr<Device>()](Life &life) mutable {
+BackendFactory startOn(const Driver &driver, DeviceInfo info) {
+  return [&driver, info = std::move(info), device = std::shared_ptr<Device>()](Life &life) mutable {
     if (!device)
-      device = std::make_shared<Device>(driver, life.ranks.turnOnMachine(),
-                                        life.setting.require<const void *>(abi::kGpuImageSymbol));
+      device =
+          std::make_shared<Device>(driver, info, life.setting.require<const void *>(abi::kGpuImageSymbol));
     return std::make_unique<Kind>(life, *device);
   };
 }

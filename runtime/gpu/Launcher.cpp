@@ -6,9 +6,8 @@ namespace {
 using ViewKind = abi::GpuView::Kind;
 
 constexpr int64_t kFirstLogWords = 1 << 12;
-/// The host folds a total from every warp, so a loop with totals gets fewer blocks.
+/// One block folds a total from every warp, so a loop with totals gets fewer blocks.
 constexpr int64_t kTotalBlocksPerMultiprocessor = 4;
-constexpr int64_t kBlockWarps = kBlockThreads / kWarpLanes;
 
 template <class T>
 void append(std::vector<uint64_t> &words, const T &item) {
@@ -39,8 +38,9 @@ void Launcher::run(const LoopCall &call, uint64_t seed, Outcome &outcome, const 
   run.launch.seed = seed;
   execute(run);
   outcome.elements = run.launch.count - run.launch.first;
-  if (!outcome.totals.empty())
-    foldTotals(run);
+  world.totals.fold(call.index, /*hasRun=*/run.blocks > 0);
+  if (share && !outcome.totals.empty())
+    fetchTotals(run);
 }
 
 void Launcher::sortIntoBins(const LoopCall &call, uint64_t seed) {
@@ -49,8 +49,9 @@ void Launcher::sortIntoBins(const LoopCall &call, uint64_t seed) {
     return;
   DeviceSet &set = world.sets[call.loop.owner];
   set.flush();
+  Bins &ours = bins.try_emplace(call.loop.owner, set, device).first->second;
   if (set.count() > 0)
-    bins[call.loop.owner].refresh(set, call.loop.family, plan, device, [&](int32_t *keys) {
+    ours.refresh(call.loop.family, plan, [&](int32_t *keys) {
       runAside(call, seed, call.loop.keyFunction, {.count = set.count()}, keys);
     });
 }
@@ -60,7 +61,7 @@ void Launcher::runAside(const LoopCall &call, uint64_t seed, const std::string &
   items.status = world.failures.status();
   items.seed = seed;
   items.keys = static_cast<int32_t *>(results);
-  launch(call, items, kernel, device.blocksFor(items.count - items.first), 0);
+  launch(call, items, kernel, {device.blocksFor(items.count - items.first)});
 }
 
 void Launcher::chooseElements(Run &run) {
@@ -106,16 +107,18 @@ void Launcher::execute(Run &run) {
     return;
 
   if (run.plan.binSide) {
-    const Bins &ours = bins[loop.owner];
+    const Bins &ours = bins.at(loop.owner);
+    run.launch.strays = ours.strays();
     run.launch.pieces = ours.pieces();
     run.launch.pieceCount = ours.pieceCount();
     // Only the device knows how many pieces there are.
     run.blocks = std::min(run.launch.count, device.maxBlocks());
   }
+  if (run.plan.failureWords)
+    run.blocks = std::min(run.blocks, world.failures.mostBlocks(run.plan));
   if (!loop.totals.empty()) {
     run.blocks = std::min(run.blocks, kTotalBlocksPerMultiprocessor * device.info().multiprocessors);
-    run.launch.totals =
-        totals.reserve<PartialTotal>(device, run.blocks * kBlockWarps * loop.totals.size(), run.purpose);
+    run.launch.totals = world.totals.makeRoom(loop, run.blocks * run.plan.threads);
   }
   const auto mayOverflow = [&](const abi::GpuView &view) {
     return view.kind == ViewKind::Grid && view.written && world.grids[view.number].mayOverflow();
@@ -127,8 +130,8 @@ void Launcher::execute(Run &run) {
     reportEvents(run, world.failures.readStatus());
 }
 
-void Launcher::launch(const LoopCall &call, const Launch &settings, const std::string &kernel, int64_t blocks,
-                      int64_t sharedBytes) {
+void Launcher::launch(const LoopCall &call, const Launch &settings, const std::string &kernel,
+                      Device::Shape shape) {
   const abi::GpuLoop &plan = world.loops[call.index];
   std::vector<uint64_t> words;
   append(words, settings);
@@ -145,62 +148,45 @@ void Launcher::launch(const LoopCall &call, const Launch &settings, const std::s
     else
       append(words, world.searches.view(view.number));
   }
-  device.launch(kernel, blocks, sharedBytes, words.data());
+  device.launch(kernel, shape, std::as_bytes(std::span(words)));
 }
 
 void Launcher::launchBody(Run &run) {
   run.launch.number = world.failures.expectLoop(run.index);
-  launch(run, run.launch, run.loop.function, run.blocks, run.plan.sharedBytes);
-}
-
-std::vector<std::span<char>> Launcher::writtenState(const Run &run) {
-  std::vector<std::span<char>> parts;
-  for (const abi::GpuView &view : run.plan.views) {
-    if (view.written && view.kind == ViewKind::Set) {
-      DeviceSet &set = world.sets[view.number];
-      char *data = set.storage().data;
-      parts.emplace_back(data, set.bytesInUse());
-    } else if (view.written) {
-      // Readying a grid may move it, which must happen before the copy and not at the launch.
-      world.grids[view.number].view(view.indexed, /*written=*/false);
-      std::ranges::copy(world.grids[view.number].state(), std::back_inserter(parts));
-    }
-  }
-  return parts;
+  launch(run, run.launch, run.loop.function, {run.blocks, run.plan.threads, run.plan.sharedBytes});
 }
 
 /// A kernel cannot allocate. If its log or a sparse grid turns out too small, it is undone and run again.
 void Launcher::launchUntilItFits(Run &run) {
   world.failures.check();
+  std::vector<abi::GpuView> written = run.plan.views;
+  std::erase_if(written, [](const abi::GpuView &view) { return !view.written; });
+  for (const abi::GpuView &view : written)
+    view.kind == ViewKind::Set ? world.sets[view.number].backUp()
+                               : world.grids[view.number].backUp(view.indexed);
   for (uint64_t logWords = kFirstLogWords;;) {
     run.launch.log = log.reserve<uint64_t>(device, logWords, run.purpose);
     run.launch.logCapacity = log.size() / sizeof(uint64_t);
-    const std::vector<std::span<char>> parts = writtenState(run);
-    ByteCount bytes = 0;
-    for (const std::span<char> part : parts)
-      bytes += part.size();
-    for (char *kept = backup.reserve(device, bytes, run.purpose); const std::span<char> part : parts)
-      device.copy(std::exchange(kept, kept + part.size()), part.data(), part.size());
-
     launchBody(run);
     const Status status = world.failures.readStatus();
     if (!status.outOfBlocks && status.logWords <= run.launch.logCapacity)
       return reportEvents(run, status);
 
     world.failures.reset();
-    for (char *kept = backup.as(); const std::span<char> part : parts)
-      device.copy(part.data(), std::exchange(kept, kept + part.size()), part.size());
     logWords = std::max(logWords, status.logWords);
-    for (const abi::GpuView &view : run.plan.views)
-      if (view.kind == ViewKind::Grid && view.written && (status.outOfBlocks & overflowBit(view.number)) &&
-          world.grids[view.number].mayOverflow())
-        world.grids[view.number].grow();
+    for (const abi::GpuView &view : written)
+      view.kind == ViewKind::Set
+          ? world.sets[view.number].restore()
+          : world.grids[view.number].restore(/*grows=*/status.outOfBlocks & overflowBit(view.number));
   }
 }
 
 void Launcher::reportEvents(const Run &run, const Status &status) {
-  loggedWords = device.download(log.as<uint64_t>(), status.logWords);
-  device.fill(&world.failures.status()->logWords, 0, sizeof(uint64_t));
+  loggedWords.clear();
+  if (status.logWords) {
+    loggedWords = device.download(log.as<uint64_t>(), status.logWords);
+    device.fill(&world.failures.status()->logWords, 0, sizeof(uint64_t));
+  }
   // One thread runs an element, so its events lie in the log in order.
   for (size_t first = 0; first < loggedWords.size();) {
     const LoggedEvent logged = *run.outcome.events.extend(1) =
@@ -211,14 +197,12 @@ void Launcher::reportEvents(const Run &run, const Status &status) {
     world.failures.report(run.index, run.outcome.events);
 }
 
-void Launcher::foldTotals(const Run &run) {
-  // Any failure is among the events, if there are some.
-  if (run.outcome.events.size() == 0)
-    world.failures.check();
-  std::vector<LoopTotal> &sums = run.outcome.totals;
-  for (size_t item = 0; const PartialTotal partial :
-                        device.download(run.launch.totals, run.blocks * kBlockWarps * sums.size()))
-    sums[item++ % sums.size()].add(partial.bits, partial.error);
+void Launcher::fetchTotals(const Run &run) {
+  world.failures.readStatus();
+  for (size_t number = 0; LoopTotal &total : run.outcome.totals) {
+    const PartialTotal share = world.failures.total(run.plan.totals[number++].slot).share;
+    total.add(share.bits, share.error);
+  }
 }
 
 } // namespace mote::runtime::gpu

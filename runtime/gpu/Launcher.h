@@ -1,4 +1,4 @@
-// Runs parallel loops as kernels. It waits only for totals, for logs, and for sparse grids that may overflow.
+// Runs parallel loops as kernels. It waits only for logs, and for sparse grids that may overflow.
 #pragma once
 
 #include "runtime/gpu/Bins.h"
@@ -8,7 +8,7 @@ namespace mote::runtime::gpu {
 
 class Launcher {
 public:
-  explicit Launcher(DeviceWorld &world) : world(world), device(world.device), bins(world.sets.size()) {}
+  explicit Launcher(DeviceWorld &world) : world(world), device(world.device) {}
 
   /// One rank's part of a loop.
   struct Share {
@@ -18,7 +18,8 @@ public:
     std::function<void()> beforeBody;
   };
 
-  /// With a share, a failure is always among the outcome's events, and `sortIntoBins` must have come first.
+  /// With a share, the outcome has the totals and any failure, and `sortIntoBins` must have come first.
+  /// Otherwise the totals stay on the device.
   void run(const LoopCall &call, uint64_t seed, Outcome &outcome, const Share *share = nullptr);
   /// Does nothing for a loop without tiles.
   void sortIntoBins(const LoopCall &call, uint64_t seed);
@@ -37,18 +38,16 @@ private:
 
   void execute(Run &run);
   void chooseElements(Run &run);
-  void launch(const LoopCall &call, const Launch &settings, const std::string &kernel, int64_t blocks,
-              int64_t sharedBytes);
+  void launch(const LoopCall &call, const Launch &settings, const std::string &kernel, Device::Shape shape);
   void launchBody(Run &run);
   void launchUntilItFits(Run &run);
-  std::vector<std::span<char>> writtenState(const Run &run);
   void reportEvents(const Run &run, const Status &status);
-  void foldTotals(const Run &run);
+  void fetchTotals(const Run &run);
 
   DeviceWorld &world;
   Device &device;
-  std::vector<Bins> bins; ///< Per set.
-  DeviceBuffer totals, log, backup;
+  std::map<int, Bins> bins; ///< By set.
+  DeviceBuffer log;
   std::vector<uint64_t> loggedWords;
 };
 

@@ -1,4 +1,5 @@
-// The trees that `near` searches, built on the device and rebuilt when positions have changed.
+// The trees that `near` searches, on the device. When positions change the boxes are fitted anew, and the
+// particles are sorted again only once the boxes have swollen.
 #pragma once
 
 #include "runtime/gpu/DeviceSet.h"
@@ -27,9 +28,15 @@ private:
   using Stamp = std::pair<uint64_t, uint64_t>;
 
   struct Tree {
-    DeviceBuffer boxes, order;
+    explicit Tree(Device &device) : growth(device) {}
+
+    DeviceBuffer boxes, order, sortedSizes;
     int64_t count = 0, leaves = 0;
     Stamp stamp{};
+    DriftCounter growth;
+    /// Stale boxes make a search quadratic if the particles jump about. So a tree is sorted at every change
+    /// until they are seen not to, and for longer each time that they have.
+    int64_t cautiousSorts = 3 * int64_t{DriftCounter::kPeriod}, caution = cautiousSorts;
   };
 
   struct Search {
@@ -40,7 +47,8 @@ private:
     std::vector<int32_t> hostPositions;
   };
 
-  void build(Tree &tree, int search);
+  void update(Tree &tree, int search, bool hasOtherSlots);
+  static bool needsSorting(Tree &tree);
 
   const abi::Description &description;
   std::deque<DeviceSet> &sets;

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hosts import C99, COUNTER, INPUTS, STRICT, creating_host, link_host, run, write_host
 
-from harness import BINARY, Mote
+from harness import BINARY, Mote, opencl_devices
 
 RUNTIME = BINARY.parents[1] / "lib/libmote_runtime.so"
 PARTS = re.findall(r"^static void (\w+)\(void\)", (INPUTS / "Everything.c").read_text(), re.MULTILINE)
@@ -213,3 +213,23 @@ def test_a_host_reads_a_table_and_a_resized_grid_until_the_program_stops(mote):
         printf("%d %d %g %g", (int)rows, (int)cells, half[0], half[1]);
     """
     assert run(write_host(mote, body, "program")) == "2 9 1.5 4.5"
+
+
+@pytest.mark.skipif(not opencl_devices(), reason="no OpenCL device takes SPIR-V")
+def test_an_opencl_library_needs_only_what_any_device_has(mote):
+    """It swaps in place of float atomics, and divides in f64."""
+    source = """
+        particles a(count = 999) { x: real }
+        grid g(shape = 9) { m: real; wide: f64; top: real }
+        kernel main() {
+          for p in a { p.x = sqrt(real((3 * (p.id % 3)) ** 2)) / (3 + p.x) }
+          for p in a { for o in 0..2 { g[ifloor(p.x) + o].m += 0.5 } }
+          for p in a { g[p.id % 2].wide += 1; g[0].top max= p.x }
+          print(g[1].m, g[3].m, g[0].wide, g[0].top)
+        }
+    """
+    mote("build", mote.write(source), "-o", "lib", "--target", "opencl")
+    body = (
+        "program_program *p; if (program_create(NULL, &p) || program_main(p)) return 1; program_destroy(p);"
+    )
+    assert run(write_host(mote, body, "program")).split() == ["333.0", "166.5", "500.0", "2.0"]

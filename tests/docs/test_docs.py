@@ -31,6 +31,7 @@ STAND_INS = {
     r".*pip install .*": "true",
     # These need a GPU.
     r"mote run (\S+) --target cuda(?!-)": r"mote emit \1 --stage ptx >/dev/null",
+    r"mote run (\S+) --target opencl.*": r"mote emit \1 --stage spirv >/dev/null",
     r"tar xf .* && mote-gpu-check/(\S+) (.*)": r"accepts \1 \2",
 }
 PRELUDE = """

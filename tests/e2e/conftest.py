@@ -5,15 +5,16 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Mote  # noqa: E402
+from harness import Mote, opencl_devices  # noqa: E402
 
 CONFIGURATIONS = {
     "optimized": [],
     "plain": ["--disable", "all"],
     "gpu": ["--target", os.environ.get("MOTE_GPU_TARGET", "cuda-emulated")],
+    "opencl": ["--target", "opencl"],
 }
 
-NOT_EMULATED = [
+NOT_ON_GPUS = [
     # Only the CPU promises the same bits, has SIMD lanes and layouts, and takes its memory from the host.
     "*same_bits*",
     "*test_every_simd_width*",
@@ -27,6 +28,7 @@ NOT_EMULATED = [
     "*test_many_f32_terms_in_one_cell*-300*",
     # These run no loop, or would only repeat what the other configurations show.
     "test_cache.py*",
+    "*test_emit?opencl-llvm*",
     "*test_help_has_an_example*",
     "*test_wrong_command_line*",
     "*test_unreadable_source*",
@@ -37,7 +39,10 @@ NOT_EMULATED = [
     "*test_a_loop_is_reported_at_its_line_with_the_bytes*",
     "*test_a_solver_written_another_way*",
     "*test_the_suggested_commands*",
-    # Too long to emulate. test_gpu.py runs smaller cases.
+]
+
+# test_gpu.py runs smaller cases.
+TOO_LONG_TO_EMULATE = [
     "*test_loop_count_above_31_bits*",
     "*test_agrees_with_reference_through_impact*",
     "*test_unstable_step*",
@@ -46,11 +51,26 @@ NOT_EMULATED = [
 ]
 
 
-@pytest.fixture(params=CONFIGURATIONS.values(), ids=CONFIGURATIONS)
+def pytest_configure(config):
+    config.addinivalue_line("markers", "opencl: needs an OpenCL device, and is skipped without one")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("opencl") and not opencl_devices():
+        pytest.skip("no OpenCL device takes SPIR-V")
+
+
+@pytest.fixture(
+    params=[
+        pytest.param(flags, id=name, marks=[pytest.mark.opencl] * (name == "opencl"))
+        for name, flags in CONFIGURATIONS.items()
+    ]
+)
 def mote(request, tmp_path, tmp_path_factory):
-    """Every test runs with all optimizations, with none, and as GPU code."""
+    """Every test runs with all optimizations, with none, and as GPU code in the emulator and on OpenCL."""
     name = f"{request.path.name}::{request.node.name}"
-    if request.param == CONFIGURATIONS["gpu"] and any(fnmatch(name, pattern) for pattern in NOT_EMULATED):
+    left_out = NOT_ON_GPUS + TOO_LONG_TO_EMULATE * ("cuda-emulated" in request.param)
+    if "--target" in request.param and any(fnmatch(name, pattern) for pattern in left_out):
         pytest.skip("not run as GPU code")
     return Mote(tmp_path, tmp_path_factory.getbasetemp() / "cache", request.param)
 

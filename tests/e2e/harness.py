@@ -1,6 +1,8 @@
 """Drives the `mote` binary, and reads its files back with VTK's own readers."""
 
+import functools
 import os
+import re
 import resource
 import subprocess
 import textwrap
@@ -36,6 +38,13 @@ DRIFT = """
       print(f"t = {time:.2f}")
     }
 """
+
+
+@functools.cache
+def opencl_devices():
+    """The names of those that Mote can use."""
+    listed = subprocess.run([BINARY, "devices"], capture_output=True, text=True, check=True).stdout
+    return re.findall(r"^  \d+  (.*): .*block$", listed.partition("--target opencl")[2], re.MULTILINE)
 
 
 class Mote:

@@ -143,7 +143,7 @@ def test_bench_reports_the_timed_frames(mote):
     assert report["peak_bytes"] > 2**20
     (loop,) = report["loops"]
     assert (loop["place"], loop["runs"], loop["elements"]) == ("program.mote:12:3", 2, 10)
-    assert 0 < loop["seconds"] < frame["seconds"]
+    assert 0 < loop["seconds"] < report["seconds_with_loops_timed"]
     assert not (mote.folder / "out").exists()
 
 

@@ -67,7 +67,7 @@ def test_fluid_mpm_has_tiles_and_no_spills(mote, example, arch):
     text = mote("explain", example, "--target", "cuda", "--gpu-arch", arch).stdout
     spills = re.findall(rf"\d+ registers and (\d+) bytes spilled on {arch}", text)
     assert spills == ["0"] * text.count(": in ")
-    assert re.search(r"tile of [\dx]+ nodes for g\.v g\.m, summed in each warp", text)
+    assert re.search(r"tile of [\dx]+ nodes for g\.v g\.m, added to", text)
     assert re.search(r"with [1-9]\d+ bytes of shared memory", text)
 
 
@@ -75,7 +75,7 @@ def test_without_bls_scatters_are_global_atomics(mote):
     tiled, plain = (
         mote("emit", MPM88, "--stage", "ptx", *words).stdout for words in ([], ["--disable", "bls"])
     )
-    for instruction in (r"atom\S*\.shared\S*\.add\.f32", r"shfl\.sync", r"bar\.sync"):
+    for instruction in (r"atom\S*\.shared\S*\.add\.f32", r"bar\.sync"):
         assert re.search(instruction, tiled)
         assert not re.search(instruction, plain)
     # Term by term, a sum in f32 would lose accuracy.

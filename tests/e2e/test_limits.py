@@ -58,7 +58,7 @@ PAST_A_LIMIT = {
     "large globals": (lines(MANY, "var v@: f32[4096]"), STATE),
     "kernels": (lines(MANY, "kernel k@() {}"), "at most 1024 kernels"),
     "format": ('kernel k() { print(f"{1:999999999}") }', "`999999999` is not a format"),
-    "count": ("particles p(count = 2 ** 31) { x: f32 }", "from 0 to 2147483647"),
+    "count": ("particles p(count = 2 ** 31) { x: f32 }", "add the option `ids = i64`"),
     "grid index": ("grid g(shape = 2 ** 30 + 1, layout = sparse) { m: f32 }", "to 1073741824"),
     "dense grid": ("grid g(shape = 2 ** 14, dim = 3) { m: f32 }", "at most 2^40 cells"),
     "layout": ("grid g(shape = 8, dim = 3, layout = pointer(512).dense(2)) { m: f32 }", "2^24 entries"),

@@ -52,13 +52,13 @@ def test_a_set(once, file, has_ids):
     write(once.folder / file, **columns)
     load(once, 3, SET, file)
     ids = np.sort(ids)
-    np.testing.assert_array_equal(saved(once, 3), np.stack([ids, ids / 4, -ids / 8, 0 * ids + 5], 1))
+    np.testing.assert_array_equal(saved(once, 3), np.stack([ids / 4, -ids / 8, ids, 0 * ids + 5], 1))
 
 
 def test_fewer_rows_than_ranks(once):
     write(once.folder / "one.csv", id=[4], x=[1], y=[2])
     load(once, 3, SET, "one.csv")
-    assert saved(once, 3).tolist() == [[4, 1, 2, 5]]
+    assert saved(once, 3).tolist() == [[1, 2, 4, 5]]
 
 
 @pytest.mark.parametrize("order", "CF")

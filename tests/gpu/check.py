@@ -2,27 +2,34 @@
 """Checks a GPU against the CPU, runs compute-sanitizer and the benchmarks, and writes JSON.
 
 It needs nothing but Python, so that it runs from the archive that scripts/pack-gpu-check makes.
+The most telling checks come first. It stops when its time is up, and the same command goes on from there.
 """
 
 import argparse
 import json
 import math
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from array import array
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from runpy import run_path
+from typing import Any
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = sorted((ROOT / "tests/gpu/programs").glob("*.mote"))
 EXAMPLES = sorted((ROOT / "dsl-examples").glob("*.mote"))
 SMALL = run_path(str(ROOT / "tests/e2e/examples.py"))["SMALL"]
+SOLVERS = sorted(path for path in (ROOT / "benchmarks/solvers").glob("*.mote") if path.stem != "noise")
+OTHER_PLANS = ["tiles,128,small", "tiles,256,large", "warps,256,usual", "warps,128,large"]
 TIMEOUT_SECONDS = 600
 FLOAT = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?)")
 # Sums of f32 terms, added in another order.
@@ -31,14 +38,23 @@ PRINTED_TOLERANCE = 1e-5
 # of the narrowest float in its file.
 FIELD_TOLERANCES = {"f": 2**-11.5, "d": 2**-26}
 EXAMPLE_FRAMES = 2
+# As in benchmarks/suite.py.
+SOLVER_TOLERANCE = 1e-3
+# Set by `main`.
+deadline = math.inf
 
 
 class Mismatch(Exception):
     pass
 
 
+class Skipped(Exception):
+    pass
+
+
 def run(*words: object, statuses: tuple[int, ...] = (0,)) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run([*map(str, words)], capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+    timeout = min(TIMEOUT_SECONDS, deadline - time.monotonic())
+    done = subprocess.run([*map(str, words)], capture_output=True, text=True, timeout=timeout)
     if done.returncode not in statuses:
         raise Mismatch(f"exit status {done.returncode}: {(done.stdout + done.stderr)[-2000:]}")
     return done
@@ -61,8 +77,15 @@ def agree(left: str, right: str) -> bool:
 def check_program(mote: Path, target: str, program: Path, *flags: str) -> None:
     """The program must print what it does on the CPU, and fail in the same way."""
     cpu = run(mote, "run", program, statuses=(1 if "error" in program.stem else 0,))
-    gpu = run(mote, "run", program, "--target", target, *flags, statuses=(cpu.returncode,))
-    if not cpu.stdout or not agree(cpu.stdout, gpu.stdout) or cpu.stderr != gpu.stderr:
+    gpu = run(mote, "run", program, "--target", target, *flags, statuses=(cpu.returncode, 1))
+    if "--gpu-plan" in flags and "lacks cl_khr_subgroup_non_uniform_vote" in gpu.stderr:
+        raise Skipped(gpu.stderr.strip())
+    if (
+        not cpu.stdout
+        or not agree(cpu.stdout, gpu.stdout)
+        or cpu.stderr != gpu.stderr
+        or cpu.returncode != gpu.returncode
+    ):
         raise Mismatch(f"the CPU gives\n{cpu.stdout}{cpu.stderr}and {target} gives\n{gpu.stdout}{gpu.stderr}")
 
 
@@ -108,67 +131,149 @@ def sanitize(mote: Path, tool: str, *arguments: object) -> None:
         raise Mismatch((done.stdout + done.stderr)[-2000:])
 
 
-def benchmark(mote: Path, name: str) -> dict[str, object]:
-    """A run with the wrong physics fails."""
-    plan = json.loads((ROOT / "benchmarks/workloads.json").read_text())[name]
-    speeds = {}
+def check_ranks(mote: Path, target: str, program: Path) -> None:
+    """With fewer than two devices, the ranks share one."""
+    if not (shutil.which("mpicc") and shutil.which("mpirun")):
+        raise Skipped("mpicc and mpirun are not on the PATH")
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(folder, "link.c"), Path(folder, "libmote_mpi.so")
+        source.write_text(run(mote, "mpi-source").stdout)
+        run("mpicc", "-shared", "-fPIC", "-O2", source, "-o", library)
+        allowed = (
+            "OMPI_ALLOW_RUN_AS_ROOT",
+            "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
+            "OMPI_MCA_rmaps_base_oversubscribe",
+        )
+        settings = [f"{name}=1" for name in allowed] + [
+            "OMPI_MCA_btl=self,vader",
+            "OMPI_MCA_oob_tcp_if_include=lo",
+        ]
+        start = "env", f"MOTE_MPI={library}", *settings, "mpirun", "-n", 2
+        several, one = (
+            run(*start, mote, "run", program, "--target", target).stdout,
+            run(mote, "run", program).stdout,
+        )
+    if not agree(one, several):
+        raise Mismatch(f"the CPU gives\n{one}and two ranks give\n{several}")
 
-    def note(who: str, seconds_per_frame: float, mean_v2: float) -> None:
-        if not math.isclose(mean_v2, plan["mean_v2"], rel_tol=plan["tolerance"]):
-            raise Mismatch(f"{who} gives mean_v2 {mean_v2}, not {plan['mean_v2']}")
-        speeds[who] = plan["work"] / seconds_per_frame
 
+def bench(mote: Path, *words: object) -> tuple[str, dict[str, Any]]:
     with tempfile.NamedTemporaryFile("r") as report:
-        command = [mote, "bench", ROOT / plan["program"], *plan["arguments"], "--target", "cuda"]
-        for who, flags in (("mote", []), ("mote without bls", ["--disable", "bls"])):
-            printed = run(*command, *flags, "--json", report.name).stdout
-            measured = json.loads(Path(report.name).read_text())
-            note(who, measured["seconds_per_frame"], float(re.findall(r"mean_v2 (\S+)", printed)[-1]))
-    for order in ([], ["presorted"]) if plan["baseline"] else ():
-        row = json.loads(run(mote.parent / "mpm_baseline", *plan["baseline"], *order).stdout)
-        note(" ".join(["baseline", *order]), row["seconds_per_frame"], row["mean_v2"])
-    return {"gpu": measured["gpu"], "particle_steps_per_second": speeds}
+        printed = run(mote, "bench", *words, "--json", report.name).stdout
+        return printed, json.loads(Path(report.name).read_text())
+
+
+class Workload:
+    """Times the runs of one. A run with the wrong physics fails."""
+
+    def __init__(self, mote: Path, name: str) -> None:
+        self.mote = mote
+        self.plan = json.loads((ROOT / "benchmarks/workloads.json").read_text())[name]
+        self.speeds: dict[str, float] = {}
+        self.found: dict[str, object] = {"particle_steps_per_second": self.speeds}
+
+    def note(self, who: str, seconds_per_frame: float, mean_v2: float) -> None:
+        if not math.isclose(mean_v2, self.plan["mean_v2"], rel_tol=self.plan["tolerance"]):
+            raise Mismatch(f"{who} gives mean_v2 {mean_v2}, not {self.plan['mean_v2']}")
+        self.speeds[who] = self.plan["work"] / seconds_per_frame
+
+    def time(self, who: str, *flags: object) -> None:
+        printed, report = bench(self.mote, ROOT / self.plan["program"], *self.plan["arguments"], *flags)
+        self.note(who, report["seconds_per_frame"], float(re.findall(r"mean_v2 (\S+)", printed)[-1]))
+        self.found[who] = printed
+
+
+def benchmark(mote: Path, target: str, name: str) -> dict[str, object]:
+    workload = Workload(mote, name)
+    workload.time("mote", "--target", target, "--gpu-plan", "tiles,256,usual")
+    workload.time("mote tuned", "--target", target, "--tune")
+    workload.time("mote without bls", "--target", target, "--disable", "bls")
+    for order in ([], ["presorted"]) if workload.plan["baseline"] and target == "cuda" else ():
+        row = json.loads(run(mote.parent / "mpm_baseline", *workload.plan["baseline"], *order).stdout)
+        workload.note(" ".join(["baseline", *order]), row["seconds_per_frame"], row["mean_v2"])
+    return workload.found
+
+
+def scale_on_cores(mote: Path, name: str) -> dict[str, object]:
+    workload = Workload(mote, name)
+    for doublings in range(len(os.sched_getaffinity(0)).bit_length()):
+        workload.time(f"{2**doublings} threads", "--threads", 2**doublings)
+    return workload.found
+
+
+def benchmark_solver(mote: Path, target: str, solver: Path) -> dict[str, object]:
+    runs = {where: bench(mote, solver, "--frames", 2, "--target", where) for where in ("cpu", target)}
+    cpu, gpu = (float(re.findall(r"check (\S+)", printed)[-1]) for printed, _ in runs.values())
+    if not math.isclose(cpu, gpu, rel_tol=SOLVER_TOLERANCE):
+        raise Mismatch(f"the CPU gives {cpu}, and {target} gives {gpu}")
+    return {"seconds_per_frame": {where: report["seconds_per_frame"] for where, (_, report) in runs.items()}}
 
 
 Check = Callable[[], dict[str, object] | None]
 
 
 def list_checks(mote: Path, target: str) -> dict[str, Check]:
-    checks: dict[str, Check] = {}
-    for program in PROGRAMS:
-        checks[program.stem] = partial(check_program, mote, target, program)
-        checks[f"{program.stem} plain"] = partial(check_program, mote, target, program, "--disable", "all")
-    for example in EXAMPLES:
-        checks[example.stem] = partial(check_example, mote, target, example)
-    if target != "cuda":
-        return checks
-    runs: list[list[object]] = [[program] for program in PROGRAMS]
-    for arguments in runs + [small(example) for example in EXAMPLES]:
-        for tool in ("memcheck", "racecheck"):
-            checks[f"{tool} {Path(str(arguments[0])).stem}"] = partial(sanitize, mote, tool, *arguments)
-    for name in json.loads((ROOT / "benchmarks/workloads.json").read_text()):
-        checks[f"benchmark {name}"] = partial(benchmark, mote, name)
+    """The most telling come first."""
+    checks: dict[str, Check] = {path.stem: partial(check_program, mote, target, path) for path in PROGRAMS}
+    tiled = [path for path in PROGRAMS if path.stem in ("tiles", "drift")]
+    for path, plan in product(tiled, OTHER_PLANS):
+        checks[f"{path.stem} {plan}"] = partial(check_program, mote, target, path, "--gpu-plan", plan)
+    timed = target != "cuda-emulated"
+    if timed:
+        checks["benchmark mpm3d-1m"] = partial(benchmark, mote, target, "mpm3d-1m")
+        checks["cores mpm3d-1m"] = partial(scale_on_cores, mote, "mpm3d-1m")
+    tools = ("memcheck", "racecheck") if target == "cuda" else ()
+    for path, tool in product(PROGRAMS, tools):
+        checks[f"{tool} {path.stem}"] = partial(sanitize, mote, tool, path)
+    checks |= {path.stem: partial(check_example, mote, target, path) for path in EXAMPLES}
+    checks |= {f"two ranks {path.stem}": partial(check_ranks, mote, target, path) for path in tiled}
+    for path in PROGRAMS:
+        checks[f"{path.stem} plain"] = partial(check_program, mote, target, path, "--disable", "all")
+    if timed:
+        for name in json.loads((ROOT / "benchmarks/workloads.json").read_text()):
+            checks.setdefault(f"benchmark {name}", partial(benchmark, mote, target, name))
+        checks |= {f"solver {path.stem}": partial(benchmark_solver, mote, target, path) for path in SOLVERS}
+    for path, tool in product(EXAMPLES, tools):
+        checks[f"{tool} {path.stem}"] = partial(sanitize, mote, tool, *small(path))
     return checks
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    global deadline
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="Exit status: 1 if any has failed, else 3 if any is left."
+    )
     parser.add_argument("--mote", type=Path, default=ROOT / "bin/mote")
-    parser.add_argument("--target", choices=["cuda", "cuda-emulated"], default="cuda")
-    parser.add_argument("--json", type=Path, default=Path("gpu-check.json"))
+    parser.add_argument("--target", choices=["cuda", "cuda-emulated", "opencl"], default="cuda")
+    parser.add_argument("--json", type=Path, default=Path("gpu-check.json"), help="the results so far")
+    parser.add_argument("--minutes", type=float, default=9, help="how long this piece may take")
+    parser.add_argument("--again", action="store_true", help="repeat the checks that have failed")
     parser.add_argument("only", nargs="?", default="", help="run the checks whose names contain this")
     args = parser.parse_args()
-    results: dict[str, dict[str, object]] = {}
-    for name, check in list_checks(args.mote, args.target).items():
-        if args.only not in name:
-            continue
+    report = json.loads(args.json.read_text()) if args.json.exists() else {}
+    results = report.setdefault(args.target, {})
+    chosen = {name: check for name, check in list_checks(args.mote, args.target).items() if args.only in name}
+    if not chosen:
+        parser.error(f"no check's name contains `{args.only}`")
+    left = [
+        name for name in chosen if name not in results or (args.again and results[name]["outcome"] == "FAIL")
+    ]
+    deadline = time.monotonic() + 60 * args.minutes
+    for number, name in enumerate(left):
         try:
-            results[name] = {"passed": True, **(check() or {})}
+            results[name] = {"outcome": "pass", **(chosen[name]() or {})}
+        except Skipped as reason:
+            results[name] = {"outcome": "skipped", "reason": str(reason)}
         except (Mismatch, OSError, ValueError, subprocess.TimeoutExpired) as error:
-            results[name] = {"passed": False, "error": str(error)}
-        print("pass" if results[name]["passed"] else "FAIL", name, flush=True)
-        args.json.write_text(json.dumps({"target": args.target, "checks": results}, indent=2) + "\n")
-    return 0 if results and all(result["passed"] for result in results.values()) else 1
+            # Only a check that has had a whole piece to itself fails for its time.
+            if time.monotonic() >= deadline and number > 0:
+                print(f"{len(left) - number} checks are left; the same command goes on with them")
+                break
+            results[name] = {"outcome": "FAIL", "error": str(error)}
+        print(results[name]["outcome"], name, flush=True)
+        args.json.write_text(json.dumps(report, indent=2) + "\n")
+    outcomes = {results.get(name, {}).get("outcome") for name in chosen}
+    return 1 if "FAIL" in outcomes else 3 if None in outcomes else 0
 
 
 if __name__ == "__main__":

@@ -31,9 +31,14 @@ kernel sparse_cell(i: int, j: int) -> real { return s[i, j].m + h[-i, -j].m }
 """
 
 
-@pytest.fixture(params=["cpu", "cuda-emulated"])
+@pytest.fixture(params=["cpu", "cuda-emulated", "opencl"])
 def sim(request):
-    sim = mote.compile(PROGRAM, target=request.param, threads=1)
+    try:
+        sim = mote.compile(PROGRAM, target=request.param, threads=1)
+    except mote.Error as error:
+        if "there is no OpenCL" not in str(error):
+            raise
+        pytest.skip(str(error))
     sim.init()
     return sim
 

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from comparison import CONFIGURATIONS, EMULATED_GPU, Case, Flags, configuration_for
+from comparison import CONFIGURATIONS, GPU_PLANS, Case, Flags, configuration_for
 from derivative_checks import DerivativeCase
 from programs import FULL_SIZE
 from shrink import shrink_case
@@ -43,7 +43,10 @@ def main() -> int:
     parser.add_argument("--derivatives", action="store_true", help="check `tangent` and `gradient` kernels")
     parser.add_argument("--ranks", action="store_true", help="run on 2, 3 or 5 ranks")
     parser.add_argument("--all", action="store_true", help="run every configuration, not one per seed")
-    parser.add_argument("--gpu", action="store_true", help="run on the emulated GPU instead")
+    parser.add_argument(
+        "--gpu", nargs="?", const="cuda-emulated", metavar="TARGET", help="run on a GPU target instead"
+    )
+    parser.add_argument("--plans", action="store_true", help="with --gpu, take each --gpu-plan in turn")
     parser.add_argument(
         "--size", type=int, choices=range(1, FULL_SIZE + 1), default=FULL_SIZE, help="the parts of `main`"
     )
@@ -60,8 +63,11 @@ def main() -> int:
             continue
         case = kind.of_seed(seed, arguments.out, arguments.size)
         chosen = CONFIGURATIONS if arguments.all else [configuration_for(seed)]
+        if arguments.gpu:
+            plan = GPU_PLANS[seed % len(GPU_PLANS) if arguments.plans else 0]
+            chosen = [("--target", arguments.gpu, "--gpu-plan", plan)]
         ranks = RANK_COUNTS[seed % len(RANK_COUNTS)] if arguments.ranks else 1
-        if agrees(case, [EMULATED_GPU] if arguments.gpu else chosen, ranks, arguments.shrink):
+        if agrees(case, chosen, ranks, arguments.shrink):
             for path in arguments.out.glob(f"{case.path.stem}.*"):
                 path.unlink()
         else:

@@ -27,6 +27,12 @@ TIMEOUT_SECONDS = 900
 Flags = tuple[str, ...]
 OPTIMIZED: Flags = ("--threads", "2")
 EMULATED_GPU: Flags = ("--target", "cuda-emulated")
+GPU_PLANS = [
+    f"{scatter},{threads},{bins}"
+    for scatter in ("tiles", "warps")
+    for threads in (256, 128)
+    for bins in ("usual", "small", "large")
+]
 CONFIGURATIONS: list[Flags] = [
     OPTIMIZED,
     *(

@@ -8,7 +8,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from comparison import EMULATED_GPU, Case, Flags, Status, output_mismatch, run_mote
+from comparison import Case, Flags, Status, output_mismatch, run_mote
 from differentiable import Model, generate_model
 from drivers import Entries, Printout, drive
 from shrink import is_same_kind, shrink
@@ -144,7 +144,7 @@ class DerivativeCase:
                     raise
                 memory = int(asked[1])
         self.check_reverse(forward, tight)
-        if flags != EMULATED_GPU and tight != ample:
+        if "--target" not in flags and tight != ample:
             raise Mismatch(f"bits: they differ with -D memory={memory}")
 
     def shrink(self, flags: Flags, mismatch: str) -> Path:

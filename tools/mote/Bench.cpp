@@ -25,7 +25,8 @@ bool ranOnGpu(const Json &report) { return !text(report["gpu"]).empty(); }
 void printSummary(const Json &report) {
   const auto mebibytes = [](double bytes) { return fmt::format("{:.1f} MiB", bytes / (1 << 20)); };
   if (ranOnGpu(report))
-    fmt::print("{} on {}\n", text(report["program"]), text(report["gpu"]));
+    fmt::print("{} on {}, with the plan {}\n", text(report["program"]), text(report["gpu"]),
+               text(report["gpu_plan"]));
   else
     fmt::print("{} on {}: {} lanes, {} threads\n", text(report["program"]), text(report["cpu"]),
                text(report["lanes"]), text(report["threads"]));
@@ -51,7 +52,7 @@ void printTimes(const Json &report) {
   for (const Json &kernel : report["kernels"])
     row(spellSeconds(kernel["seconds"]), percent(kernel["spread"]), "", text(kernel["calls"]), "", "",
         "kernel " + text(kernel["name"]));
-  const double total = report["kernels"].back()["seconds"], bandwidth = report["bytes_per_second"];
+  const double total = report["seconds_with_loops_timed"], bandwidth = report["bytes_per_second"];
   double allBytes = 0;
   for (const Json &loop : report["loops"]) {
     const double seconds = loop["seconds"], elements = loop["elements"], bytes = loop["bytes"];
@@ -148,7 +149,7 @@ Json ablate(const Options &options, double secondsPerFrame) {
       continue;
     Options without = options;
     without.compile.disabled.push_back(pass);
-    const double slower = measureProgram(without, {.print = [](std::string_view) {}})["seconds_per_frame"];
+    const double slower = measureFrames(without, {.print = [](std::string_view) {}})["seconds_per_frame"];
     seconds[name] = slower;
     fmt::print("{:>12} {:>12} {:>9.2f}\n", name, spellSeconds(slower), slower / secondsPerFrame);
   }
@@ -157,11 +158,13 @@ Json ablate(const Options &options, double secondsPerFrame) {
 
 } // namespace
 
-void bench(const Options &options) {
+void bench(Options options) {
   const Times before = options.comparePath ? readTimes(*options.comparePath) : Times();
   const bool writesReport = options.jsonPath && isFirstLaunched();
   const fs::path reportPath = writesReport ? placeOfReport(*options.jsonPath) : "";
-  Json report = measureProgram(options, {});
+  if (options.tune)
+    options.compile.gpu.value().plan = tune(options);
+  Json report = measureProgram(options);
   report["bytes_per_second"] = measureBandwidth(report["threads"]);
   printSummary(report);
   printTimes(report);

@@ -6,6 +6,7 @@
 #include "tools/mote/Commands.h"
 #include "tools/mote/Excerpts.h"
 #include "tools/mote/StopSignals.h"
+#include "tools/session/Gpus.h"
 #include "tools/session/Launch.h"
 
 #include "llvm/Support/raw_os_ostream.h"
@@ -14,9 +15,14 @@
 
 #include <csignal>
 #include <iostream>
+#include <unistd.h>
 
 namespace mote::tool {
 namespace {
+
+bool runs(const Options &options) {
+  return options.command == Command::Run || options.command == Command::Bench;
+}
 
 void dispatch(const Options &options) {
   switch (options.command) {
@@ -27,6 +33,8 @@ void dispatch(const Options &options) {
   case Command::Explain:
     return explain(options);
   case Command::Emit: {
+    if (options.stage == Stage::Spirv && isatty(STDOUT_FILENO))
+      throw std::runtime_error("SPIR-V is binary; send it to a file, or through `spirv-dis`");
     llvm::raw_os_ostream out(std::cout);
     return Compilation::print(options.compile, options.stage, out);
   }
@@ -40,6 +48,8 @@ void dispatch(const Options &options) {
     return startFromExample(options);
   case Command::Examples:
     return listExamples();
+  case Command::Devices:
+    return listDevices();
   case Command::Lsp:
     return lsp::serve();
   case Command::MpiSource:
@@ -47,7 +57,12 @@ void dispatch(const Options &options) {
   }
 }
 
-void carryOut(const Options &options) {
+void carryOut(Options options) {
+  // What only compiles needs no device, unless it is told of one.
+  if (std::optional<GpuTarget> &gpu = options.compile.gpu; gpu && !options.device.empty() && !runs(options)) {
+    aimAtDevice(*gpu, options.device, /*turn=*/0);
+    gpu->capability = options.gpuCapability.value_or(gpu->capability);
+  }
   dispatch(options);
   if (std::fflush(stdout) != 0 || std::ferror(stdout))
     throw std::runtime_error("cannot write to standard output");
@@ -73,7 +88,7 @@ void silence() {
 
 int execute(const Options &options) {
   try {
-    if (options.command == Command::Run || options.command == Command::Bench) {
+    if (runs(options)) {
       runtime::Ranks &ranks = launchedRanks();
       ranks.together([&] { carryOutTogether(options, ranks); });
       raiseDeferredSignal();

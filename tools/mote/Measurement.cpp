@@ -157,8 +157,19 @@ Json ranksOf(const runtime::Program &program, runtime::Ranks::Traffic before,
 
 } // namespace
 
-Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
-  runOptions.timeLoops = true;
+Json measureProgram(const Options &options) {
+  if (!options.compile.gpu)
+    return measureFrames(options, {.timeLoops = true});
+  // Timing a GPU's loops puts events between them, and breaks up its graphs. So they get a run of their own.
+  Json report = measureFrames(options, {});
+  const Json timed = measureFrames(options, {.timeLoops = true, .print = [](std::string_view) {}});
+  for (const char *key : {"loops", "seconds_with_loops_timed"})
+    report[key] = timed[key];
+  report["ranks"]["busiest_over_mean"] = timed["ranks"]["busiest_over_mean"];
+  return report;
+}
+
+Json measureFrames(const Options &options, runtime::RunOptions runOptions) {
   bool isQuiet = false;
   runOptions.print = [&, print = runOptions.print](std::string_view line) {
     if (!isQuiet)
@@ -197,6 +208,7 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
   Json report{{"program", options.compile.path},
               {"cpu", session.code().cpu},
               {"gpu", session.gpuName()},
+              {"gpu_plan", options.compile.gpu ? session.code().gpuPlan.name() : ""},
               {"lanes", session.code().lanes},
               {"threads", program.threads()},
               {"frames", frames},
@@ -208,6 +220,7 @@ Json measureProgram(const Options &options, runtime::RunOptions runOptions) {
               {"ranks", ranks},
               {"kernels", kernels},
               {"loops", loopsOf(program, loops)},
+              {"seconds_with_loops_timed", whole.total()},
               {"sets", setsOf(program)},
               {"grids", gridsOf(program)}};
   isQuiet = true;

@@ -78,7 +78,36 @@ void addSourceOptions(CLI::App &command, CompileOptions &options) {
   addChoice<unsigned>(command, "--real", options.realBits, {{"f32", 32}, {"f64", 64}}, "The type of `real`");
 }
 
-void addCompilerOptions(CLI::App &command, CompileOptions &options, std::optional<int> &gpuCapability) {
+void addTargetOptions(CLI::App &command, Options &options) {
+  const char *group = "Target";
+  std::map<std::string, std::optional<GpuTarget>> targets{{"cpu", std::nullopt}};
+  for (const auto &[name, api] : kGpuTargetNames)
+    targets[name] = GpuTarget(api);
+  addChoice(command, "--target", options.compile.gpu, targets, "What runs the parallel loops (default: cpu)")
+      ->group(group);
+  command
+      .add_option("--device", options.device, "A number or a name from `mote devices` (default: the first)")
+      ->check(checkNotEmpty)
+      ->type_name("DEVICE")
+      ->group(group);
+  std::map<std::string, int> architectures;
+  for (const int capability : kGpuCapabilities)
+    architectures[fmt::format("sm_{}", capability)] = capability;
+  addChoice(command, "--gpu-arch", options.gpuCapability, architectures,
+            "The GPU (default: the one that runs it, else sm_75)")
+      ->group(group);
+  const auto plan = [&options](const std::string &name) {
+    options.gpuPlan = GpuPlan::named(name);
+    if (!options.gpuPlan)
+      throw CLI::ValidationError("--gpu-plan",
+                                 fmt::format("`{}` is not tiles|warps,256|128,small|usual|large", name));
+  };
+  command.add_option_function<std::string>("--gpu-plan", plan, "Such as warps,128,small (default: as tuned)")
+      ->type_name("PLAN")
+      ->group(group);
+}
+
+void addCompilerOptions(CLI::App &command, CompileOptions &options) {
   const char *group = "Compiler";
   std::vector<std::string> choices{"all"};
   for (const auto &[name, pass] : kOptimizationNames)
@@ -98,17 +127,6 @@ void addCompilerOptions(CLI::App &command, CompileOptions &options, std::optiona
   command.add_flag("--strict-math", options.strictMath, "Keep float arithmetic as written")->group(group);
   command
       .add_flag("--check-finite", options.checkFinite, "Stop at the first NaN or infinity stored to a field")
-      ->group(group);
-  addChoice<std::optional<GpuTarget>>(
-      command, "--target", options.gpu,
-      {{"cpu", std::nullopt}, {"cuda", GpuTarget{}}, {"cuda-emulated", GpuTarget{.emulated = true}}},
-      "What runs the parallel loops (default: cpu)")
-      ->group(group);
-  std::map<std::string, int> architectures;
-  for (const int capability : kGpuCapabilities)
-    architectures[fmt::format("sm_{}", capability)] = capability;
-  addChoice(command, "--gpu-arch", gpuCapability, architectures,
-            "The GPU (default: the one that runs it, else sm_75)")
       ->group(group);
   addChoice<int>(command, "--lanes", options.lanes, {{"4", 4}, {"8", 8}, {"16", 16}},
                  "SIMD width (default: the processor's)")
@@ -284,12 +302,23 @@ void addSampleOptions(CLI::App &command, Options &options) {
 
 void settleGpu(Options &options) {
   std::optional<GpuTarget> &gpu = options.compile.gpu;
-  if (options.stage == Stage::Ptx && !gpu)
-    gpu.emplace();
-  if (options.gpuCapability && !gpu)
+  if (!gpu && (options.stage == Stage::Ptx || options.stage == Stage::Spirv))
+    gpu.emplace(options.stage == Stage::Ptx ? GpuApi::Cuda : GpuApi::OpenCl);
+  const bool isOpenCl = gpu && gpu->api == GpuApi::OpenCl;
+  if (options.stage == (isOpenCl ? Stage::Ptx : Stage::Spirv))
+    throw CLI::ValidationError("--stage",
+                               isOpenCl ? "ptx needs --target cuda" : "spirv needs --target opencl");
+  if (options.gpuCapability && (!gpu || isOpenCl))
     throw CLI::ValidationError("--gpu-arch", "it needs --target cuda");
-  if (options.gpuCapability)
-    gpu->capability = *options.gpuCapability;
+  for (const auto &[name, isGiven] :
+       {std::pair("--device", !options.device.empty()), std::pair("--gpu-plan", options.gpuPlan.has_value()),
+        std::pair("--tune", options.tune)})
+    if (isGiven && !gpu)
+      throw CLI::ValidationError(name, "it needs --target cuda or opencl");
+  if (gpu) {
+    gpu->capability = options.gpuCapability.value_or(gpu->capability);
+    gpu->plan = options.gpuPlan;
+  }
 }
 
 void addCommands(CLI::App &app, Options &options) {
@@ -309,7 +338,8 @@ void addCommands(CLI::App &app, Options &options) {
     CLI::App &command = addPlain(which, name, help, example);
     addSourceOptions(command, options.compile);
     if (which != Command::Check) {
-      addCompilerOptions(command, options.compile, options.gpuCapability);
+      addTargetOptions(command, options);
+      addCompilerOptions(command, options.compile);
       addPassOptions(command, options.compile);
     }
     return command;
@@ -334,7 +364,8 @@ void addCommands(CLI::App &app, Options &options) {
                     {"optimized", Stage::Optimized},
                     {"llvm", Stage::Llvm},
                     {"asm", Stage::Asm},
-                    {"ptx", Stage::Ptx}},
+                    {"ptx", Stage::Ptx},
+                    {"spirv", Stage::Spirv}},
                    "What to print")
       ->required();
   CLI::App &bench = add(Command::Bench, "bench", "Time a program and its loops", "mpm88.mote --frames 10");
@@ -343,6 +374,8 @@ void addCommands(CLI::App &app, Options &options) {
   bench.add_option("--compare", options.comparePath, "Compare with an earlier --json report")
       ->type_name("FILE");
   bench.add_flag("--ablate", options.ablate, "Also time the program without each pass");
+  bench.add_flag("--tune", options.tune, "First time each --gpu-plan, and keep the fastest for later runs")
+      ->excludes("--gpu-plan", "--no-cache");
   bench.add_flag("--no-output", options.noOutput, "Has no effect, since a benchmark writes no frames");
   addLibraryOptions(add(Command::Build, "build", "Compile a program to a shared library and a C header",
                         "mpm88.mote -o lib"),
@@ -359,6 +392,7 @@ void addCommands(CLI::App &app, Options &options) {
   start.add_option("--from", options.exampleName, "One of `mote examples` (default: mpm88)")
       ->type_name("EXAMPLE");
   addPlain(Command::Examples, "examples", "List the examples", "");
+  addPlain(Command::Devices, "devices", "List the devices that a GPU target can use", "");
   addPlain(Command::Lsp, "lsp", "Serve an editor by the Language Server Protocol", "")
       .add_flag("--stdio")
       ->description("Has no effect, since standard input and output are always used");

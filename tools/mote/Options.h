@@ -21,6 +21,7 @@ enum class Command : uint8_t {
   Sample,
   New,
   Examples,
+  Devices,
   Lsp,
   MpiSource
 };
@@ -57,7 +58,8 @@ struct Options : SessionOptions {
 
   Stage stage{};
   std::optional<std::string> jsonPath, comparePath;
-  bool ablate = false;
+  bool ablate = false, tune = false;
+  std::optional<GpuPlan> gpuPlan;
 
   aot::LibraryOptions library;
   SampleOptions sample;

@@ -6,5 +6,5 @@ string(REPLACE "#include \"runtime/mpi/Link.h\"\n" "${mpiHeader}" mpiSource "${m
 configure_file(MpiSource.cpp.in MpiSource.cpp @ONLY)
 
 mote_library(MoteSession
-  EarlierFiles.cpp Launch.cpp Session.cpp ${CMAKE_CURRENT_BINARY_DIR}/MpiSource.cpp
-  LINK MoteCpu MoteCuda MoteDriver MoteEmulator MoteGpuRanks)
+  EarlierFiles.cpp Gpus.cpp Launch.cpp Session.cpp ${CMAKE_CURRENT_BINARY_DIR}/MpiSource.cpp
+  LINK MoteCpu MoteCuda MoteDriver MoteEmulator MoteGpuRanks MoteOpenCl)

@@ -5,11 +5,10 @@
 #include "runtime/base/FloatSettings.h"
 #include "runtime/cpu/CpuBackend.h"
 #include "runtime/gpu/GpuBackend.h"
-#include "runtime/gpu/cuda/Cuda.h"
-#include "runtime/gpu/emulator/Emulator.h"
 #include "runtime/ranks/SplitBackend.h"
 #include "runtime/ranks/gpu/SplitGpuBackend.h"
 #include "tools/session/EarlierFiles.h"
+#include "tools/session/Gpus.h"
 #include "tools/session/Launch.h"
 
 #include <fmt/format.h>
@@ -80,14 +79,13 @@ runtime::BackendFactory Session::compile(const SessionOptions &options, runtime:
   if (!isFirstLaunched())
     compile.printIrAfterAll = compile.timePasses = false;
   if (compile.gpu) {
-    const runtime::gpu::Driver &driver =
-        compile.gpu->emulated ? emulator::driver() : runtime::gpu::loadCuda();
-    startBackend = compile.forRanks ? runtime::gpu::startOnRanks(driver) : runtime::gpu::startOn(driver);
+    const runtime::gpu::Driver &driver = driverOf(compile.gpu->api);
     const runtime::gpu::DeviceInfo device =
-        runtime::gpu::findDevice(driver, runOptions.ranks->turnOnMachine());
+        aimAtDevice(*compile.gpu, options.device, runOptions.ranks->turnOnMachine());
+    startBackend =
+        compile.forRanks ? runtime::gpu::startOnRanks(driver, device) : runtime::gpu::startOn(driver, device);
     gpu = device.name;
-    compile.gpu->capability = options.gpuCapability.value_or(
-        *std::prev(std::ranges::upper_bound(kGpuCapabilities, device.capability)));
+    compile.gpu->capability = options.gpuCapability.value_or(compile.gpu->capability);
   }
   const runtime::Stopwatch stopwatch;
   {
@@ -118,6 +116,8 @@ void Session::requireSameOnAllRanks(const SessionOptions &options, runtime::Rank
       .add(given.disabled)
       .add(std::array{given.strictMath, given.checkFinite, options.allowNan, given.gpu.has_value()})
       .require("options");
+  // They must cut a set that all of them hold into the same pieces.
+  Agreement(ranks).add(gpu).require("kinds of GPU");
   if (!Agreement(ranks).add(compiled.cpu).add(std::span(&compiled.lanes, 1)).holds())
     throw std::runtime_error("the ranks have different processors, and would not compute the same bits; name "
                              "one that all can run, as in --cpu x86-64-v3");

@@ -15,6 +15,8 @@ struct SessionOptions {
   CompileOptions compile;
   /// Unset, the program is compiled for the device at hand.
   std::optional<int> gpuCapability;
+  /// Its number, or a part of its name.
+  std::string device;
   /// Unset, the program's `param frames`.
   std::optional<int64_t> frames;
   int threads = 0;

@@ -26,12 +26,17 @@ def LowerToGpu : Mote_LoweringPass<"mote-lower-to-gpu", ["::mlir::gpu::GPUDialec
   let description = [{
     Needs the passes that are marked as required, and loops that are not vectorized. Windows become tiles in
     shared memory, and other scatters global atomics, so the order of a sum differs from run to run. Refuses a
-    loop whose captures exceed a kernel's argument.
+    loop whose captures exceed a kernel's argument. Totals stay on the device until serial code needs them.
   }];
   let options = [
     Option<"strictMath", "strict-math", "bool", "false", "Round after every multiplication">,
     Option<"forRanks", "for-ranks", "bool", "false",
-           "Have kernels visit a share of the elements and flag the blocks that they write, and give loops inspectors">];
+           "Have kernels visit a share of the elements and flag the blocks that they write, and give loops inspectors">,
+    Option<"sharedBytes", "shared-bytes", "int64_t", "49152", "The shared memory that a block may take">,
+    Option<"sumsInWarps", "sums-in-warps", "bool", "false",
+           "Sum a window's scatters within warps and add them to global memory, and not to tiles">,
+    Option<"threads", "threads", "int", "256", "The threads of a block that takes a bin">,
+    Option<"binDoublings", "bin-doublings", "int", "0", "How often a bin's usual side is doubled, or halved">];
 }
 
 def RollRepeats : Mote_LoweringPass<"mote-roll-repeats"> {
@@ -40,6 +45,14 @@ def RollRepeats : Mote_LoweringPass<"mote-roll-repeats"> {
     The entries of a wide tensor are drawn, copied or computed by the same ops, and machine code for each would be
     slow to make. Needs a block of thousands of ops, and 16 repeats that pass no value on, with constants that
     rise by a fixed step. It must come before equal ops are merged. Rounding is unchanged.
+  }];
+}
+
+def FuseProducts : Mote_LoweringPass<"mote-fuse-products"> {
+  let summary = "Decide which products are fused with an addition";
+  let description = [{
+    Both must have the `contract` flag, and the product no other use. The flags are then removed, since LLVM's own
+    choice depends on the code around them, and so would change the bits with a set's layout.
   }];
 }
 

@@ -26,6 +26,12 @@ std::optional<Values> DeviceFunction::lowerOp(Operation *op) {
     addToTotal(reduce.getTotal(), reduce.getCombiner(), reduce.getValue());
     return Values{};
   }
+  if (auto total = dyn_cast<KeptTotalOp>(op))
+    return Values{atEntry([&] {
+      return loadAligned(total.getType(), at(member(launch, pointerType(), MOTE_GPU_MEMBER(Launch, status)),
+                                             int64_t(sizeof(abi::gpu::Status) +
+                                                     total.getSlot() * sizeof(abi::gpu::KeptTotal))));
+    })};
   auto read = dyn_cast<LoadOp>(op);
   auto exists = dyn_cast<ExistsOp>(op);
   if ((read && searchThatFinds(read, schema)) ||
@@ -92,6 +98,23 @@ void DeviceFunction::combineAtomically(Combiner combiner, Value value, Value poi
   LLVM::AtomicRMWOp::create(*this,
                             isa<FloatType>(value.getType()) ? kForFloats[number] : kForIntegers[number],
                             pointer, toStored(value), LLVM::AtomicOrdering::monotonic);
+}
+
+Value DeviceFunction::loadAtomically(Type type, Value pointer) {
+  auto read = LLVM::LoadOp::create(*this, type, pointer, abi::sizeOf(scalarOf(type)));
+  read.setOrdering(LLVM::AtomicOrdering::monotonic);
+  return read;
+}
+
+void DeviceFunction::storeAtomically(Value value, Value pointer) {
+  LLVM::StoreOp::create(*this, value, pointer, abi::sizeOf(scalarOf(value.getType())))
+      .setOrdering(LLVM::AtomicOrdering::monotonic);
+}
+
+Value DeviceFunction::sharedMemory(int64_t byteOffset) {
+  const Value start = LLVM::AddressOfOp::create(
+      *this, LLVM::LLVMPointerType::get(getContext(), kSharedAddressSpace), abi::gpu::kSharedSymbol);
+  return at(LLVM::AddrSpaceCastOp::create(*this, pointerType(), start), byteOffset);
 }
 
 Value DeviceFunction::shuffleDown(Value lanes, Value value, Value distance) {

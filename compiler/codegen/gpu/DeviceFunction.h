@@ -54,6 +54,10 @@ public:
   void storeAligned(Value value, Value pointer);
   void addToTotal(size_t total, Combiner combiner, Value value);
   void combineAtomically(Combiner combiner, Value value, Value pointer);
+  /// For a word that other threads may write meanwhile.
+  Value loadAtomically(Type type, Value pointer);
+  void storeAtomically(Value value, Value pointer);
+  Value sharedMemory(int64_t byteOffset);
   Value shuffleDown(Value lanes, Value value, Value distance);
   /// A loop over `first`, `first + step` and so on, up to `end`.
   void stride(Value first, Value end, Value step, llvm::function_ref<void(Value)> body);
@@ -62,8 +66,8 @@ public:
   Value launch;
   /// This thread's abi::gpu::PartialTotal for each of the loop's totals.
   Values totals;
-  /// The i32 number of this thread in its block.
-  Value thread;
+  /// The i32 number of this thread in its block, and its i64 number in the launch.
+  Value thread, threadOfLaunch;
 
   /// The element in hand: a particle's i64 slot, or else its `indices` and, in a grid, its cell.
   Value slot;
@@ -81,6 +85,13 @@ public:
     Value inside;
   };
   llvm::DenseMap<mlir::Operation *, Located> located;
+  /// Where the slots of a sparse grid's blocks around the bin lie, from the place `low` on.
+  struct KnownBlocks {
+    Value slots;
+    Values low;
+    llvm::ArrayRef<int64_t> size;
+  };
+  std::map<std::pair<abi::GpuView::Kind, int>, KnownBlocks> knownBlocks;
 
 private:
   std::optional<Values> lowerOp(mlir::Operation *op) override;

@@ -40,8 +40,10 @@ static void writeEvent(DeviceFunction &k, Value record, int event, ValueRange va
         k.createOrFold<arith::BitcastOp>(k.getIntegerType(stored.getType().getIntOrFloatBitWidth()), stored);
     words.push_back(bits.getType().isInteger(64) ? bits : arith::ExtUIOp::create(k, k.getI64Type(), bits));
   }
+  // LLVM would otherwise carry a failure's record around the loop in registers.
   for (auto [number, word] : llvm::enumerate(words))
-    k.storeAligned(word, k.at(record, kWordBytes * static_cast<int64_t>(number)));
+    LLVM::StoreOp::create(k, word, k.at(record, kWordBytes * static_cast<int64_t>(number)), kWordBytes,
+                          /*isVolatile=*/true);
 }
 
 Value DeviceFunction::raise(int number, Value mask, ValueRange values) {
@@ -70,7 +72,8 @@ void watchForFailure(DeviceFunction &k, llvm::function_ref<void()> body) {
   k.storeAligned(noFailure(k), k.failureRank);
   body();
   k.rarely(k.negate(hasNotFailed(k)), [&] {
-    k.callHelper("moteFail", {k.launch, k.loadAligned(k.getI64Type(), k.failureRank), k.failure});
+    k.callHelper("moteFail",
+                 {k.launch, k.threadOfLaunch, k.loadAligned(k.getI64Type(), k.failureRank), k.failure});
   });
 
   // Only now is the largest failure known.

@@ -14,7 +14,7 @@ struct Entry {
 };
 
 Entry entryOfSlot(DeviceFunction &k, const ColumnPlace &place, Value slot, bool written) {
-  constexpr int64_t kLanes = abi::gpu::kWarpLanes;
+  constexpr int64_t kLanes = abi::gpu::kChunkParticles;
   const Value view = k.view({ViewKind::Set, place.owner.number, written});
   const Value chunk =
       k.at(k.member(view, k.pointerType(), MOTE_GPU_MEMBER(SetView, data)),
@@ -34,25 +34,59 @@ struct SparseCell {
   Value block, position;
 };
 
-SparseCell findSparseCell(DeviceFunction &k, abi::GpuView wanted, ValueRange indices, const Cell &cell) {
-  const int64_t side = k.memory.description.grids[wanted.number].levelSides.back();
+/// A block's place along one axis, and an index within that block.
+std::pair<Value, Value> splitIndex(DeviceFunction &k, int grid, Value index) {
+  const int64_t side = k.memory.description.grids[grid].levelSides.back();
   // Whole blocks lift every index that has a cell to zero or more, where it still fits 32 bits unsigned.
   const int64_t lift = llvm::divideCeilSigned(kIndexLimit, side);
-  Values arguments;
+  const Value lifted = k.add(index, lift * side);
+  return {k.subtract(k.divide(lifted, side), lift), k.remainder(lifted, side)};
+}
+
+Value searchTable(DeviceFunction &k, abi::GpuView wanted, Values place) {
+  place.resize(abi::gpu::kMaxAxes, k.i32(0));
+  place.insert(place.begin(), k.view(wanted));
+  if (wanted.written)
+    place.insert(place.begin(), k.launch);
+  return k.callHelper(wanted.written ? "moteActivateBlock" : "moteFindBlock", place, k.getI32Type());
+}
+
+Value findBlock(DeviceFunction &k, abi::GpuView wanted, const Values &place) {
+  const auto found = k.knownBlocks.find({wanted.kind, wanted.number});
+  if (found == k.knownBlocks.end())
+    return searchTable(k, wanted, place);
+  const DeviceFunction::KnownBlocks &known = found->second;
+  Value isKnown, number = k.i32(0);
+  for (auto [along, low, size] : llvm::zip(place, known.low, known.size)) {
+    const Value relative = k.subtract(along, low);
+    isKnown = k.both(isKnown, k.compare(IntTest::ult, relative, size));
+    number = k.add(k.multiply(number, size), relative);
+  }
+  const Value entry = k.at(known.slots, k.multiply(number, 4));
+  const Value slot = k.choose(
+      isKnown, [&] { return Values{k.loadAtomically(k.getI32Type(), entry)}; },
+      [&] { return Values{k.i32(-1)}; })[0];
+  const auto search = [&] {
+    const Value searched = searchTable(k, wanted, place);
+    if (wanted.written)
+      k.when(k.both(isKnown, k.compare(IntTest::sge, searched, 0)),
+             [&] { k.storeAtomically(searched, entry); });
+    return Values{searched};
+  };
+  return k.choose(
+      wanted.written ? k.compare(IntTest::sge, slot, 0) : isKnown, [&] { return Values{slot}; }, search)[0];
+}
+
+SparseCell findSparseCell(DeviceFunction &k, abi::GpuView wanted, ValueRange indices, const Cell &cell) {
+  const int64_t side = k.memory.description.grids[wanted.number].levelSides.back();
+  Values place;
   Value position = k.i32(0);
   for (const Value index : cell.indices) {
-    const Value lifted = k.add(index, lift * side);
-    arguments.push_back(k.subtract(k.divide(lifted, side), lift));
-    position = k.add(k.multiply(position, side), k.remainder(lifted, side));
+    const auto [along, within] = splitIndex(k, wanted.number, index);
+    place.push_back(along);
+    position = k.add(k.multiply(position, side), within);
   }
-  arguments.resize(abi::gpu::kMaxAxes, k.i32(0));
-  arguments.insert(arguments.begin(), k.view(wanted));
-  if (wanted.written)
-    arguments.insert(arguments.begin(), k.launch);
-  const auto lookUp = [&] {
-    return Values{
-        k.callHelper(wanted.written ? "moteActivateBlock" : "moteFindBlock", arguments, k.getI32Type())};
-  };
+  const auto lookUp = [&] { return Values{findBlock(k, wanted, place)}; };
   using LookUp = Function::LookUp;
   const LookUp kind = wanted.written                  ? LookUp::ActivatedBlock
                       : wanted.kind == ViewKind::Grid ? LookUp::Block
@@ -129,6 +163,30 @@ Value DeviceFunction::findSlots(abi::OwnerId set, Value id, Value) {
   });
 }
 
+void findBlocksAround(DeviceFunction &k, const SharedBlocks &blocks, ValueRange lowCell, Value mask) {
+  const int grid = k.memory.ownerOf(cast<FlatSymbolRefAttr>(blocks.grid)).number;
+  Values low, sizes;
+  for (auto [index, size] : llvm::zip(lowCell, blocks.size)) {
+    low.push_back(splitIndex(k, grid, index).first);
+    sizes.push_back(k.i32(size));
+  }
+  for (const SharedTile &shared : k.plan.tiles.windows[blocks.window].tiles)
+    for (const ColumnAttr column : shared.tile.getColumns()) {
+      const bool before = !shared.tile.getAdds() && k.plan.readsBefore.contains(column);
+      const ViewKind kind = before ? ViewKind::GridBefore : ViewKind::Grid;
+      if (k.schema.ownerOf(column.getField()) != blocks.grid || k.knownBlocks.contains({kind, grid}))
+        continue;
+      const Value slots = k.sharedMemory(blocks.byteOffset + (before ? 4 * blocks.count : 0));
+      k.when(k.both(mask, k.compare(IntTest::ult, k.thread, blocks.count)), [&] {
+        Values place = unflatten(k, k.thread, sizes);
+        for (auto [along, first] : llvm::zip(place, low))
+          along = k.add(along, first);
+        k.storeAligned(searchTable(k, {kind, grid}, place), k.at(slots, k.multiply(k.thread, 4)));
+      });
+      k.knownBlocks[{kind, grid}] = {slots, low, blocks.size};
+    }
+}
+
 Value ownId(DeviceFunction &k) {
   const abi::OwnerId set = k.memory.ownerOf(cast<ForParticlesOp>(*k.loop.op).getSetAttr());
   return read(k, entryOfSlot(k, k.memory.idPlace(set), k.slot, /*written=*/false),
@@ -145,7 +203,10 @@ std::pair<StoredCell, Values> nthCell(DeviceFunction &k, abi::OwnerId owner, Val
   Values indices = unflatten(k, inBlock, Values(grid.origin.size(), k.i32(side)));
   for (auto [axis, index] : llvm::enumerate(indices))
     index = k.add(index, k.multiply(k.member(place, k.getI32Type(), 4 * static_cast<int64_t>(axis)), side));
-  return {{blockStart(k, grid, view, block), inBlock, nullptr}, indices};
+  const Value slot =
+      k.member(k.at(k.member(view, k.pointerType(), MOTE_GPU_MEMBER(GridView, slots)), k.multiply(block, 4)),
+               k.getI32Type(), 0);
+  return {{blockStart(k, grid, view, slot), inBlock, nullptr}, indices};
 }
 
 Values readNode(DeviceFunction &k, ArrayRef<ColumnAttr> columns, Type type, ValueRange indices) {
@@ -170,6 +231,17 @@ void addToNode(DeviceFunction &k, ArrayRef<ColumnAttr> columns, ValueRange value
   }
 }
 
+void addWithin(DeviceFunction &k, ColumnAttr column, Value value, ValueRange corner, ValueRange offsets) {
+  const ColumnPlace place = k.memory.placeOf(column);
+  const abi::Grid &grid = k.memory.grid(place.owner);
+  const Value data = gridData(k, k.view({ViewKind::Grid, place.owner.number, /*written=*/true}));
+  // All of a stencil's addresses are then one register and a constant.
+  const Value distance =
+      k.subtract(densePosition(k, grid, offsets), densePosition(k, grid, Values(offsets.size(), k.i32(0))));
+  const Value start = k.at(data, k.multiply(densePosition(k, grid, corner), place.bytes));
+  k.combineAtomically(Combiner::Add, value, entryOfCell(k, place, start, distance));
+}
+
 Values lower(DeviceFunction &k, LoadOp op) { return {read(k, entryOf(k, op), op.getType())}; }
 
 Values lower(DeviceFunction &k, StoreOp op) {
@@ -190,9 +262,18 @@ Values lower(DeviceFunction &k, ExistsOp op) {
   const Value block =
       findSparseCell(k, wanted, op.getIndices(), applyBoundary(k, k.memory.grid(owner), op.getIndices()))
           .block;
-  const Value counts = k.member(k.view(wanted), k.pointerType(), MOTE_GPU_MEMBER(GridView, counts));
-  return {k.compare(IntTest::ult, block,
-                    k.member(counts, k.getI32Type(), MOTE_GPU_MEMBER(BlockCounts, settled)))};
+  const auto member = [&](int64_t offset) { return k.member(k.view(wanted), k.pointerType(), offset); };
+  const auto isSettled = [&] {
+    const Value number =
+        k.subtract(k.loadAtomically(k.getI32Type(), k.at(member(MOTE_GPU_MEMBER(GridView, table)),
+                                                         k.multiply(k.resize(block, 64), 4))),
+                   1);
+    return Values{k.compare(IntTest::ult, number,
+                            k.member(member(MOTE_GPU_MEMBER(GridView, counts)), k.getI32Type(),
+                                     MOTE_GPU_MEMBER(BlockCounts, settled)))};
+  };
+  return k.choose(k.compare(IntTest::sge, block, 0), isSettled,
+                  [&] { return Values{k.zero(k.getI1Type())}; });
 }
 
 Values lower(DeviceFunction &k, NthOp op) {

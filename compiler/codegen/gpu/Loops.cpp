@@ -4,6 +4,7 @@
 
 #include "compiler/codegen/common/Inspector.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "runtime/abi/Sharing.h"
 
 using namespace mlir;
@@ -22,20 +23,18 @@ Values unflatten(Function &f, Value position, ValueRange sizes) {
 
 namespace {
 
-using abi::gpu::kBlockThreads;
-using abi::gpu::kWarpLanes;
-
 /// Builds the kernel that runs one region of a loop.
 class KernelBuilder {
 public:
-  KernelBuilder(Block &entry, ProgramState &program, KernelPlan &plan, Block &body)
+  KernelBuilder(Block &entry, ProgramState &program, KernelPlan &plan, Block &body, int blockThreads)
       : k(entry, program, plan), loop(plan.loop.op), body(body) {
     k.bindCaptures(body, k.at(k.launch, static_cast<int64_t>(sizeof(abi::gpu::Launch))));
     k.thread = coordinate<gpu::ThreadIdOp>();
     block = coordinate<gpu::BlockIdOp>();
     blocks = coordinate<gpu::GridDimOp>();
-    firstItem = k.add(k.multiply(k.resize(block, 64), kBlockThreads), k.resize(k.thread, 64));
-    threads = k.multiply(k.resize(blocks, 64), kBlockThreads);
+    k.threadOfLaunch = firstItem =
+        k.add(k.multiply(k.resize(block, 64), blockThreads), k.resize(k.thread, 64));
+    threads = k.multiply(k.resize(blocks, 64), blockThreads);
   }
 
   void buildInspector(const Inspector &given) {
@@ -45,12 +44,11 @@ public:
   }
 
   void buildBody() {
-    // All threads of a launch agree on this, so none is missing at a barrier or a shuffle.
-    k.when(k.compare(IntTest::ne, k.callHelper("moteMayRun", k.launch, k.getI32Type()), 0), [&] {
-      startTotals();
-      k.plan.tiles.windows.empty() ? overElements() : overPieces();
-      storeTotals();
-    });
+    // No barrier or shuffle of a total is behind a branch, which drivers for CPUs could not compile.
+    const Value mayRun = k.compare(IntTest::ne, k.callHelper("moteMayRun", k.launch, k.getI32Type()), 0);
+    startTotals();
+    k.plan.tiles.windows.empty() ? k.when(mayRun, [&] { overElements(); }) : overPieces(mayRun);
+    storeTotals();
     gpu::ReturnOp::create(k);
   }
 
@@ -131,30 +129,41 @@ private:
     });
   }
 
-  void overPieces() {
+  /// A block without a piece goes through the barriers once, with nothing to do.
+  void overPieces(Value mayRun) {
+    const Value count =
+        k.select(mayRun, entry(pointer(MOTE_GPU_MEMBER(Launch, pieceCount)), k.i64(0)), k.i32(0));
+    const auto nothing = [&](OpBuilder &, Location, ValueRange next) { scf::YieldOp::create(k, next); };
+    auto walk = scf::WhileOp::create(k, k.getI32Type(), block, nullptr, nothing);
+    k.setInsertionPointToEnd(walk.getBeforeBody());
+    const Value which = walk.getBeforeArguments()[0], exists = k.compare(IntTest::slt, which, count);
+    runPiece(k.select(exists, which, k.i32(0)), exists);
+    const Value next = k.add(which, blocks);
+    scf::ConditionOp::create(k, k.compare(IntTest::slt, next, count), next);
+    k.setInsertionPointAfter(walk);
+  }
+
+  void runPiece(Value which, Value exists) {
     constexpr auto kPieceBytes = static_cast<int64_t>(sizeof(abi::gpu::Piece));
-    k.stride(block, entry(pointer(MOTE_GPU_MEMBER(Launch, pieceCount)), k.i64(0)), blocks, [&](Value which) {
-      const Value piece =
-          k.at(pointer(MOTE_GPU_MEMBER(Launch, pieces)), k.multiply(k.resize(which, 64), kPieceBytes));
-      for (int axis = 0; axis < k.plan.description.keyRank; ++axis)
-        k.binLow.push_back(entry(k.at(piece, MOTE_GPU_MEMBER(Piece, low)), k.i64(axis)));
-      const auto firstOf = [&](Value of) {
-        const Value first = k.resize(k.member(of, k.getI32Type(), MOTE_GPU_MEMBER(Piece, first)), 64);
-        if (!k.plan.isForRanks)
-          return first;
-        return k.binary<arith::MinSIOp>(
-            k.binary<arith::MaxSIOp>(first, number(MOTE_GPU_MEMBER(Launch, first))),
-            number(MOTE_GPU_MEMBER(Launch, count)));
-      };
-      fillTiles(k);
-      gpu::BarrierOp::create(k);
-      k.stride(k.add(firstOf(piece), k.resize(k.thread, 64)), firstOf(k.at(piece, kPieceBytes)),
-               k.i64(kBlockThreads), [&](Value slot) {
-                 k.slot = slot;
-                 runElement(slot);
-               });
-      gpu::BarrierOp::create(k);
-      flushTiles(k);
+    const Value piece =
+        k.at(pointer(MOTE_GPU_MEMBER(Launch, pieces)), k.multiply(k.resize(which, 64), kPieceBytes));
+    for (int axis = 0; axis < k.plan.description.keyRank; ++axis)
+      k.binLow.push_back(entry(k.at(piece, MOTE_GPU_MEMBER(Piece, low)), k.i64(axis)));
+    const auto firstOf = [&](Value of) {
+      const Value first = k.resize(k.member(of, k.getI32Type(), MOTE_GPU_MEMBER(Piece, first)), 64);
+      if (!k.plan.isForRanks)
+        return first;
+      return k.binary<arith::MinSIOp>(k.binary<arith::MaxSIOp>(first, number(MOTE_GPU_MEMBER(Launch, first))),
+                                      number(MOTE_GPU_MEMBER(Launch, count)));
+    };
+    withTiles(k, exists, [&] {
+      // Counting in 32 bits saves registers.
+      const Value first = firstOf(piece),
+                  size = k.resize(k.subtract(firstOf(k.at(piece, kPieceBytes)), first), 32);
+      k.stride(k.thread, size, k.i32(k.plan.tiles.threads), [&](Value nth) {
+        k.slot = k.resize(k.add(k.resize(first, 32), nth), 64);
+        runElement(k.slot);
+      });
     });
   }
 
@@ -271,25 +280,35 @@ private:
     }
   }
 
-  /// Folds each warp's totals into its first lane, which leaves them for the host.
+  /// Folds each warp's totals into its first lane, which leaves them for the runtime's kernel.
   void storeTotals() {
     const int64_t count = loop->getNumResults();
-    for (int64_t total = 0; total < count; ++total) {
-      const auto bits = [&] { return k.load(heldType(total), k.totals[total]); };
-      const auto error = [&] { return k.load(k.getF64Type(), errorOf(total)); };
-      k.repeat(k.i32(llvm::Log2_32(kWarpLanes)), 1, [&](Value doublings) {
-        const Value distance = k.binary<arith::ShLIOp>(k.i32(1), doublings), all = k.i32(-1);
-        k.store(k.binary<arith::AddFOp>(error(), k.shuffleDown(all, error(), distance)), errorOf(total));
-        k.addToTotal(total, combinerOf(total), k.shuffleDown(all, bits(), distance));
-      });
-      k.when(k.compare(IntTest::eq, k.remainder(k.thread, kWarpLanes), 0), [&] {
-        const Value position = k.add(k.multiply(k.divide(firstItem, kWarpLanes), count), total);
-        const Value target = k.at(pointer(MOTE_GPU_MEMBER(Launch, totals)),
-                                  k.multiply(position, static_cast<int64_t>(sizeof(abi::gpu::PartialTotal))));
-        k.storeAligned(bits(), k.at(target, MOTE_GPU_MEMBER(PartialTotal, bits)));
-        k.storeAligned(error(), k.at(target, MOTE_GPU_MEMBER(PartialTotal, error)));
-      });
-    }
+    if (count == 0)
+      return;
+    const Value lanes = k.callHelper("moteWarpLanes", {}, k.getI32Type());
+    const auto bits = [&](int64_t total) { return k.load(heldType(total), k.totals[total]); };
+    const auto error = [&](int64_t total) { return k.load(k.getF64Type(), errorOf(total)); };
+    k.repeat(math::CountTrailingZerosOp::create(k, lanes), 1, [&](Value doublings) {
+      const Value distance = k.binary<arith::ShLIOp>(k.i32(1), doublings), all = k.i32(-1);
+      for (int64_t total = 0; total < count; ++total) {
+        if (heldType(total).isF64() && combinerOf(total) == Combiner::Add)
+          k.store(k.binary<arith::AddFOp>(error(total), k.shuffleDown(all, error(total), distance)),
+                  errorOf(total));
+        k.addToTotal(total, combinerOf(total), k.shuffleDown(all, bits(total), distance));
+      }
+    });
+    constexpr auto kBytes = static_cast<int64_t>(sizeof(abi::gpu::PartialTotal));
+    const auto inWarps = [&](Value number) { return k.binary<arith::DivUIOp>(number, k.resize(lanes, 64)); };
+    const Value shares = pointer(MOTE_GPU_MEMBER(Launch, totals));
+    k.when(k.compare(IntTest::eq, firstItem, 0), [&] { k.storeAligned(inWarps(threads), shares); });
+    k.when(k.compare(IntTest::eq, k.callHelper("moteLaneNumber", {}, k.getI32Type()), 0), [&] {
+      const Value row = k.at(shares, k.multiply(inWarps(firstItem), count * kBytes));
+      for (int64_t total = 0; total < count; ++total) {
+        const Value target = k.at(row, (1 + total) * kBytes);
+        k.storeAligned(bits(total), k.at(target, MOTE_GPU_MEMBER(PartialTotal, bits)));
+        k.storeAligned(error(total), k.at(target, MOTE_GPU_MEMBER(PartialTotal, error)));
+      }
+    });
   }
 
   DeviceFunction k;
@@ -308,24 +327,24 @@ void buildKernels(Function &serial, KernelPlan &plan) {
   OpBuilder outside = OpBuilder::atBlockEnd(&plan.module->getRegion(0).front());
   const Location loc = plan.loop.op.getLoc();
   SmallVector<gpu::GPUFuncOp> kernels;
-  const auto addKernel = [&](const std::string &name, Block &body) {
+  const auto addKernel = [&](const std::string &name, Block &body, int threads = abi::gpu::kBlockThreads) {
     const FunctionType type = outside.getFunctionType(LLVM::LLVMPointerType::get(loc.getContext()), {});
-    return KernelBuilder(kernels.emplace_back(gpu::GPUFuncOp::create(outside, loc, name, type)).front(),
-                         program, plan, body);
+    gpu::GPUFuncOp kernel = kernels.emplace_back(gpu::GPUFuncOp::create(outside, loc, name, type));
+    kernel.setKnownBlockSizeAttr(outside.getDenseI32ArrayAttr({threads, 1, 1}));
+    return KernelBuilder(kernel.front(), program, plan, body, threads);
   };
   if (Inspector inspector(serial, plan.loop, abi::needsCellsOnGpu); plan.isForRanks && inspector.isNeeded()) {
     ParallelLoop copy = inspector.buildLoop();
     addKernel(description.inspector, copy.body()).buildInspector(inspector);
     copy->erase();
   }
-  addKernel(description.function, plan.loop.op.body()).buildBody();
+  addKernel(description.function, plan.loop.op.body(), plan.tiles.threads).buildBody();
   if (!description.keyFunction.empty())
     addKernel(description.keyFunction, plan.loop.op->getRegion(1).front()).buildKey();
   const Type argument = LLVM::LLVMArrayType::get(
       outside.getI64Type(), plan.viewOffset(plan.description.views.size()) / sizeof(uint64_t));
   for (gpu::GPUFuncOp kernel : kernels) {
     kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), outside.getUnitAttr());
-    kernel.setKnownBlockSizeAttr(outside.getDenseI32ArrayAttr({kBlockThreads, 1, 1}));
     kernel.setArgAttr(0, LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(argument));
     kernel.setArgAttr(0, LLVM::LLVMDialect::getAlignAttrName(),
                       outside.getI64IntegerAttr(alignof(abi::gpu::Launch)));

@@ -1,4 +1,5 @@
 #include "compiler/codegen/common/Passes.h"
+#include "compiler/codegen/gpu/KeptTotals.h"
 #include "compiler/codegen/gpu/Lowerings.h"
 #include "compiler/transforms/Utilities.h"
 
@@ -59,6 +60,8 @@ void chooseOrder(Function &f, ParallelLoop loop, abi::Loop &description) {
 struct DeviceCode {
   Operation *kernels;
   DenseMap<Operation *, TilePlan> tiles;
+  KeptTotals totals;
+  int64_t sharedBytes;
   bool isForRanks;
   abi::GpuLoops loops;
   bool hasFailed = false;
@@ -79,7 +82,14 @@ public:
                     device.isForRanks};
     // A later op may be given this one's address.
     device.tiles.erase(op);
+    planBlocks(plan.tiles, schema, memory, device.sharedBytes);
     plan.description.captures = std::ssize(outlined.captures);
+    for (auto [place, global] : device.totals.byLoop.lookup(op)) {
+      place.global = global ? memory.placeOf(global).column : -1;
+      plan.description.totals.push_back(place);
+    }
+    plan.description.threads = plan.tiles.threads;
+    plan.description.sumsInWarps = plan.tiles.sumsInWarps;
     plan.description.sharedBytes = plan.tiles.sharedBytes;
     plan.description.binSide = plan.tiles.binSide;
     if (!plan.tiles.windows.empty())
@@ -101,7 +111,20 @@ public:
 
 private:
   std::optional<Values> lowerOp(Operation *op) override {
+    const auto globals = [&] { return i32(abi::OwnerId().pack()); };
+    if (auto total = dyn_cast<KeptTotalOp>(op)) {
+      const Value rows = packRows({}, 1, /*spare=*/1);
+      callService(MOTE_SERVICE(readEntry), {globals(), i32(total.getSlot()), rows});
+      return Values{load(total.getType(), rows)};
+    }
     auto access = dyn_cast<FieldAccess>(op);
+    if (access && device.totals.globals.contains(columnOf(access))) {
+      if (isa<LoadOp>(op))
+        callService(MOTE_SERVICE(wait), {});
+      else
+        callService(MOTE_SERVICE(writeEntry),
+                    {globals(), i32(memory.placeOf(columnOf(access)).column), packRows({}, 1)});
+    }
     return access && !access.getIndices().empty() ? accessThroughRuntime(*this, access)
                                                   : HostFunction::lowerOp(op);
   }
@@ -130,7 +153,9 @@ struct LowerToGpu : impl::LowerToGpuBase<LowerToGpu> {
                            Attribute(),
                            /*alignment=*/sizeof(uint64_t), kSharedAddressSpace);
 
-    DeviceCode device{kernels, planTiles(module, Schema(module)), forRanks};
+    const Schema schema(module);
+    DeviceCode device{kernels, planTiles(module, schema, {sharedBytes, sumsInWarps, threads, binDoublings}),
+                      keepTotals(module, schema, /*areNeededAtOnce=*/forRanks), sharedBytes, forRanks};
     const auto lowerKernel = [&](func::FuncOp kernel, ProgramState &program) {
       SerialCode(kernel, program, device).lowerBlock(kernel.front());
     };

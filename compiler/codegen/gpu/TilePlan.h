@@ -1,7 +1,8 @@
 // Lays out a loop's tiles in shared memory, with a plane of nodes per column.
 #pragma once
 
-#include "compiler/dialect/Schema.h"
+#include "compiler/codegen/common/MemoryPlan.h"
+#include "runtime/abi/Gpu.h"
 
 namespace mote::codegen {
 
@@ -24,14 +25,39 @@ struct SharedWindow {
   const char *refusal = nullptr;
 };
 
+/// The slots of the blocks of a sparse grid that a window touches, as i32: first of the grid, and then of the
+/// grid as it was before the loop.
+struct SharedBlocks {
+  mlir::Attribute grid;
+  size_t window;
+  llvm::SmallVector<int64_t, 4> size;
+  int64_t count, byteOffset;
+};
+
 struct TilePlan {
-  int binSide = 0;
+  int binSide = 0, threads = abi::gpu::kBlockThreads;
+  /// Tiles that are added to then take no memory.
+  bool sumsInWarps = false;
   int64_t sharedBytes = 0;
   llvm::SmallVector<SharedWindow, 2> windows;
+  llvm::SmallVector<SharedBlocks, 1> blocks;
+
+  bool isStored(const SharedTile &shared) const { return !sumsInWarps || !shared.tile.getAdds(); }
+};
+
+/// As the options of the pass.
+struct TileOptions {
+  int64_t sharedBytes;
+  bool sumsInWarps;
+  int threads, binDoublings;
 };
 
 /// Loops of one family share their bins, which are made smaller until all their tiles fit.
-llvm::DenseMap<mlir::Operation *, TilePlan> planTiles(mlir::ModuleOp module, const Schema &schema);
+llvm::DenseMap<mlir::Operation *, TilePlan> planTiles(mlir::ModuleOp module, const Schema &schema,
+                                                      const TileOptions &options);
+
+/// Adds the `blocks`, but not those that are too many for each to get a thread, or go past the limit.
+void planBlocks(TilePlan &plan, const Schema &schema, const MemoryPlan &memory, int64_t limit);
 
 /// Lines for `mote explain`.
 std::vector<std::string> describe(const TilePlan &plan);

@@ -1,7 +1,12 @@
 // Block-local storage in shared memory. A particle whose corner lies outside its bin's tiles goes to global
 // memory instead, in a rolled loop, so meaning never depends on fresh bins.
+//
+// There are two ways to scatter. As in Wang et al. 2020, the lanes of a warp are dealt particles of different
+// cells, and add to a tile. As in Fei et al. 2021, lanes of one cell sum their values, and add to the grid.
 #include "compiler/codegen/common/StencilAlgebra.h"
 #include "compiler/codegen/gpu/Lowerings.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 using namespace mlir;
 
@@ -28,11 +33,9 @@ Values constants(DeviceFunction &k, ArrayRef<int64_t> numbers) {
 
 Value sharedEntry(DeviceFunction &k, const SharedWindow &window, const SharedTile &tile, Value node,
                   size_t column) {
-  const Value start = LLVM::AddressOfOp::create(
-      k, LLVM::LLVMPointerType::get(k.getContext(), kSharedAddressSpace), abi::gpu::kSharedSymbol);
   const int64_t bytes = abi::sizeOf(scalarOf(tile.type));
-  return k.at(k.at(LLVM::AddrSpaceCastOp::create(k, k.pointerType(), start), k.multiply(node, bytes)),
-              tile.byteOffset + static_cast<int64_t>(column) * window.nodes * bytes);
+  return k.at(k.sharedMemory(tile.byteOffset + static_cast<int64_t>(column) * window.nodes * bytes),
+              k.multiply(node, bytes));
 }
 
 /// What a tile that is added to starts as. No sum of the values that `add` passes on is -0.
@@ -44,6 +47,11 @@ Values withZeros(DeviceFunction &k, Values values, Type type) {
   for (Value &value : values)
     value = value ? value : k.zero(type);
   return values;
+}
+
+/// Whether warps add to a column without its boundary, as long as the whole stencil lies in the grid.
+bool addsWithin(DeviceFunction &k, ColumnAttr column) {
+  return k.plan.tiles.sumsInWarps && !k.plan.isForRanks && !k.schema.gridOf(column.getField()).isSparse();
 }
 
 /// One op's view of a tile, from its particle's corner.
@@ -70,30 +78,20 @@ public:
   /// Groups the lanes whose offsets give the same node. Particles are sorted by cell, so those are
   /// neighbours.
   void findRuns(ValueRange offsets) {
+    if (!k.plan.tiles.sumsInWarps)
+      return;
     run = k.allocate(sizeof(abi::gpu::Run));
     k.callHelper("moteFindRun", {nodeAt(offsets), run});
   }
 
-  /// Float atomics on shared memory are slow, so each run first sums its values into its first lane.
   void addShared(ValueRange offsets, ArrayRef<int32_t> chosen, ValueRange values) {
-    const auto ofRun = [&](int64_t offset) { return k.member(run, k.getI32Type(), offset); };
-    const auto step = [&](OpBuilder &, Location, Value doublings, ValueRange sums) {
-      const Value distance = k.binary<arith::ShLIOp>(k.i32(1), doublings);
-      const Value joins = k.compare(IntTest::sle, distance, ofRun(MOTE_GPU_MEMBER(Run, followers)));
-      Values next;
-      for (const Value sum : sums)
-        next.push_back(k.select(
-            joins, plus(k, sum, k.shuffleDown(ofRun(MOTE_GPU_MEMBER(Run, lanes)), sum, distance)), sum));
-      scf::YieldOp::create(k, next);
-    };
-    auto sums = scf::ForOp::create(k, k.i32(0), ofRun(MOTE_GPU_MEMBER(Run, steps)), k.i32(1), values, step);
-    k.when(k.compare(IntTest::ne, ofRun(MOTE_GPU_MEMBER(Run, leads)), 0), [&] {
-      for (auto [column, sum] : llvm::zip(chosen, sums.getResults())) {
-        const bool activates = k.schema.gridOf(columns[column].getField()).isSparse();
-        k.combineAtomically(Combiner::Add, activates ? plus(k, sum, k.zero(tile.type)) : Value(sum),
-                            sharedEntry(k, window, tile, nodeAt(offsets), column));
-      }
-    });
+    if (k.plan.tiles.sumsInWarps)
+      return addRuns(offsets, chosen, values);
+    for (auto [column, value] : llvm::zip(chosen, values)) {
+      const bool activates = k.schema.gridOf(columns[column].getField()).isSparse();
+      k.combineAtomically(Combiner::Add, activates ? plus(k, value, k.zero(tile.type)) : Value(value),
+                          sharedEntry(k, window, tile, nodeAt(offsets), column));
+    }
   }
   void addGlobal(ValueRange offsets, ArrayRef<int32_t> chosen, ValueRange values) {
     addToNode(k, llvm::map_to_vector(chosen, [&](int32_t column) { return columns[column]; }), values,
@@ -107,6 +105,27 @@ public:
   ArrayRef<ColumnAttr> columns;
 
 private:
+  void addRuns(ValueRange offsets, ArrayRef<int32_t> chosen, ValueRange values) {
+    const auto ofRun = [&](int64_t offset) { return k.member(run, k.getI32Type(), offset); };
+    const auto step = [&](OpBuilder &, Location, Value doublings, ValueRange sums) {
+      const Value distance = k.binary<arith::ShLIOp>(k.i32(1), doublings);
+      const Value joins = k.compare(IntTest::sle, distance, ofRun(MOTE_GPU_MEMBER(Run, followers)));
+      Values next;
+      for (const Value sum : sums)
+        next.push_back(k.select(
+            joins, plus(k, sum, k.shuffleDown(ofRun(MOTE_GPU_MEMBER(Run, lanes)), sum, distance)), sum));
+      scf::YieldOp::create(k, next);
+    };
+    auto sums = scf::ForOp::create(k, k.i32(0), ofRun(MOTE_GPU_MEMBER(Run, steps)), k.i32(1), values, step);
+    k.when(k.compare(IntTest::ne, ofRun(MOTE_GPU_MEMBER(Run, leads)), 0), [&] {
+      for (auto [column, sum] : llvm::zip(chosen, sums.getResults()))
+        if (addsWithin(k, columns[column]))
+          addWithin(k, columns[column], sum, place.corner, offsets);
+        else
+          addGlobal(offsets, column, sum);
+    });
+  }
+
   Value nodeAt(ValueRange offsets) {
     Value sum = node;
     for (auto [offset, stride] : llvm::zip(offsets, window.strides))
@@ -215,14 +234,13 @@ void forEachTileNode(
     llvm::function_ref<void(const SharedWindow &, const SharedTile &, Value, ValueRange)> visit) {
   for (const SharedWindow &window : k.plan.tiles.windows)
     if (!window.refusal)
-      k.stride(k.thread, k.i32(window.nodes), k.i32(abi::gpu::kBlockThreads), [&](Value node) {
+      k.stride(k.thread, k.i32(window.nodes), k.i32(k.plan.tiles.threads), [&](Value node) {
         const Values cell = moved(k, originOf(k, window), unflatten(k, node, constants(k, window.size)));
         for (const SharedTile &tile : window.tiles)
-          visit(window, tile, node, cell);
+          if (k.plan.tiles.isStored(tile))
+            visit(window, tile, node, cell);
       });
 }
-
-} // namespace
 
 void fillTiles(DeviceFunction &k) {
   forEachTileNode(k, [&](const SharedWindow &window, const SharedTile &tile, Value node, ValueRange cell) {
@@ -257,6 +275,24 @@ void flushTiles(DeviceFunction &k) {
   });
 }
 
+} // namespace
+
+void withTiles(DeviceFunction &k, Value exists, llvm::function_ref<void()> body) {
+  const bool knowsBlocks = !k.plan.tiles.blocks.empty();
+  for (const SharedBlocks &blocks : k.plan.tiles.blocks)
+    findBlocksAround(k, blocks, originOf(k, k.plan.tiles.windows[blocks.window]), exists);
+  if (knowsBlocks)
+    gpu::BarrierOp::create(k);
+  k.when(exists, [&] { fillTiles(k); });
+  gpu::BarrierOp::create(k);
+  k.when(exists, body);
+  gpu::BarrierOp::create(k);
+  k.when(exists, [&] { flushTiles(k); });
+  // A thread fills the nodes that it has flushed, but all read the slots of the blocks.
+  if (knowsBlocks)
+    gpu::BarrierOp::create(k);
+}
+
 Values lower(DeviceFunction &k, LocateOp op) {
   const SharedWindow &window = k.plan.tiles.windows[op.getWindow()];
   Value inside, node = k.i32(0);
@@ -266,6 +302,19 @@ Values lower(DeviceFunction &k, LocateOp op) {
     inside = k.both(inside, k.compare(IntTest::ult, relative, corners));
     node = k.add(node, k.multiply(relative, stride));
   }
+  if (op.getWindow() == 0)
+    k.rarely(k.negate(inside), [&] {
+      k.combineAtomically(Combiner::Add, k.i64(1),
+                          k.member(k.launch, k.pointerType(), MOTE_GPU_MEMBER(Launch, strays)));
+    });
+  Values last;
+  for (auto [index, extent] : llvm::zip(op.getCorner(), window.window.getExtent()))
+    last.push_back(k.add(index, extent - 1));
+  for (const SharedTile &shared : window.tiles)
+    for (const ColumnAttr column : shared.tile.getColumns())
+      if (const abi::Grid &grid = k.memory.grid(k.memory.placeOf(column).owner);
+          shared.tile.getAdds() && addsWithin(k, column))
+        inside = k.both(inside, k.both(isInside(k, grid, op.getCorner()), isInside(k, grid, last)));
   k.located[op] = {op.getCorner(), inside};
   return {node};
 }

@@ -12,9 +12,9 @@ namespace mote::aot {
 namespace fs = std::filesystem;
 
 void buildLibrary(const CompileOptions &compile, const LibraryOptions &library) {
-  if (compile.gpu && compile.gpu->emulated)
+  if (compile.gpu && compile.gpu->api == GpuApi::Emulator)
     throw std::runtime_error(
-        "the runtime library has no GPU emulator; build for `--target cuda` or `cpu`, or use "
+        "the runtime library has no GPU emulator; build for `--target cuda`, `opencl` or `cpu`, or use "
         "`mote run --target cuda-emulated`");
   Compilation compilation(compile);
   std::vector<std::string> sources = compilation.sourceNames();

@@ -27,7 +27,7 @@ Driver openLibrary() {
     if (!member)
       throw std::runtime_error(fmt::format("the CUDA driver is too old: it has no `{}`", symbol));
   };
-  Driver driver{};
+  Driver driver{.name = "CUDA", .listDevices = listCudaDevices};
 #ifdef MOTE_HAS_CUDA_TOOLKIT
   const int toolkitVersion = addCub(driver);
 #else

@@ -24,6 +24,10 @@ static_assert(kMultiprocessorCount == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 static_assert(kCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(kCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 static_assert(kNonBlockingStream == CU_STREAM_NON_BLOCKING);
+static_assert(sizeof(NodeSettings) == sizeof(CUDA_KERNEL_NODE_PARAMS_v2) &&
+              offsetof(NodeSettings, threads) == offsetof(CUDA_KERNEL_NODE_PARAMS_v2, blockDimX) &&
+              offsetof(NodeSettings, sharedBytes) == offsetof(CUDA_KERNEL_NODE_PARAMS_v2, sharedMemBytes) &&
+              offsetof(NodeSettings, parameters) == offsetof(CUDA_KERNEL_NODE_PARAMS_v2, kernelParams));
 static_assert(kErrorLog == CU_JIT_ERROR_LOG_BUFFER && kErrorLogBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
 
 const char *textOf(cudaError_t error) { return error == cudaSuccess ? nullptr : cudaGetErrorString(error); }

@@ -11,6 +11,7 @@
 #include <chrono>
 #include <cstring>
 #include <deque>
+#include <fstream>
 #include <functional>
 #include <numeric>
 
@@ -29,6 +30,19 @@ struct OpaqueModule {
 
 struct OpaqueStream {
   std::deque<std::function<void()>> work;
+};
+
+struct OpaqueNode {
+  size_t number;
+};
+
+struct OpaqueGraph {
+  std::deque<OpaqueNode> nodes;
+  std::vector<emulator::Launch> launches;
+};
+
+struct OpaqueReplay {
+  std::vector<emulator::Launch> launches;
 };
 
 struct OpaqueMarker {
@@ -52,6 +66,12 @@ constexpr int kMultiprocessors = 1, kCapability = 90, kVersion = 13000;
 constexpr size_t kScratchBytes = 256;
 
 struct State {
+  State() {
+    if (const char *path = std::getenv("MOTE_EMULATOR_TRACE"))
+      trace.open(path);
+  }
+
+  std::ofstream trace; ///< Gets a line for each call that costs time.
   OpaqueContext context;
   DeviceMemory memory;
   ThreadBlock block{memory};
@@ -64,6 +84,11 @@ State &state() {
 }
 
 thread_local std::vector<Context> contextStack;
+
+void trace(std::string_view call, const auto &detail) {
+  if (std::ofstream &file = state().trace; file.is_open())
+    file << call << ' ' << detail << '\n' << std::flush;
+}
 
 void require(bool condition, const char *complaint) {
   if (!condition)
@@ -137,20 +162,48 @@ Result findKernel(Kernel *kernel, Module module, const char *name) {
   });
 }
 
+Launch describe(const NodeSettings &settings) {
+  const auto &[kernel, blocks, threads, sharedBytes, parameters, unused] = settings;
+  require(blocks[0] > 0 && blocks[0] <= unsigned(std::numeric_limits<int32_t>::max()),
+          "a launch of too few or too many blocks");
+  require(threads[0] == kernel->code->threads && (blocks[1] | blocks[2] | threads[1] | threads[2]) == 1,
+          "a launch of a shape that the kernel was not compiled for");
+  require(sharedBytes <= abi::gpu::kMaxSharedBytes, "a launch with too much shared memory");
+  require(kernel->code->argumentBytes <= abi::gpu::kMaxArgumentBytes, "a launch with too large an argument");
+  const auto *argument = static_cast<const std::byte *>(parameters[0]);
+  return {kernel->code, kernel->shared, {argument, argument + kernel->code->argumentBytes},
+          blocks[0],    threads[0],     sharedBytes};
+}
+
+void start(const Launch &queued, Stream stream) {
+  trace("launch", queued.kernel->name);
+  enqueue(stream, [=] { trace("reach", state().block.run(queued)); });
+}
+
 Result launch(Kernel kernel, unsigned blocks, unsigned blocksY, unsigned blocksZ, unsigned threads,
               unsigned threadsY, unsigned threadsZ, unsigned sharedBytes, Stream stream, void **parameters,
               void **) {
-  const auto *argument = static_cast<const std::byte *>(parameters[0]);
-  const Launch queued{kernel->code, kernel->shared, {argument, argument + kernel->code->argumentBytes},
-                      blocks,       threads,        sharedBytes};
-  return enqueue(stream, [=] {
-    require(blocks > 0 && blocks <= unsigned(std::numeric_limits<int32_t>::max()),
-            "a launch of too few or too many blocks");
-    require(threads == abi::gpu::kBlockThreads && (blocksY | blocksZ | threadsY | threadsZ) == 1,
-            "a launch of a shape that the kernels were not compiled for");
-    require(sharedBytes <= abi::gpu::kMaxSharedBytes, "a launch with too much shared memory");
-    require(queued.argument.size() <= abi::gpu::kMaxArgumentBytes, "a launch with too large an argument");
-    state().block.run(queued);
+  return attempt([&] {
+    start(describe(
+              {kernel, {blocks, blocksY, blocksZ}, {threads, threadsY, threadsZ}, sharedBytes, parameters}),
+          stream);
+  });
+}
+
+Result addNode(Node *node, Graph graph, const Node *after, size_t count, const NodeSettings *settings) {
+  return attempt([&] {
+    require(graph->nodes.empty() ? count == 0 : count == 1 && *after == &graph->nodes.back(),
+            "a graph whose kernels may run in any order");
+    *node = &graph->nodes.emplace_back(OpaqueNode{graph->nodes.size()});
+    graph->launches.push_back(describe(*settings));
+  });
+}
+
+Result replay(Replay graph, Stream stream) {
+  return attempt([&] {
+    trace("replay", graph->launches.size());
+    for (const Launch &queued : graph->launches)
+      start(queued, stream);
   });
 }
 
@@ -159,15 +212,9 @@ Result allocate(Address *address, size_t bytes) {
   return result == kSuccess && !*address ? kOutOfMemory : result;
 }
 
-Result fill(Address target, unsigned word, size_t words, Stream stream) {
-  return enqueue(stream, [=] {
-    require(reinterpret_cast<uintptr_t>(target) % sizeof word == 0, "a fill that is not aligned");
-    std::fill_n(onHost(static_cast<unsigned *>(target), words), words, word);
-  });
-}
-
-template <bool ToDevice, bool FromDevice>
+template <bool ToDevice, bool FromDevice = !ToDevice>
 Result copy(void *target, const void *source, size_t bytes, Stream stream) {
+  trace(ToDevice ? "upload" : "download", bytes);
   return enqueue(stream, [=] {
     require(DeviceMemory::isDeviceAddress(target) == ToDevice &&
                 DeviceMemory::isDeviceAddress(source) == FromDevice,
@@ -179,12 +226,25 @@ Result copy(void *target, const void *source, size_t bytes, Stream stream) {
 
 Result waitForStream(Stream stream) {
   return attempt([&] {
+    if (!stream->work.empty())
+      trace("wait", "for a stream");
     while (!stream->work.empty())
       runNext(stream);
   });
 }
 
+/// A wait leaves the device idle, and a pause does not.
+Result waitForMarker(Marker marker) {
+  return attempt([&] {
+    if (!marker->last || marker->last->reached)
+      return;
+    runUntil(marker->last);
+    trace(marker->last->stream->work.empty() ? "wait" : "pause", "for an event");
+  });
+}
+
 Result recordMarker(Marker marker, Stream stream) {
+  trace("record", "an event");
   marker->last = std::make_shared<OpaqueMarker::Recording>(OpaqueMarker::Recording{stream});
   return enqueue(stream,
                  [recording = marker->last] { recording->reached = std::chrono::steady_clock::now(); });
@@ -199,12 +259,15 @@ Result millisecondsBetween(float *milliseconds, Marker first, Marker last) {
   });
 }
 
-/// Queues a sort or scan, or answers the question of its scratch memory.
-const char *enqueueWithScratch(Work &work, std::function<void(size_t count)> body) {
+/// Queues a sort or scan, for which CUB takes so many launches, or answers the question of its scratch
+/// memory.
+const char *enqueueWithScratch(Work &work, int launches, std::function<void(size_t count)> body) {
   if (!work.scratch) {
     work.scratchBytes = kScratchBytes;
     return nullptr;
   }
+  while (launches-- > 0)
+    trace("launch", "cub");
   const Result result = enqueue(work.stream, [work, body] {
     state().memory.translate(work.scratch, kScratchBytes);
     body(work.count);
@@ -214,7 +277,8 @@ const char *enqueueWithScratch(Work &work, std::function<void(size_t count)> bod
 
 const char *sortPairs(Work &work, const uint64_t *keys, uint64_t *sortedKeys, const int32_t *values,
                       int32_t *sortedValues, int bits) {
-  return enqueueWithScratch(work, [=](size_t count) {
+  // Two fills, a histogram and its scan; then a fill and a pass for each digit.
+  return enqueueWithScratch(work, 4 + 2 * ((bits + 7) / 8), [=](size_t count) {
     require(keys != sortedKeys && values != sortedValues && bits > 0 && bits <= 64,
             "a sort that CUB does not allow");
     const uint64_t *key = onHost(keys, count);
@@ -228,7 +292,7 @@ const char *sortPairs(Work &work, const uint64_t *keys, uint64_t *sortedKeys, co
 }
 
 const char *runningTotals(Work &work, const int32_t *values, int32_t *totals) {
-  return enqueueWithScratch(work, [=](size_t count) {
+  return enqueueWithScratch(work, 2, [=](size_t count) {
     std::inclusive_scan(onHost(values, count), onHost(values, count) + count, onHost(totals, count));
   });
 }
@@ -248,6 +312,8 @@ Result popContext(Context *context) {
 }
 
 constexpr Driver kDriver{
+    .name = "CUDA",
+    .listDevices = listCudaDevices,
     .version = [](int *version) { return answer(version, kVersion); },
     .init = [](unsigned) { return kSuccess; },
     .errorString = [](Result, const char **text) { return answer(text, state().fault.c_str()); },
@@ -287,10 +353,8 @@ constexpr Driver kDriver{
           delete[] static_cast<std::byte *>(memory);
           return attempt([] {});
         },
-    .fill = fill,
-    .copy = copy<true, true>,
-    .upload = copy<true, false>,
-    .download = copy<false, true>,
+    .upload = copy<true>,
+    .download = copy<false>,
     .createStream = [](Stream *stream, unsigned) { return create(stream); },
     .destroyStream = destroy<OpaqueStream>,
     .waitForStream = waitForStream,
@@ -299,8 +363,21 @@ constexpr Driver kDriver{
     .createMarker = [](Marker *marker, unsigned) { return create(marker); },
     .destroyMarker = destroy<OpaqueMarker>,
     .recordMarker = recordMarker,
-    .waitForMarker = [](Marker marker) { return attempt([&] { runUntil(marker->last); }); },
+    .waitForMarker = waitForMarker,
     .millisecondsBetween = millisecondsBetween,
+    .createGraph = [](Graph *graph, unsigned) { return create(graph); },
+    .destroyGraph = destroy<OpaqueGraph>,
+    .addNode = addNode,
+    .createReplay =
+        [](Replay *made, Graph graph, unsigned long long) {
+          return attempt([&] { *made = new OpaqueReplay{graph->launches}; });
+        },
+    .destroyReplay = destroy<OpaqueReplay>,
+    .changeNode =
+        [](Replay graph, Node node, const NodeSettings *settings) {
+          return attempt([&] { graph->launches.at(node->number) = describe(*settings); });
+        },
+    .replay = replay,
     .sortPairs = sortPairs,
     .runningTotals = runningTotals};
 

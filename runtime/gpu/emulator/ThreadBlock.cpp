@@ -13,10 +13,10 @@ namespace {
 // Boost's `fiber` unwinds a stack that it abandons, which compiled kernels do not allow.
 namespace context = boost::context::detail;
 using abi::emulation::Access;
-using abi::gpu::kWarpLanes;
 
+constexpr int kWarpLanes = abi::gpu::kMaxWarpLanes;
 constexpr size_t kStackBytes = 256 << 10;
-/// A thread gives way before one in this many global atomics, so that locks and claims are contended.
+/// A thread gives way before one in this many global atomics, so that claims are contended.
 constexpr uint32_t kAtomicsPerTurn = 3;
 /// One in this many groups of lanes is split, as independent thread scheduling allows at any time.
 constexpr uint32_t kGroupsPerSplit = 7;
@@ -49,7 +49,7 @@ abi::emulation::Hooks ThreadBlock::hooks() {
           }};
 }
 
-void ThreadBlock::run(const Launch &next) {
+uint64_t ThreadBlock::run(const Launch &next) {
   while (threads.size() < next.threads)
     threads.push_back({boost::context::protected_fixedsize_stack(kStackBytes).allocate()});
   running = this;
@@ -61,6 +61,7 @@ void ThreadBlock::run(const Launch &next) {
   } catch (const Fault &error) {
     throw Fault(fmt::format("kernel {}, block {}: {}", next.kernel->name, block, error.what()));
   }
+  return std::exchange(reachedBytes, 0);
 }
 
 void ThreadBlock::runBlock() {
@@ -92,7 +93,7 @@ bool ThreadBlock::runWarp(Warp warp) {
       moved = true;
       gaveWay |= thread.state == Thread::State::Ready;
     }
-    // A thread that gave way may be waiting for another warp.
+    // Other warps then contend with the thread that gave way.
     if (gaveWay)
       return true;
     if (!completeCollectives(warp) && !formActiveGroups(warp))
@@ -115,11 +116,9 @@ uint32_t ThreadBlock::resultOf(Warp warp, uint32_t lane) {
     const uint32_t source = lane + distance % kWarpLanes;
     return source >= kWarpLanes ? value : mask >> source & 1 ? warp[source].operands[1] : kUndefined;
   }
-  const bool votes = warp[lane].waitsIn == Intrinsic::VoteAny;
-  const uint32_t wanted = votes ? 1 : value;
-  uint32_t matches = 0;
-  forEachLane(mask, [&](uint32_t other) { matches |= uint32_t{warp[other].operands[1] == wanted} << other; });
-  return votes ? matches != 0 : matches;
+  uint32_t votes = 0;
+  forEachLane(mask, [&](uint32_t other) { votes |= warp[other].operands[1] << other; });
+  return votes;
 }
 
 bool ThreadBlock::completeCollectives(Warp warp) {
@@ -205,6 +204,8 @@ uint32_t ThreadBlock::intrinsic(Intrinsic which, const std::array<uint32_t, 3> &
     return block;
   if (which == Intrinsic::BlockCount)
     return launch->blocks;
+  if (which == Intrinsic::LaneNumber)
+    return numberOf(*current) % kWarpLanes;
   current->waitsIn = which;
   current->operands = operands;
   suspend(Thread::State::Waiting);
@@ -221,6 +222,7 @@ void *ThreadBlock::translate(void *address, uint64_t bytes, uint32_t alignment, 
   const bool isPrivate =
       lies(address, static_cast<char *>(current->stack.sp) - kStackBytes, kStackBytes) ||
       (kind == Access::Read && lies(address, launch->argument.data(), launch->argument.size()));
+  reachedBytes += isPrivate ? 0 : bytes;
   return isPrivate ? address : memory.translate(address, bytes);
 }
 

@@ -29,8 +29,9 @@ public:
 
   /// They act on the block that is running.
   static abi::emulation::Hooks hooks();
-  /// Runs each block in turn, and throws the first fault.
-  void run(const Launch &next);
+  /// Runs each block in turn, and throws the first fault. Gives the bytes that it has reached of global
+  /// memory.
+  uint64_t run(const Launch &next);
 
 private:
   using Intrinsic = abi::emulation::Intrinsic;
@@ -76,6 +77,7 @@ private:
   std::optional<std::string> fault;
   bool backwards = false;
   uint32_t atomics = 0, groups = 0;
+  uint64_t reachedBytes = 0;
 };
 
 } // namespace mote::emulator

@@ -64,28 +64,20 @@ uint64_t moteFirstFailure(const Launch *launch) {
   return __atomic_load_n(&launch->status->firstFailure, __ATOMIC_RELAXED);
 }
 
-/// Keeps the event in the block's slot if it comes first there. The host compares the slots.
-void moteFail(const Launch *launch, uint64_t rank, const uint64_t *event) {
+/// Keeps the event in the thread's slot if it comes first there. The host compares the slots.
+void moteFail(const Launch *launch, int64_t thread, uint64_t rank, const uint64_t *event) {
   if (reportFailure(*launch->status, launch->number, rank) < rank)
     return;
   auto *slot = reinterpret_cast<FailureSlot *>(
-      launch->failures + blockNumber() * (sizeof(FailureSlot) + launch->failureWords * sizeof(uint64_t)));
+      launch->failures + thread * (sizeof(FailureSlot) + launch->failureWords * sizeof(uint64_t)));
   auto *kept = reinterpret_cast<uint64_t *>(slot + 1);
-  for (bool done = false; !done;) {
-    // NVPTX keeps the ordering of a compare-and-swap, but drops that of an exchange.
-    uint32_t open = 0;
-    if (!__atomic_compare_exchange_n(&slot->lock, &open, 1, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-      continue;
-    if (!slot->used || comesFirst(rank, event, slot->rank, kept)) {
-      slot->used = 1;
-      slot->rank = rank;
+  if (slot->used && !comesFirst(rank, event, slot->rank, kept))
+    return;
+  slot->used = 1;
+  slot->rank = rank;
 #pragma nounroll
-      for (int64_t word = 0; word < launch->failureWords; ++word)
-        kept[word] = event[word];
-    }
-    __atomic_store_n(&slot->lock, 0, __ATOMIC_RELEASE);
-    done = true;
-  }
+  for (int64_t word = 0; word < launch->failureWords; ++word)
+    kept[word] = event[word];
 }
 
 /// Gives the position of some words in the log, or -1 if it is full.
@@ -115,26 +107,32 @@ uint32_t moteNextLeafF64(const SearchView *search, int32_t rank, uint32_t previo
   return nextLeaf(*search, rank, previous, *query);
 }
 
-/// Works among whichever lanes happen to be here together. They all get the same `lanes` and `steps`, so they
-/// all reach the same shuffles afterwards.
-void moteFindRun(int32_t node, Run *run) {
-  const uint32_t lanes = __nvvm_activemask(), peers = __nvvm_match_any_sync_i32(lanes, node);
-  const int lane = laneNumber();
-  const int32_t followers = __builtin_ctz(~(peers >> lane >> 1));
-  int32_t steps = 0;
-#pragma nounroll
-  while (__nvvm_vote_any_sync(lanes, followers >= 1 << steps))
-    ++steps;
-  *run = {lanes, followers, steps, !(peers << 1 >> lane & 1)};
-}
-
 /// The value of the lane `distance` further on, which is undefined if that is not among `lanes`.
 uint32_t moteShuffleDown32(uint32_t lanes, uint32_t value, int32_t distance) {
-  return __nvvm_shfl_sync_down_i32(lanes, value, distance, kWarpLanes - 1);
+  return __nvvm_shfl_sync_down_i32(lanes, value, distance, kMaxWarpLanes - 1);
 }
 uint64_t moteShuffleDown64(uint32_t lanes, uint64_t value, int32_t distance) {
   const uint64_t high = moteShuffleDown32(lanes, value >> 32, distance);
   return high << 32 | moteShuffleDown32(lanes, uint32_t(value), distance);
+}
+
+int32_t moteLaneNumber() { return __nvvm_read_ptx_sreg_laneid(); }
+/// For SPIR-V this is not linked, and the device is asked.
+int32_t moteWarpLanes() { return kMaxWarpLanes; }
+
+/// Works among whichever lanes happen to be here together. They all get the same `lanes` and `steps`, so they
+/// all reach the same shuffles afterwards.
+void moteFindRun(uint32_t node, Run *run) {
+  const uint32_t lanes = __nvvm_activemask();
+  const int lane = moteLaneNumber();
+  const bool nextIsSame = moteShuffleDown32(lanes, node, 1) == node;
+  const uint32_t joined = __nvvm_vote_ballot_sync(lanes, nextIsSame) & lanes >> 1;
+  int32_t steps = 0;
+  // A bit stays while all lanes within the next doubling are joined.
+#pragma nounroll
+  for (uint32_t longer = joined; longer; ++steps)
+    longer &= longer >> (1 << steps);
+  *run = {lanes, __builtin_ctz(~(joined >> lane)), steps, !(joined << 1 >> lane & 1)};
 }
 
 } // extern "C"

@@ -8,11 +8,27 @@
 
 namespace mote::abi::gpu {
 
+extern "C" uint64_t [[clang::address_space(3)]] mote_shared[];
+
+inline int blockCount() { return __nvvm_read_ptx_sreg_nctaid_x(); }
+/// It also orders the block's accesses to global memory.
+inline void barrier() { __syncthreads(); }
+
+/// A job that has some says how much in its `kSharedBytes`.
+template <class T>
+T &sharedMemory() {
+  return *(T *)mote_shared; // NOLINT: only this cast changes the address space.
+}
+
+/// A dense grid is one block.
+inline int64_t slotOfBlock(const GridView &grid, int64_t number) {
+  return grid.slots ? grid.slots[number] : number;
+}
+
 template <class Visit>
 void forEach(int64_t count, Visit visit) {
-  const int64_t threads = int64_t{__nvvm_read_ptx_sreg_nctaid_x()} * kBlockThreads;
-  for (int64_t item = int64_t{blockNumber()} * kBlockThreads + __nvvm_read_ptx_sreg_tid_x(); item < count;
-       item += threads)
+  const int64_t threads = int64_t{blockCount()} * kBlockThreads;
+  for (int64_t item = int64_t{blockNumber()} * kBlockThreads + threadNumber(); item < count; item += threads)
     visit(item);
 }
 

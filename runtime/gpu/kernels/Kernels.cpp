@@ -21,7 +21,62 @@ void withReal(const Tree &tree, Visit visit) {
     visit(float{});
 }
 
+template <class Real>
+void fitLeaf(const FitNodes &job, int64_t leaf) {
+  const Tree &tree = job.tree;
+  const int64_t end = lesser((leaf + 1) * kLeafParticles, tree.set.count);
+  Real *box = boxOf<Real>(tree, tree.leaves + leaf);
+  float size = 0;
+  for (int axis = 0; axis < tree.rank; ++axis) {
+    Real low = __builtin_inf(), high = -low;
+    for (int64_t position = leaf * kLeafParticles; position < end; ++position) {
+      const Real along = positionOf<Real>(tree, job.order[position], axis);
+      if (!__builtin_isfinite(along) && mayRun(*job.status, job.launch))
+        reportFailure(*job.status, job.launch, read(tree.set, job.order[position], tree.set.columns[0]));
+      low = lesser(low, along);
+      high = greater(high, along);
+    }
+    box[axis] = low;
+    box[tree.rank + axis] = high;
+    size = greater(size, float(high - low));
+  }
+  if (!job.growth)
+    job.sortedSizes[leaf] = size;
+  else if (const float sorted = job.sortedSizes[leaf]; size > FitNodes::kSwollen * sorted)
+    __atomic_fetch_add(job.growth, uint64_t{size > FitNodes::kBurst * sorted} << 32 | 1, __ATOMIC_RELAXED);
+}
+
+template <class Real>
+void fitNode(const Tree &tree, int64_t node) {
+  const Real *left = boxOf<Real>(tree, 2 * node), *right = boxOf<Real>(tree, 2 * node + 1);
+  Real *box = boxOf<Real>(tree, node);
+  for (int axis = 0; axis < tree.rank; ++axis) {
+    box[axis] = lesser(left[axis], right[axis]);
+    box[tree.rank + axis] = greater(left[tree.rank + axis], right[tree.rank + axis]);
+  }
+}
+
+/// The particles of the bin that starts at a sorted item, or 0 if none does.
+int64_t sizeOfBinAt(const Binning &binning, const uint64_t *keys, int64_t item) {
+  const auto isElsewhere = [&](int64_t other) {
+    return (keys[other] ^ keys[item]) >> binning.rank * binning.sideBits != 0;
+  };
+  return item == 0 || isElsewhere(item - 1) ? firstWhere(item, binning.count, isElsewhere) - item : 0;
+}
+
 } // namespace
+
+MOTE_KERNEL moteCopyWords(CopyWords job) {
+  using Quad [[clang::ext_vector_type(4)]] = uint32_t;
+  const auto move = [&]<class T>(T filler, int64_t item) {
+    reinterpret_cast<T *>(job.target)[item] =
+        job.source ? reinterpret_cast<const T *>(job.source)[item] : filler;
+  };
+  const uint64_t addresses = reinterpret_cast<uint64_t>(job.target) | reinterpret_cast<uint64_t>(job.source);
+  const int64_t quads = addresses % sizeof(Quad) ? 0 : job.count / 4;
+  forEach(quads, [&](int64_t item) { move(Quad(uint32_t(job.filler)), item); });
+  forEach(job.count - 4 * quads, [&](int64_t item) { move(uint32_t(job.filler), 4 * quads + item); });
+}
 
 MOTE_KERNEL moteAppendParticles(AppendParticles job) {
   forEach(job.set.count - job.first, [&](int64_t item) {
@@ -40,6 +95,14 @@ MOTE_KERNEL moteGatherParticles(GatherParticles job) {
       const ColumnShape column = job.set.columns[number];
       write(job.target, offsetOf(job.set, slot, column), column.size, read(job.set, source, column));
     }
+  });
+}
+
+MOTE_KERNEL moteTransposeField(TransposeField job) {
+  forEach(job.set.count * job.columns, [&](int64_t item) {
+    write(
+        job.target, item * job.size, int(job.size),
+        read(job.set, job.order[item / job.columns], job.set.columns[job.firstColumn + item % job.columns]));
   });
 }
 
@@ -86,64 +149,53 @@ MOTE_KERNEL moteKeyByBin(KeyByBin job) {
   });
 }
 
-MOTE_KERNEL moteFlagPieces(FlagPieces job) {
-  const int cellBits = job.binning.rank * job.binning.sideBits;
+MOTE_KERNEL moteCountPieces(CountPieces job) {
+  const int32_t most = job.binning.pieceParticles;
   forEach(job.binning.count, [&](int64_t item) {
-    job.flags[item] =
-        item % job.binning.pieceParticles == 0 || (job.keys[item] ^ job.keys[item - 1]) >> cellBits;
+    job.counts[item] = int32_t((sizeOfBinAt(job.binning, job.keys, item) + most - 1) / most);
   });
 }
 
 MOTE_KERNEL moteListPieces(ListPieces job) {
   const Binning &binning = job.binning;
   forEach(binning.count, [&](int64_t item) {
-    const int32_t total = job.totals[item];
+    const int32_t first = item > 0 ? job.totals[item - 1] : 0, pieces = job.totals[item] - first;
     if (item + 1 == binning.count)
-      job.pieces[total].first = int32_t(binning.count);
-    if (item > 0 && job.totals[item - 1] == total)
-      return;
-    Piece &piece = job.pieces[total - 1];
-    piece.first = int32_t(item);
-    for (int axis = 0; axis < binning.rank; ++axis)
-      piece.low[axis] =
-          binning.cells[int64_t{job.order[item]} * binning.rank + axis] & -(1 << binning.sideBits);
+      job.pieces[first + pieces].first = int32_t(binning.count);
+    const int64_t size = pieces ? sizeOfBinAt(binning, job.keys, item) : 0;
+    for (int32_t number = 0; number < pieces; ++number) {
+      Piece &piece = job.pieces[first + number];
+      piece.first = int32_t(item + size * number / pieces / kMaxWarpLanes * kMaxWarpLanes);
+      for (int axis = 0; axis < binning.rank; ++axis)
+        piece.low[axis] =
+            binning.cells[int64_t{job.order[item]} * binning.rank + axis] & -(1 << binning.sideBits);
+    }
   });
 }
 
-MOTE_KERNEL moteFitLeaves(FitLeaves job) {
-  const Tree &tree = job.tree;
-  withReal(tree, [&]<class Real>(Real) {
-    forEach(tree.leaves * tree.rank, [&](int64_t item) {
-      const int64_t leaf = item % tree.leaves, end = lesser((leaf + 1) * kLeafParticles, tree.set.count);
-      const auto axis = int(item / tree.leaves);
-      Real low = __builtin_inf(), high = -low;
-      for (int64_t position = leaf * kLeafParticles; position < end; ++position) {
-        const Real along = positionOf<Real>(tree, job.order[position], axis);
-        if (!__builtin_isfinite(along) && mayRun(*job.status, job.launch))
-          reportFailure(*job.status, job.launch, read(tree.set, job.order[position], tree.set.columns[0]));
-        low = lesser(low, along);
-        high = greater(high, along);
-      }
-      Real *box = boxOf<Real>(tree, tree.leaves + leaf);
-      box[axis] = low;
-      box[tree.rank + axis] = high;
-    });
-  });
+MOTE_KERNEL moteSpreadPieces(SpreadPieces job) {
+  for (int32_t piece = blockNumber(); piece < job.totals[job.count - 1]; piece += blockCount()) {
+    const int32_t first = job.pieces[piece].first, size = job.pieces[piece + 1].first - first;
+    const int32_t warps = size / kMaxWarpLanes;
+    for (int32_t item = threadNumber(); item < size; item += kBlockThreads) {
+      const int32_t warp = item / kMaxWarpLanes;
+      job.spread[first + item] =
+          job.order[first + (warp < warps ? item % kMaxWarpLanes * warps + warp : item)];
+    }
+  }
 }
 
-MOTE_KERNEL moteFitLevel(FitLevel job) {
-  const int rank = job.tree.rank;
-  withReal(job.tree, [&]<class Real>(Real) {
-    forEach(job.first, [&](int64_t item) {
-      const int64_t node = job.first + item;
-      const Real *left = boxOf<Real>(job.tree, 2 * node), *right = boxOf<Real>(job.tree, 2 * node + 1);
-      Real *box = boxOf<Real>(job.tree, node);
-      for (int axis = 0; axis < rank; ++axis) {
-        box[axis] = lesser(left[axis], right[axis]);
-        box[rank + axis] = greater(left[rank + axis], right[rank + axis]);
-      }
-    });
-  });
+MOTE_KERNEL moteFitNodes(FitNodes job) {
+  int64_t nodes = lesser<int64_t>(job.width, kBlockThreads), first = job.width + blockNumber() * nodes;
+  if (job.width == job.tree.leaves && threadNumber() < nodes)
+    withReal(job.tree, [&]<class Real>(Real) { fitLeaf<Real>(job, first - job.width + threadNumber()); });
+  for (int level = kBlockThreads; level > 1; level /= 2) {
+    barrier();
+    nodes /= 2;
+    first /= 2;
+    if (threadNumber() < nodes)
+      withReal(job.tree, [&]<class Real>(Real) { fitNode<Real>(job.tree, first + threadNumber()); });
+  }
 }
 
 MOTE_KERNEL moteKeyByPosition(KeyByPosition job) {
@@ -191,9 +243,24 @@ MOTE_KERNEL moteLookUpBlock(FindBlock job) {
 MOTE_KERNEL moteCopyInBlocks(CopyInBlocks job) {
   const int64_t words = job.bytes / 4;
   forEach(job.grid.view.counts->used * words, [&](int64_t item) {
-    char *word = job.grid.view.data + item / words * job.grid.blockBytes + item % words * 4;
+    char *word =
+        job.grid.view.data + job.grid.view.slots[item / words] * job.grid.blockBytes + item % words * 4;
     at<uint32_t>(word, job.target) = job.source < 0 ? 0 : at<uint32_t>(word, job.source);
   });
+}
+
+MOTE_KERNEL moteEmptyBlocks(EmptyBlocks job) {
+  const GridView &grid = job.grid.view;
+  for (uint32_t number = blockNumber(); number < grid.counts->used; number += blockCount()) {
+    const int64_t slot = grid.slots[number];
+    for (int64_t byte = int64_t{4} * threadNumber(); byte < job.grid.blockBytes;
+         byte += int64_t{4} * kBlockThreads)
+      at<uint32_t>(grid.data, slot * job.grid.blockBytes + byte) = 0;
+    if (threadNumber() == 0) {
+      grid.table[slot] = 0;
+      grid.keys[slot].words[0] = grid.keys[slot].words[1] = 0;
+    }
+  }
 }
 
 MOTE_KERNEL moteZeroCells(ZeroCells job) {
@@ -215,14 +282,16 @@ MOTE_KERNEL moteFlagActiveBlocks(FlagActiveBlocks job) {
   const int64_t plane = grid.columns[job.column].offset * grid.planeCells;
   forEach(grid.view.counts->used * grid.planeCells, [&](int64_t item) {
     const int64_t block = item / grid.planeCells;
-    if (at<uint32_t>(grid.view.data, block * grid.blockBytes + plane + item % grid.planeCells * 4))
+    if (at<uint32_t>(grid.view.data,
+                     grid.view.slots[block] * grid.blockBytes + plane + item % grid.planeCells * 4))
       __atomic_store_n(&job.flags[block], 1, __ATOMIC_RELAXED);
   });
 }
 
 MOTE_KERNEL moteFlagNan(FlagNan job) {
   forEach(job.count, [&](int64_t item) {
-    const int64_t lane = item % job.groupElements, group = (item - lane) * job.recordBytes;
+    const int64_t lane = item % job.groupElements, nth = item / job.groupElements;
+    const int64_t group = (job.groups ? job.groups[nth] : nth) * job.groupElements * job.recordBytes;
     for (int64_t number = 0; number < job.columnCount; ++number) {
       const ColumnShape column = job.columns[number];
       const int64_t offset = group + column.offset * job.groupElements + lane * column.size;
@@ -234,22 +303,19 @@ MOTE_KERNEL moteFlagNan(FlagNan job) {
 }
 
 MOTE_KERNEL moteGatherBlocks(GatherBlocks job) {
-  const int64_t words = job.source.blockBytes / 4;
-  forEach(job.count * words, [&](int64_t item) {
-    at<uint32_t>(job.target.data, item * 4) =
-        at<uint32_t>(job.source.view.data, (job.order[item / words] * words + item % words) * 4);
-  });
-  forEach(job.count, [&](int64_t block) {
-    const BlockPlace &place = job.source.view.places[job.order[block]];
-    for (int axis = 0; axis < kMaxAxes; ++axis)
-      job.target.places[block].axes[axis] = place.axes[axis];
-    for (uint32_t probe = hashOf(place);; ++probe) {
-      int32_t empty = 0;
-      if (__atomic_compare_exchange_n(&job.target.table[probe & job.target.tableMask], &empty,
-                                      int32_t(block) + 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        break;
-    }
-  });
+  const GridView &source = job.source.view, &target = job.target;
+  const int64_t count = job.count < 0 ? source.counts->used : job.count, bytes = job.source.blockBytes;
+  if (target.counts && blockNumber() == 0 && threadNumber() == 0)
+    target.counts->used = target.counts->settled = uint32_t(count);
+  for (int64_t number = blockNumber(); number < count; number += blockCount()) {
+    const int64_t chosen = job.order ? job.order[number] : number, from = slotOfBlock(source, chosen);
+    const BlockPlace &place = source.places[chosen];
+    const int32_t slot = target.keys ? claimBlock(target, place, [] { return false; }).slot : int32_t(number);
+    if (threadNumber() == 0)
+      listBlock(target, uint32_t(number), slot, place);
+    for (int64_t byte = int64_t{4} * threadNumber(); byte < bytes; byte += int64_t{4} * kBlockThreads)
+      at<uint32_t>(target.data, slot * bytes + byte) = at<uint32_t>(source.data, from * bytes + byte);
+  }
 }
 
 } // namespace mote::abi::gpu

@@ -33,6 +33,34 @@ struct Pairs {
   int32_t *values;
 };
 
+/// Copies 4-byte words, or without a source, fills them.
+struct CopyWords {
+  static constexpr const char *kName = "moteCopyWords";
+  char *target;
+  const char *source;
+  int64_t count;
+  uint64_t filler;
+};
+
+/// Folds the warps' shares of some of a loop's totals, with a block for each.
+struct FoldTotals {
+  static constexpr const char *kName = "moteFoldTotals";
+  static constexpr int kSharedBytes = kBlockThreads * sizeof(PartialTotal), kMostTotals = 16;
+  enum Combiner : uint8_t { Add, Min, Max, Or, And };
+  /// A total with a `global` slot is combined with `start`, or if it `continues`, with what is there.
+  struct Total {
+    int32_t slot, global;
+    uint8_t combiner, isFloat, size, continues;
+    uint64_t start;
+  };
+
+  Status *status;
+  /// As in Launch, or null if no thread has run.
+  const PartialTotal *shares;
+  int64_t first, perWarp;
+  Total totals[kMostTotals];
+};
+
 /// Fills the slots from `first` on with new ids, and with rows of `values` that lie `stride` words apart.
 struct AppendParticles {
   static constexpr const char *kName = "moteAppendParticles";
@@ -47,6 +75,15 @@ struct GatherParticles {
   static constexpr const char *kName = "moteGatherParticles";
   SetStorage set;
   const int32_t *order;
+  char *target;
+};
+
+/// Writes some columns of the particles in `order`, as [particle][column] with entries of `size` bytes.
+struct TransposeField {
+  static constexpr const char *kName = "moteTransposeField";
+  SetStorage set;
+  const int32_t *order;
+  int64_t firstColumn, columns, size;
   char *target;
 };
 
@@ -92,20 +129,30 @@ struct KeyByBin {
   Pairs pairs;
 };
 
-/// Flags the sorted particles that start a piece.
-struct FlagPieces {
-  static constexpr const char *kName = "moteFlagPieces";
+/// Gives the first of each bin's sorted particles the number of the bin's pieces, and the others 0.
+struct CountPieces {
+  static constexpr const char *kName = "moteCountPieces";
   Binning binning;
   const uint64_t *keys;
-  int32_t *flags;
+  int32_t *counts;
 };
 
-/// Takes the running total of those flags. One more piece marks the end.
+/// Takes the running total of those counts. One more piece marks the end.
 struct ListPieces {
   static constexpr const char *kName = "moteListPieces";
   Binning binning;
+  const uint64_t *keys;
   const int32_t *order, *totals;
   Piece *pieces;
+};
+
+/// Deals out each piece's particles so that those of a warp lie in different cells.
+struct SpreadPieces {
+  static constexpr const char *kName = "moteSpreadPieces";
+  int64_t count;
+  const int32_t *order, *totals;
+  const Piece *pieces;
+  int32_t *spread;
 };
 
 struct Tree {
@@ -115,20 +162,21 @@ struct Tree {
   int32_t positionColumn, rank, isDouble;
 };
 
-/// Fails, with the id as the rank, on a position that is not finite.
-struct FitLeaves {
-  static constexpr const char *kName = "moteFitLeaves";
+/// Each block fits the nodes above kBlockThreads of a level's `width` nodes. It first fits those to their
+/// particles if they are leaves, and fails, with the id as the rank, on a position that is not finite.
+struct FitNodes {
+  static constexpr const char *kName = "moteFitNodes";
+  /// How many times a leaf's size has grown since the particles were sorted.
+  static constexpr int kSwollen = 2, kBurst = 4;
   Tree tree;
+  int64_t width;
   const int32_t *order;
   Status *status;
   uint64_t launch;
-};
-
-/// Fits nodes `first` to `2 * first - 1` to their children.
-struct FitLevel {
-  static constexpr const char *kName = "moteFitLevel";
-  Tree tree;
-  int64_t first;
+  /// Without `growth`, the leaves' sizes are stored. With it, the leaves that have swollen are counted in its
+  /// low half, and those that have burst in its high one.
+  float *sortedSizes;
+  uint64_t *growth;
 };
 
 /// Pairs each slot with its Morton code in the root's box.
@@ -147,7 +195,7 @@ struct PackRecords {
   char *records;
 };
 
-/// Activates the block if `status` is given.
+/// Gives the slot. It activates the block if `status` is given.
 struct FindBlock {
   static constexpr const char *kName = "moteLookUpBlock";
   GridView grid;
@@ -161,6 +209,12 @@ struct CopyInBlocks {
   static constexpr const char *kName = "moteCopyInBlocks";
   GridStorage grid;
   int64_t source, target, bytes;
+};
+
+/// Zeroes the blocks in use and frees their slots, but leaves their count.
+struct EmptyBlocks {
+  static constexpr const char *kName = "moteEmptyBlocks";
+  GridStorage grid;
 };
 
 struct ZeroCells {
@@ -179,23 +233,25 @@ struct FlagActiveBlocks {
 };
 
 /// Sets `found` if a listed column holds NaN. Each column of a group of `groupElements` is one run, as in a
-/// set's chunk or a grid's block.
+/// set's chunk or a grid's block. `groups` may say where each lies.
 struct FlagNan {
   static constexpr const char *kName = "moteFlagNan";
   char *data;
+  const int32_t *groups;
   int64_t count, groupElements, recordBytes;
   const ColumnShape *columns;
   int64_t columnCount;
   int32_t *found;
 };
 
-/// Fills an empty grid with the listed blocks of another.
+/// Fills an empty grid with the listed blocks of another, or without an `order`, with all. Either may be
+/// packed.
 struct GatherBlocks {
   static constexpr const char *kName = "moteGatherBlocks";
   GridStorage source;
   GridView target;
   const int32_t *order;
-  int64_t count;
+  int64_t count; ///< If negative, that of the source.
 };
 
 } // namespace mote::abi::gpu

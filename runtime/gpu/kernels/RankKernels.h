@@ -39,7 +39,7 @@ struct MoveCells {
 };
 
 /// Counts keys by their cell, which is `key >> sideBits` on each axis and becomes a block of `cells` with one
-/// i32. Sets each key's number to that of its block.
+/// i32. Sets each key's number to its block's slot.
 struct CountKeys {
   static constexpr const char *kName = "moteCountKeys";
   GridView cells;

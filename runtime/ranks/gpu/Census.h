@@ -33,8 +33,9 @@ public:
 private:
   Device &device;
   int64_t capacity = 64, counted = 0;
-  DeviceBuffer tallies, table, places, counts, status, numbers;
+  DeviceBuffer tallies, table, blockKeys, slots, places, counts, status, numbers;
   std::vector<Cell> found;
+  std::vector<int32_t> slotOfCell;
 };
 
 } // namespace mote::runtime::gpu

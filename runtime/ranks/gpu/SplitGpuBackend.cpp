@@ -243,6 +243,8 @@ private:
 
 } // namespace
 
-BackendFactory startOnRanks(const Driver &driver) { return startOn<SplitGpuBackend>(driver); }
+BackendFactory startOnRanks(const Driver &driver, DeviceInfo info) {
+  return startOn<SplitGpuBackend>(driver, std::move(info));
+}
 
 } // namespace mote::runtime::gpu

@@ -7,6 +7,6 @@
 namespace mote::runtime::gpu {
 
 /// Takes code that was compiled for ranks.
-BackendFactory startOnRanks(const Driver &driver);
+BackendFactory startOnRanks(const Driver &driver, DeviceInfo info);
 
 } // namespace mote::runtime::gpu

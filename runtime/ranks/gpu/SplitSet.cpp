@@ -166,7 +166,7 @@ void SplitSet::gather(std::span<const Id> wanted) {
     for (size_t first = 0; first < rows.size(); first += width)
       visit(Id(rows[first]), rows.subspan(first, width));
   };
-  const auto meetingRank = [&](Id id) { return int(id / kWarpLanes % ranks.size()); };
+  const auto meetingRank = [&](Id id) { return int(id / kChunkParticles % ranks.size()); };
   std::vector<uint64_t> rows;
   std::vector<bool> isHere(wanted.size());
   Mail offers, answers;

@@ -37,10 +37,12 @@ void runMpmWithout(int dropped) {
   });
   ASSERT_GT(barriers, 0);
 
-  const Jit jit(generateWithKernels(*module, findTarget({}, {}), {.emulated = true}, /*forRanks=*/false)
-                    ->emit(llvm::CodeGenFileType::ObjectFile));
+  const Jit jit(
+      generateWithKernels(*module, findTarget({}, {}), GpuTarget(GpuApi::Emulator), /*forRanks=*/false)
+          ->emit(llvm::CodeGenFileType::ObjectFile));
   runtime::Program program([&](const std::string &name) { return jit.find(name); },
-                           runtime::gpu::startOn(emulator::driver()), {});
+                           runtime::gpu::startOn(emulator::driver(), findDevice(emulator::driver(), "0", 0)),
+                           {});
   program.call("init");
   program.call("frame");
 }

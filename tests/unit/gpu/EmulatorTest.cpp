@@ -16,7 +16,8 @@ using testing::HasSubstr;
 
 std::function<void()> body;
 std::array<std::byte, abi::gpu::kMaxSharedBytes> sharedBytes alignas(8);
-const abi::emulation::Kernel kKernel{"test", [](const void *) { body(); }, sizeof(uint64_t)};
+const abi::emulation::Kernel kKernel{"test", [](const void *) { body(); }, sizeof(uint64_t),
+                                     abi::gpu::kBlockThreads};
 abi::emulation::Image image{{}, sharedBytes.data(), &kKernel, 1};
 
 uint32_t call(Intrinsic which, uint32_t first = 0, uint32_t second = 0, uint32_t third = 0) {
@@ -32,7 +33,7 @@ protected:
   void launch(std::function<void()> kernel) {
     body = std::move(kernel);
     const uint64_t argument = 0;
-    device.launch("test", 1, /*sharedBytes=*/1024, &argument);
+    device.launch("test", {.blocks = 1, .sharedBytes = 1024}, std::as_bytes(std::span(&argument, 1)));
   }
 
   std::string faultOf(std::function<void()> kernel) {
@@ -45,7 +46,7 @@ protected:
     return "";
   }
 
-  runtime::gpu::Device device{driver(), 0, &image};
+  runtime::gpu::Device device{driver(), findDevice(driver(), "0", 0), &image};
   DeviceBuffer buffer;
   uint32_t *words = buffer.reserve<uint32_t>(device, abi::gpu::kBlockThreads, {});
 };
@@ -55,9 +56,9 @@ TEST_F(Emulator, RunsWarpOperationsAmongTheLanesOfTheirMask) {
     if (thread() < 3)
       word(words + thread(), Access::Write) = call(Intrinsic::ShuffleDown, 0b111, 10 * thread(), 1);
     else if (thread() < 6)
-      word(words + thread(), Access::Write) = call(Intrinsic::MatchAny, 0b111000, thread() % 2);
+      word(words + thread(), Access::Write) = call(Intrinsic::Ballot, 0b111000, thread() % 2);
   });
-  EXPECT_THAT(device.download(words, 6), testing::ElementsAre(10, 20, ~0U, 0b101000, 0b010000, 0b101000));
+  EXPECT_THAT(device.download(words, 6), testing::ElementsAre(10, 20, ~0U, 0b101000, 0b101000, 0b101000));
 }
 
 TEST_F(Emulator, RunsNothingUntilTheHostWaits) {
@@ -78,12 +79,12 @@ TEST_F(Emulator, ReportsThreadsAtDifferentBarriers) {
 }
 
 TEST_F(Emulator, ReportsAFullMaskInDivergentCode) {
-  EXPECT_THAT(faultOf([] { thread() % 2 ? call(Intrinsic::VoteAny, ~0U) : 0; }),
+  EXPECT_THAT(faultOf([] { thread() % 2 ? call(Intrinsic::Ballot, ~0U) : 0; }),
               HasSubstr("not all lanes of its mask"));
 }
 
 TEST_F(Emulator, ReportsALaneOutsideItsOwnMask) {
-  EXPECT_THAT(faultOf([] { call(Intrinsic::VoteAny, 1); }), HasSubstr("is not in the mask"));
+  EXPECT_THAT(faultOf([] { call(Intrinsic::Ballot, 1); }), HasSubstr("is not in the mask"));
 }
 
 TEST_F(Emulator, ReportsARaceOnSharedMemory) {
@@ -130,7 +131,7 @@ TEST(Device, LeavesTheCallersContextCurrent) {
   };
   driver().pushContext(theirs);
   {
-    runtime::gpu::Device device(driver(), 0, &image);
+    runtime::gpu::Device device(driver(), findDevice(driver(), "0", 0), &image);
     expectTheirs();
     DeviceBuffer items, totals;
     device.runningTotals(device.upload<int32_t>(items, {1, 2}, {}), totals.reserve<int32_t>(device, 2, {}), 2,
