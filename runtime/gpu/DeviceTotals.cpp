@@ -21,9 +21,15 @@ DeviceTotals::DeviceTotals(Life &life, const abi::GpuLoops &loops, Device &devic
         slotOfGlobal.try_emplace(total.global, --slot);
 }
 
-PartialTotal *DeviceTotals::makeRoom(const abi::Loop &loop, int64_t threads) {
-  return shares.reserve<PartialTotal>(device, 1 + threads / device.info().leastWarpLanes * loop.totals.size(),
-                                      {"this loop", loop.trace});
+PartialTotal *DeviceTotals::makeRoom(int loop, int64_t &blocks) {
+  // One block folds a total from every warp.
+  constexpr int64_t kBlocksPerMultiprocessor = 4, kMostShares = 4 << 20;
+  const int64_t perBlock =
+      loops[loop].threads / device.info().leastWarpLanes * std::ssize(loops[loop].totals);
+  blocks = std::min(
+      {blocks, kBlocksPerMultiprocessor * device.info().multiprocessors, kMostShares / perBlock + 1});
+  return shares.reserve<PartialTotal>(device, 1 + blocks * perBlock,
+                                      {"this loop", life.description.loops[loop].trace});
 }
 
 void DeviceTotals::fold(int loop, bool hasRun) {

@@ -15,8 +15,8 @@ public:
 
   DeviceTotals(Life &life, const abi::GpuLoops &loops, Device &device, Failures &failures);
 
-  /// Gives Launch::totals.
-  PartialTotal *makeRoom(const abi::Loop &loop, int64_t threads);
+  /// Gives Launch::totals, and lowers `blocks` to as many as are worth folding.
+  PartialTotal *makeRoom(int loop, int64_t &blocks);
   /// Follows the loop's launch, if it `hasRun`.
   void fold(int loop, bool hasRun);
   /// Throws the first failure, or brings the totals and the globals up to date.

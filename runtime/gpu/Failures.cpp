@@ -19,7 +19,7 @@ Failures::Failures(const abi::Description &description, const abi::GpuLoops &loo
                    int totals)
     : description(description), loops(loops), device(device),
       fetched((sizeof(Status) + totals * sizeof(KeptTotal)) / sizeof(uint64_t)),
-      gauge(device, kLaunchesPerLook) {
+      gauge(device, kLaunchesPerLook, /*delay=*/kLaunchesPerLook - 1) {
   int64_t words = 0;
   for (const abi::GpuLoop &loop : loops)
     if (loop.failureWords)
@@ -43,9 +43,13 @@ void Failures::reset() {
   gauge.restart();
 }
 
-uint64_t Failures::expect(uint32_t origin) {
-  if (gauge.read(&status()->failedLaunch).value_or(0) != 0)
+uint64_t Failures::expectLoop(int loop) {
+  if (isOutstanding && gauge.read(&status()->failedLaunch).value_or(0) != 0)
     check();
+  return loops[loop].failureWords ? expect(2 * loop) : 0;
+}
+
+uint64_t Failures::expect(uint32_t origin) {
   isOutstanding = true;
   return ++launches << kOriginBits | origin;
 }

@@ -20,7 +20,7 @@ public:
   int64_t mostBlocks(const abi::GpuLoop &loop) const;
 
   /// These give the number of a launch that is about to be queued.
-  uint64_t expectLoop(int loop) { return loops[loop].failureWords ? expect(2 * loop) : 0; }
+  uint64_t expectLoop(int loop);
   uint64_t expectSearch(int search) { return expect(2 * search + 1); }
   void expectTotals() { isOutstanding = true; }
 

@@ -3,8 +3,7 @@
 namespace mote::runtime::gpu {
 
 std::optional<uint64_t> Gauge::read(const uint64_t *word) {
-  // What restarts at every call never costs a copy.
-  if (calls++ % period != 1)
+  if (calls++ % period != delay)
     return std::nullopt;
   if (!pinned) {
     pinned = device.allocatePinned(sizeof *word);
@@ -20,7 +19,7 @@ std::optional<uint64_t> Gauge::read(const uint64_t *word) {
   return reading;
 }
 
-DriftCounter::DriftCounter(Device &device) : gauge(device, kPeriod) {
+DriftCounter::DriftCounter(Device &device) : gauge(device, kPeriod, /*delay=*/1) {
   device.fill(buffer.reserve<uint64_t>(device, 1, {"the measure of drift", {}}), 0, sizeof(uint64_t));
 }
 

@@ -10,7 +10,8 @@ namespace mote::runtime::gpu {
 
 class Gauge {
 public:
-  Gauge(Device &device, int period) : device(device), period(period) {}
+  /// The first calls, up to `delay`, cost no copy.
+  Gauge(Device &device, int period, int delay) : device(device), period(period), delay(delay) {}
 
   /// Gives a reading at every `period`th call.
   std::optional<uint64_t> read(const uint64_t *word);
@@ -19,7 +20,7 @@ public:
 
 private:
   Device &device;
-  int64_t period, calls = 0;
+  int64_t period, delay, calls = 0;
   Owned<void *> pinned;
   Owned<Marker> arrived;
 };

@@ -6,8 +6,6 @@ namespace {
 using ViewKind = abi::GpuView::Kind;
 
 constexpr int64_t kFirstLogWords = 1 << 12;
-/// One block folds a total from every warp, so a loop with totals gets fewer blocks.
-constexpr int64_t kTotalBlocksPerMultiprocessor = 4;
 
 template <class T>
 void append(std::vector<uint64_t> &words, const T &item) {
@@ -116,10 +114,8 @@ void Launcher::execute(Run &run) {
   }
   if (run.plan.failureWords)
     run.blocks = std::min(run.blocks, world.failures.mostBlocks(run.plan));
-  if (!loop.totals.empty()) {
-    run.blocks = std::min(run.blocks, kTotalBlocksPerMultiprocessor * device.info().multiprocessors);
-    run.launch.totals = world.totals.makeRoom(loop, run.blocks * run.plan.threads);
-  }
+  if (!loop.totals.empty())
+    run.launch.totals = world.totals.makeRoom(run.index, run.blocks);
   const auto mayOverflow = [&](const abi::GpuView &view) {
     return view.kind == ViewKind::Grid && view.written && world.grids[view.number].mayOverflow();
   };

@@ -4,6 +4,7 @@ import ctypes.util
 import re
 import shutil
 import subprocess
+import sys
 
 import check
 import pytest
@@ -71,9 +72,13 @@ def test_fluid_mpm_has_tiles_and_no_spills(mote, example, arch):
     assert re.search(r"with [1-9]\d+ bytes of shared memory", text)
 
 
+def loops_in(ptx):
+    return "".join(kernel for kernel in ptx.split(".entry ") if kernel.startswith("mote_loop"))
+
+
 def test_without_bls_scatters_are_global_atomics(mote):
     tiled, plain = (
-        mote("emit", MPM88, "--stage", "ptx", *words).stdout for words in ([], ["--disable", "bls"])
+        loops_in(mote("emit", MPM88, "--stage", "ptx", *words).stdout) for words in ([], ["--disable", "bls"])
     )
     for instruction in (r"atom\S*\.shared\S*\.add\.f32", r"bar\.sync"):
         assert re.search(instruction, tiled)
@@ -122,3 +127,25 @@ def test_too_many_values_for_a_kernel_are_refused(mote):
 
 def test_arch_needs_a_gpu_target(mote):
     assert "--target cuda" in mote("run", MPM88, "--gpu-arch", "sm_90", status=2).stderr
+
+
+def test_a_failure_ends_a_serial_loop_whose_own_loops_cannot_fail(mote):
+    source = """
+        particles a(count = 3) { n: int }
+        kernel main() {
+          for p in a { assert(p.id != 1, "the second") }
+          while true { for p in a { p.n += 1 } }
+        }
+    """
+    assert "the second" in mote.fails(source, "--target", EMULATED)
+
+
+def test_the_check_goes_on_where_its_time_ran_out(tmp_path):
+    def piece(*words):
+        command = [sys.executable, check.__file__, "--mote", BINARY, "--target", EMULATED, *words, "error"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        return done.returncode, [line.split()[0] for line in done.stdout.splitlines()]
+
+    assert piece("--minutes", "0") == (1, ["FAIL", "5"])
+    assert piece() == (1, ["pass"] * 5)
+    assert piece("--again") == (0, ["pass"])

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from comparison import ENVIRONMENT, MOTE, TIMEOUT_SECONDS, Flags, as_frames, launcher
+from comparison import MOTE, TIMEOUT_SECONDS, Flags, as_frames
 from programs import Program
+from ranks import ENVIRONMENT, launcher
 from world import MODULE, World
 
 RANK_COUNTS = (2, 3, 5)

@@ -118,11 +118,10 @@ private:
     };
     auto sums = scf::ForOp::create(k, k.i32(0), ofRun(MOTE_GPU_MEMBER(Run, steps)), k.i32(1), values, step);
     k.when(k.compare(IntTest::ne, ofRun(MOTE_GPU_MEMBER(Run, leads)), 0), [&] {
+      const Values cell = moved(k, place.corner, offsets);
       for (auto [column, sum] : llvm::zip(chosen, sums.getResults()))
-        if (addsWithin(k, columns[column]))
-          addWithin(k, columns[column], sum, place.corner, offsets);
-        else
-          addGlobal(offsets, column, sum);
+        addsWithin(k, columns[column]) ? addWithin(k, columns[column], sum, place.corner, offsets)
+                                       : addToNode(k, columns[column], sum, cell);
     });
   }
 
