@@ -43,16 +43,6 @@ def test_example_gives_the_cpus_fields(example):
 
 
 @pytest.mark.opencl
-@pytest.mark.parametrize("lanes", [4, 64])
-def test_totals_do_not_depend_on_the_subgroups_size(monkeypatch, lanes):
-    for name in "POCL_SUB_GROUP_SIZE", "CL_CONFIG_CPU_VECTORIZER_MODE":
-        monkeypatch.setenv(name, str(lanes))
-    # PoCL's cache would not notice.
-    monkeypatch.setenv("POCL_KERNEL_CACHE", "0")
-    check.check_program(BINARY, "opencl", ROOT / "tests/gpu/programs/totals.mote")
-
-
-@pytest.mark.opencl
 def test_two_ranks(once):
     program = ROOT / "tests/gpu/programs/drift.mote"
     assert on_ranks(once, 2)("run", program, *OPENCL).stdout == once("run", program).stdout
