@@ -25,6 +25,7 @@ find_library(SLEEF_LIBRARY sleef REQUIRED)
 mote_mlir_library(MoteDriver
   CodeGenerator.cpp Compilation.cpp Emulation.cpp GpuCode.cpp GpuTarget.cpp IrFile.cpp Jit.cpp LibraryFolder.cpp
   ObjectCache.cpp Pipeline.cpp Ptxas.cpp Target.cpp VectorMath.cpp spirv/Builtins.cpp spirv/Memories.cpp spirv/Spirv.cpp
+  spirv/Widths.cpp
   LINK MoteBitcode MoteCpuCodegen MoteDerivatives MoteFrontend MoteGpuCodegen MoteInstrumentation ${SLEEF_LIBRARY}
        ${CMAKE_DL_LIBS})
 

@@ -130,10 +130,12 @@ void GpuCode::inlineHelpers() {
 
 void GpuCode::optimize() {
   // The driver does the rest. Only loops with constant bounds are unrolled: those over a helper's axes.
+  // Closed forms of sums take integers wider than SPIR-V has.
   runPasses(*module, *machine,
-            "function(simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
-            "loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-            "infer-alignment,simplifycfg,adce),globaldce");
+            fmt::format("function(simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
+                        "loop({}loop-unroll-full),sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+                        "infer-alignment,simplifycfg,adce),globaldce",
+                        target.api == GpuApi::OpenCl ? "" : "indvars,"));
 }
 
 std::string GpuCode::emitPtx() && {

@@ -112,7 +112,10 @@ std::string emitInChild(Module &module, TargetMachine &machine) {
 std::string translate(Module &module, const abi::GpuFeatures &offered, abi::GpuFeatures &needed) {
   const std::unique_ptr<TargetMachine> machine = createSpirvMachine();
   nameMemories(module);
-  runPasses(module, *machine, "function(adce,lower-switch)");
+  runPasses(module, *machine, "function(lower-switch,unreachableblockelim,adce)");
+  for (Function &kernel : make_filter_range(module, isKernel))
+    widenIntegers(kernel);
+  runPasses(module, *machine, "function(adce)");
   GlobalVariable *shared = module.getNamedGlobal(abi::gpu::kSharedSymbol);
   for (Function *kernel : to_vector(make_pointer_range(make_filter_range(module, isKernel))))
     callBuiltins(giveOpenClSignature(*kernel, shared), offered, needed);

@@ -17,6 +17,11 @@ inline constexpr llvm::StringLiteral kWarpLanes = "spirvWarpLanes";
 /// global memory are then integers, so no pointer is generic. Helpers must have been inlined.
 void nameMemories(llvm::Module &module);
 
+// Widths.cpp
+/// LLVM's optimizations leave integers of any width, which its back end would widen without masking them. The
+/// instructions that this replaces are left dead.
+void widenIntegers(llvm::Function &kernel);
+
 // Builtins.cpp
 /// Replaces NVVM's intrinsics, atomics and math with what OpenCL has. Adds what it uses of the features on
 /// offer to those that are `needed`.

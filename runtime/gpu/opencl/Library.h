@@ -19,10 +19,25 @@ namespace mote::runtime::gpu::opencl {
   X(EnqueueNDRangeKernel)                                                                                    \
   X(EnqueueReadBuffer)                                                                                       \
   X(EnqueueWriteBuffer)                                                                                      \
-  X(Finish) X(Flush) X(GetDeviceIDs) X(GetDeviceInfo) X(GetEventProfilingInfo) X(GetMemObjectInfo)           \
-      X(GetPlatformIDs) X(GetProgramBuildInfo) X(ReleaseCommandQueue) X(ReleaseContext) X(ReleaseEvent)      \
-          X(ReleaseKernel) X(ReleaseMemObject) X(ReleaseProgram) X(SVMAlloc) X(SVMFree) X(SetKernelArg)      \
-              X(SetKernelExecInfo) X(WaitForEvents)
+  X(Finish)                                                                                                  \
+  X(Flush)                                                                                                   \
+  X(GetDeviceIDs)                                                                                            \
+  X(GetDeviceInfo)                                                                                           \
+  X(GetEventProfilingInfo)                                                                                   \
+  X(GetMemObjectInfo)                                                                                        \
+  X(GetPlatformIDs)                                                                                          \
+  X(GetProgramBuildInfo)                                                                                     \
+  X(ReleaseCommandQueue)                                                                                     \
+  X(ReleaseContext)                                                                                          \
+  X(ReleaseEvent)                                                                                            \
+  X(ReleaseKernel)                                                                                           \
+  X(ReleaseMemObject)                                                                                        \
+  X(ReleaseProgram)                                                                                          \
+  X(SVMAlloc)                                                                                                \
+  X(SVMFree)                                                                                                 \
+  X(SetKernelArg)                                                                                            \
+  X(SetKernelExecInfo)                                                                                       \
+  X(WaitForEvents)
 
 /// The members are named as the functions are, without `cl`.
 struct Library {

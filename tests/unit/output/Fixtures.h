@@ -22,7 +22,9 @@ inline runtime::FieldData withValues(const abi::Field &field, const std::vector<
 
 /// A set with the fields `x` and `v`.
 inline abi::Set movingSet(std::string name, int64_t axes) {
-  return {.name = std::move(name), .record = {.fields = {floatField("x", {axes}), floatField("v", {axes})}, .columns = {{abi::Scalar::I32}}}};
+  return {.name = std::move(name),
+          .record = {.fields = {floatField("x", {axes}), floatField("v", {axes})},
+                     .columns = {{abi::Scalar::I32}}}};
 }
 
 /// Without velocities, the particles are at rest.
