@@ -13,15 +13,15 @@ constexpr cl_bitfield kGlobalAndLocalAdd = 1 << 1 | 1 << 17;
 template <class T>
 T ask(cl_device_id device, cl_device_info question) {
   T answer{};
-  cl().GetDeviceInfo(device, question, sizeof answer, &answer, nullptr);
+  library().clGetDeviceInfo(device, question, sizeof answer, &answer, nullptr);
   return answer;
 }
 
 std::string askText(cl_device_id device, cl_device_info question) {
   size_t size = 0;
-  cl().GetDeviceInfo(device, question, 0, nullptr, &size);
+  library().clGetDeviceInfo(device, question, 0, nullptr, &size);
   std::string text(size, '\0');
-  cl().GetDeviceInfo(device, question, size, text.data(), nullptr);
+  library().clGetDeviceInfo(device, question, size, text.data(), nullptr);
   text.erase(text.find_last_not_of({" \0", 2}) + 1);
   return text;
 }
@@ -80,9 +80,9 @@ KnownDevice describe(cl_device_id id) {
 std::vector<KnownDevice> findDevices() {
   std::vector<KnownDevice> devices;
   for (const bool wantsGpus : {true, false})
-    for (cl_platform_id platform : listAll<cl_platform_id>(cl().GetPlatformIDs))
+    for (cl_platform_id platform : listAll<cl_platform_id>(library().clGetPlatformIDs))
       for (cl_device_id id : listAll<cl_device_id>([&](cl_uint size, cl_device_id *ids, cl_uint *count) {
-             return cl().GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, ids, count);
+             return library().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, ids, count);
            }))
         if (bool(ask<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) == wantsGpus)
           devices.push_back(describe(id));

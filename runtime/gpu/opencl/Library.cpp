@@ -18,8 +18,8 @@ static void loadDriversApart() {
   std::vector<std::filesystem::path> files(std::filesystem::directory_iterator(place, isNoFolder), {});
   files.push_back(place);
   for (const std::filesystem::path &file : files)
-    if (std::string library; file.extension() == ".icd" && std::getline(std::ifstream(file), library))
-      dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_DEEPBIND);
+    if (std::string driver; file.extension() == ".icd" && std::getline(std::ifstream(file), driver))
+      dlopen(driver.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_DEEPBIND);
 }
 
 static Library openLibrary() {
@@ -32,16 +32,16 @@ static Library openLibrary() {
     if (!member)
       throw std::runtime_error(fmt::format("libOpenCL is older than OpenCL 3.0: it has no `{}`", symbol));
   };
-  Library library{};
-#define MOTE_FIND(name) find(library.name, "cl" #name);
+  Library functions{};
+#define MOTE_FIND(name) find(functions.cl##name, "cl" #name);
   MOTE_OPENCL_FUNCTIONS(MOTE_FIND)
 #undef MOTE_FIND
-  return library;
+  return functions;
 }
 
-const Library &cl() {
-  static const Library library = openLibrary();
-  return library;
+const Library &library() {
+  static const Library functions = openLibrary();
+  return functions;
 }
 
 const char *nameOfError(cl_int error) {

@@ -39,15 +39,14 @@ namespace mote::runtime::gpu::opencl {
   X(SetKernelExecInfo)                                                                                       \
   X(WaitForEvents)
 
-/// The members are named as the functions are, without `cl`.
 struct Library {
-#define MOTE_DECLARE(name) decltype(&cl##name) name;
+#define MOTE_DECLARE(name) decltype(&::cl##name) cl##name;
   MOTE_OPENCL_FUNCTIONS(MOTE_DECLARE)
 #undef MOTE_DECLARE
 };
 
 /// Throws if there is no such library.
-const Library &cl();
+const Library &library();
 
 const char *nameOfError(cl_int error);
 

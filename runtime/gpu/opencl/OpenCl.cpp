@@ -59,7 +59,7 @@ cl_event &eventOf(Marker marker) { return reinterpret_cast<ClMarker *>(marker)->
 Result createContext(Context *context, int handle) {
   const KnownDevice &device = knownDevices().at(handle);
   cl_int error = CL_SUCCESS;
-  if (cl_context made = cl().CreateContext(nullptr, 1, &device.id, nullptr, nullptr, &error))
+  if (cl_context made = library().clCreateContext(nullptr, 1, &device.id, nullptr, nullptr, &error))
     *context = reinterpret_cast<Context>(new ClContext{device, made});
   return error;
 }
@@ -67,8 +67,8 @@ Result createContext(Context *context, int handle) {
 Result destroyContext(Context context) {
   const std::unique_ptr<ClContext> last(reinterpret_cast<ClContext *>(context));
   if (last->argument)
-    cl().ReleaseMemObject(last->argument);
-  return cl().ReleaseContext(last->handle);
+    library().clReleaseMemObject(last->argument);
+  return library().clReleaseContext(last->handle);
 }
 
 const char *findLacking(const abi::spirv::Image &image, const abi::GpuFeatures &features) {
@@ -97,26 +97,26 @@ Result loadModule(Module *module, const void *code, unsigned, int *, void **sett
 Result unloadModule(Module module) {
   const std::unique_ptr<ClModule> last(reinterpret_cast<ClModule *>(module));
   for (const ClKernel &kernel : last->kernels)
-    cl().ReleaseKernel(kernel.handle);
+    library().clReleaseKernel(kernel.handle);
   for (cl_program program : std::views::values(last->programs))
     if (program)
-      cl().ReleaseProgram(program);
+      library().clReleaseProgram(program);
   return kSuccess;
 }
 
 Result build(cl_program &program, const abi::spirv::Kernel &kernel) {
   const KnownDevice &device = current().device;
   cl_int error = CL_SUCCESS;
-  program = cl().CreateProgramWithIL(current().handle, kernel.module, kernel.moduleBytes, &error);
+  program = library().clCreateProgramWithIL(current().handle, kernel.module, kernel.moduleBytes, &error);
   if (!program)
     return error;
-  error = cl().BuildProgram(
+  error = library().clBuildProgram(
       program, 1, &device.id,
       device.info.features.dividesExactly ? "-cl-fp32-correctly-rounded-divide-sqrt" : "", nullptr, nullptr);
   if (size_t size = 0; error != CL_SUCCESS) {
-    cl().GetProgramBuildInfo(program, device.id, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    library().clGetProgramBuildInfo(program, device.id, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
     buildLog.resize(size);
-    cl().GetProgramBuildInfo(program, device.id, CL_PROGRAM_BUILD_LOG, size, buildLog.data(), nullptr);
+    library().clGetProgramBuildInfo(program, device.id, CL_PROGRAM_BUILD_LOG, size, buildLog.data(), nullptr);
   }
   return error;
 }
@@ -130,23 +130,23 @@ Result findKernel(Kernel *kernel, Module module, const char *name) {
     return CL_INVALID_KERNEL_NAME;
   cl_program &program = loaded.programs[found->module];
   cl_int error = program ? CL_SUCCESS : build(program, *found);
-  if (cl_kernel made = error == CL_SUCCESS ? cl().CreateKernel(program, name, &error) : nullptr)
+  if (cl_kernel made = error == CL_SUCCESS ? library().clCreateKernel(program, name, &error) : nullptr)
     *kernel = reinterpret_cast<Kernel>(&loaded.kernels.emplace_back(ClKernel{made, found->argumentBytes}));
   return error;
 }
 
 Result setArgument(const ClKernel &kernel, const void *argument, Stream stream) {
   if (kernel.argumentBytes <= abi::spirv::kMaxValueBytes)
-    return cl().SetKernelArg(kernel.handle, 0, kernel.argumentBytes, argument);
+    return library().clSetKernelArg(kernel.handle, 0, kernel.argumentBytes, argument);
   cl_mem &buffer = current().argument;
   cl_int error = CL_SUCCESS;
   if (!buffer)
-    buffer =
-        cl().CreateBuffer(current().handle, CL_MEM_READ_ONLY, abi::gpu::kMaxArgumentBytes, nullptr, &error);
+    buffer = library().clCreateBuffer(current().handle, CL_MEM_READ_ONLY, abi::gpu::kMaxArgumentBytes,
+                                      nullptr, &error);
   if (buffer)
-    error = cl().EnqueueWriteBuffer(queueOf(stream), buffer, CL_TRUE, 0, kernel.argumentBytes, argument, 0,
-                                    nullptr, nullptr);
-  return error != CL_SUCCESS ? error : cl().SetKernelArg(kernel.handle, 0, sizeof(cl_mem), &buffer);
+    error = library().clEnqueueWriteBuffer(queueOf(stream), buffer, CL_TRUE, 0, kernel.argumentBytes,
+                                           argument, 0, nullptr, nullptr);
+  return error != CL_SUCCESS ? error : library().clSetKernelArg(kernel.handle, 0, sizeof(cl_mem), &buffer);
 }
 
 /// A driver keeps on the device only what it is told that a kernel may reach.
@@ -155,7 +155,7 @@ Result listBuffers(ClKernel &kernel) {
     return kSuccess;
   const auto all = std::views::keys(current().buffers);
   const std::vector addresses(all.begin(), all.end());
-  return cl().SetKernelExecInfo(
+  return library().clSetKernelExecInfo(
       kernel.handle, current().device.hasAddresses ? kAddressesInUse : CL_KERNEL_EXEC_INFO_SVM_PTRS,
       addresses.size() * sizeof(char *), static_cast<const void *>(addresses.data()));
 }
@@ -165,12 +165,12 @@ Result launch(Kernel which, unsigned blocks, unsigned, unsigned, unsigned thread
   ClKernel &kernel = *reinterpret_cast<ClKernel *>(which);
   for (const Result result :
        {setArgument(kernel, parameters[0], stream), listBuffers(kernel),
-        cl().SetKernelArg(kernel.handle, 1, std::max<size_t>(sharedBytes, sizeof(uint64_t)), nullptr)})
+        library().clSetKernelArg(kernel.handle, 1, std::max<size_t>(sharedBytes, sizeof(uint64_t)), nullptr)})
     if (result != kSuccess)
       return result;
   const size_t inBlock = threads, inAll = inBlock * blocks;
-  return cl().EnqueueNDRangeKernel(queueOf(stream), kernel.handle, 1, nullptr, &inAll, &inBlock, 0, nullptr,
-                                   nullptr);
+  return library().clEnqueueNDRangeKernel(queueOf(stream), kernel.handle, 1, nullptr, &inAll, &inBlock, 0,
+                                          nullptr, nullptr);
 }
 
 Result allocate(Address *address, size_t bytes) {
@@ -181,14 +181,14 @@ Result allocate(Address *address, size_t bytes) {
   cl_mem buffer = nullptr;
   if (context.device.hasAddresses) {
     const std::array<cl_mem_properties, 3> properties{kHasAddress, CL_TRUE, 0};
-    buffer = cl().CreateBufferWithProperties(context.handle, properties.data(), CL_MEM_READ_WRITE, bytes,
-                                             nullptr, &error);
+    buffer = library().clCreateBufferWithProperties(context.handle, properties.data(), CL_MEM_READ_WRITE,
+                                                    bytes, nullptr, &error);
     if (buffer)
-      error = cl().GetMemObjectInfo(buffer, kAddressOfBuffer, sizeof(Address), static_cast<void *>(address),
-                                    nullptr);
-  } else if (*address = cl().SVMAlloc(context.handle, CL_MEM_READ_WRITE, bytes, 0); *address) {
-    buffer =
-        cl().CreateBuffer(context.handle, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, *address, &error);
+      error = library().clGetMemObjectInfo(buffer, kAddressOfBuffer, sizeof(Address),
+                                           static_cast<void *>(address), nullptr);
+  } else if (*address = library().clSVMAlloc(context.handle, CL_MEM_READ_WRITE, bytes, 0); *address) {
+    buffer = library().clCreateBuffer(context.handle, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes,
+                                      *address, &error);
   }
   if (error != CL_SUCCESS)
     return error == CL_MEM_OBJECT_ALLOCATION_FAILURE || error == CL_OUT_OF_HOST_MEMORY ? kOutOfMemory : error;
@@ -199,9 +199,10 @@ Result allocate(Address *address, size_t bytes) {
 
 Result release(Address address) {
   ClContext &context = current();
-  const Result result = cl().ReleaseMemObject(context.buffers.extract(static_cast<char *>(address)).mapped());
+  const Result result =
+      library().clReleaseMemObject(context.buffers.extract(static_cast<char *>(address)).mapped());
   if (!context.device.hasAddresses)
-    cl().SVMFree(context.handle, address);
+    library().clSVMFree(context.handle, address);
   ++context.changes;
   return result;
 }
@@ -216,27 +217,27 @@ Result copy(Enqueue enqueue, const void *onDevice, Host *onHost, size_t bytes, S
 Result createStream(Stream *stream, unsigned) {
   const std::array<cl_queue_properties, 3> properties{CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
   cl_int error = CL_SUCCESS;
-  *stream = reinterpret_cast<Stream>(cl().CreateCommandQueueWithProperties(
+  *stream = reinterpret_cast<Stream>(library().clCreateCommandQueueWithProperties(
       current().handle, current().device.id, properties.data(), &error));
   return error;
 }
 
 Result dropEvent(Marker marker) {
-  return eventOf(marker) ? cl().ReleaseEvent(std::exchange(eventOf(marker), nullptr)) : kSuccess;
+  return eventOf(marker) ? library().clReleaseEvent(std::exchange(eventOf(marker), nullptr)) : kSuccess;
 }
 
 Result recordMarker(Marker marker, Stream stream) {
   dropEvent(marker);
-  const Result result = cl().EnqueueMarkerWithWaitList(queueOf(stream), 0, nullptr, &eventOf(marker));
+  const Result result = library().clEnqueueMarkerWithWaitList(queueOf(stream), 0, nullptr, &eventOf(marker));
   // Another queue may wait only for what has been flushed.
-  return result != kSuccess ? result : cl().Flush(queueOf(stream));
+  return result != kSuccess ? result : library().clFlush(queueOf(stream));
 }
 
 Result millisecondsBetween(float *milliseconds, Marker first, Marker last) {
   std::array<cl_ulong, 2> nanoseconds{};
   for (size_t end = 0; Marker marker : {first, last})
-    if (const Result result = cl().GetEventProfilingInfo(eventOf(marker), CL_PROFILING_COMMAND_END,
-                                                         sizeof(cl_ulong), &nanoseconds[end++], nullptr))
+    if (const Result result = library().clGetEventProfilingInfo(
+            eventOf(marker), CL_PROFILING_COMMAND_END, sizeof(cl_ulong), &nanoseconds[end++], nullptr))
       return result;
   *milliseconds = float(nanoseconds[1] - nanoseconds[0]) / 1e6F;
   return kSuccess;
@@ -282,16 +283,20 @@ constexpr Driver kDriver{
           delete[] static_cast<std::byte *>(memory);
           return kSuccess;
         },
-    .upload = [](Address target, const void *source, size_t bytes,
-                 Stream stream) { return copy(cl().EnqueueWriteBuffer, target, source, bytes, stream); },
-    .download = [](void *target, const void *source, size_t bytes,
-                   Stream stream) { return copy(cl().EnqueueReadBuffer, source, target, bytes, stream); },
+    .upload =
+        [](Address target, const void *source, size_t bytes, Stream stream) {
+          return copy(library().clEnqueueWriteBuffer, target, source, bytes, stream);
+        },
+    .download =
+        [](void *target, const void *source, size_t bytes, Stream stream) {
+          return copy(library().clEnqueueReadBuffer, source, target, bytes, stream);
+        },
     .createStream = createStream,
-    .destroyStream = [](Stream stream) { return cl().ReleaseCommandQueue(queueOf(stream)); },
-    .waitForStream = [](Stream stream) { return cl().Finish(queueOf(stream)); },
+    .destroyStream = [](Stream stream) { return library().clReleaseCommandQueue(queueOf(stream)); },
+    .waitForStream = [](Stream stream) { return library().clFinish(queueOf(stream)); },
     .streamAwait =
         [](Stream stream, Marker marker, unsigned) {
-          return cl().EnqueueBarrierWithWaitList(queueOf(stream), 1, &eventOf(marker), nullptr);
+          return library().clEnqueueBarrierWithWaitList(queueOf(stream), 1, &eventOf(marker), nullptr);
         },
     .createMarker =
         [](Marker *marker, unsigned) {
@@ -305,7 +310,9 @@ constexpr Driver kDriver{
         },
     .recordMarker = recordMarker,
     .waitForMarker =
-        [](Marker marker) { return eventOf(marker) ? cl().WaitForEvents(1, &eventOf(marker)) : kSuccess; },
+        [](Marker marker) {
+          return eventOf(marker) ? library().clWaitForEvents(1, &eventOf(marker)) : kSuccess;
+        },
     .millisecondsBetween = millisecondsBetween,
     .destroyContext = destroyContext};
 
@@ -313,6 +320,6 @@ constexpr Driver kDriver{
 } // namespace mote::runtime::gpu::opencl
 
 const mote::runtime::gpu::Driver &mote::runtime::gpu::loadOpenCl() {
-  opencl::cl();
+  opencl::library();
   return opencl::kDriver;
 }
