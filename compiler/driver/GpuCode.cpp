@@ -178,8 +178,10 @@ std::unique_ptr<llvm::Module> GpuCode::makeImage(const llvm::Module &host) && {
 std::unique_ptr<CodeGenerator> generateWithKernels(mlir::ModuleOp lowered, const Target &host,
                                                    const GpuTarget &gpu, bool forRanks) {
   auto context = std::make_unique<llvm::LLVMContext>();
+  // It takes the context, which must outlast the kernels if something is thrown.
+  std::unique_ptr<CodeGenerator> generator;
   GpuCode kernels(lowered, gpu, forRanks, *context);
-  auto generator = std::make_unique<CodeGenerator>(lowered, host, std::move(context));
+  generator = std::make_unique<CodeGenerator>(lowered, host, std::move(context));
   generator->optimize();
   generator->link(std::move(kernels).makeImage(generator->getModule()));
   return generator;

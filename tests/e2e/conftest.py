@@ -33,6 +33,8 @@ NOT_ON_GPUS = [
     "*test_wrong_command_line*",
     "*test_unreadable_source*",
     "*test_damaged_source*",
+    # An OpenCL driver writes files of its own.
+    "*test_full_disk_is_a_clear_error?opencl*",
     # These look at how the CPU runs a loop.
     "*test_ablation_times_each_pass*",
     "*test_perf_is_told*",

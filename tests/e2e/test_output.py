@@ -117,7 +117,8 @@ def test_frames_before_an_error_still_open(mote):
 
 def test_frames_before_a_kill_still_open(mote):
     with mote.start("run", mote.write(DRIFT), *defines(n=20_000), "--frames", 1000) as process:
-        for _ in range(5):
+        # A GPU's files lag by a frame.
+        for _ in range(5 + ("--target" in mote.flags)):
             process.stdout.readline()
         process.kill()
     frames = mote.frames("out/program/dust.pvd")

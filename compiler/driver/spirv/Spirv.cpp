@@ -4,16 +4,15 @@
 #include "compiler/driver/NvvmKernels.h"
 #include "runtime/abi/Spirv.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Errno.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
+#include <fcntl.h>
 #include <mutex>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -83,8 +82,9 @@ Function &giveOpenClSignature(Function &kernel, GlobalVariable *shared) {
 /// module in one process may thus get the first's labels.
 std::string emitInChild(Module &module, TargetMachine &machine) {
   constexpr StringLiteral kEnd = "done";
-  const int file = memfd_create("spirv", MFD_CLOEXEC);
-  const pid_t child = file < 0 ? -1 : fork();
+  std::array<int, 2> ends{};
+  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  const auto [reading, writing] = ends;
   if (child < 0)
     throw std::system_error(errno, std::generic_category(), "cannot start a process to make SPIR-V");
   if (child == 0) {
@@ -94,16 +94,17 @@ std::string emitInChild(Module &module, TargetMachine &machine) {
       _exit(1);
     });
     [&]() noexcept {
-      raw_fd_ostream(file, /*shouldClose=*/false)
+      raw_fd_ostream(writing, /*shouldClose=*/false)
           << emitCode(module, machine, CodeGenFileType::ObjectFile) << kEnd;
     }();
     _exit(0);
   }
-  const scope_exit closes([&] { close(file); });
+  close(writing);
+  SmallString<0> written;
+  consumeError(sys::fs::readNativeFileToEOF(reading, written));
+  close(reading);
   sys::RetryAfterSignal(-1, waitpid, child, nullptr, 0);
-  const auto written =
-      MemoryBuffer::getOpenFile(file, "SPIR-V", /*FileSize=*/-1, /*RequiresNullTerminator=*/false);
-  StringRef code = written ? (*written)->getBuffer() : "";
+  StringRef code = written;
   if (!code.consume_back(kEnd))
     throw std::runtime_error("LLVM's SPIR-V back end has failed on this program");
   return code.str();
